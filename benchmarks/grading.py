@@ -24,11 +24,11 @@ from pathlib import Path
 import psutil
 from nbgrader.api import Gradebook
 
+from haru_lib.base.files import write_whole
 from haru_lib.grading.assignment import Assignment
+from haru_lib.grading.assignment.synthetic import SyntheticClass
+from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.course import Course
-from haru_lib.grading.files import write_whole
-from haru_lib.grading.release import notebook_bytes
-from haru_lib.grading.synthetic import SyntheticClass
 
 REPO = Path(__file__).parents[1]
 # Each student's chances of a right and of a wrong answer, repeated through the class.

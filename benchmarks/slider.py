@@ -9,7 +9,7 @@ import statistics
 import time
 from itertools import product
 
-from haru_lib.views.trim import max_turns_explorer
+from haru_lib.chapters.ch04_trim.widget import max_turns_explorer
 
 
 def main() -> None:

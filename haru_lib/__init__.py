@@ -3,8 +3,11 @@
 Names load on first use, so that the `haru` command and nbgrader's config do not wait for the SDK and pandas.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from haru_lib.aliases import Aliases
 
 if TYPE_CHECKING:
     from haru_lib.chat import SYSTEM, ChatSession, ask, is_turn_start, peek, trim
@@ -26,10 +29,12 @@ __all__ = [
     "trim",
 ]
 
+sys.meta_path.insert(0, Aliases())
+
 
 def progress() -> None:
     """이 과제에서 지금까지 통과한 문제와, 나머지 문제마다 다시 읽을 곳을 보여 줍니다."""
-    from haru_lib.progress_report import show_progress  # it loads IPython and the widgets
+    from haru_lib.views.progress import show_progress  # it loads IPython and the widgets
 
     show_progress()
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from hypothesis import settings
 
-import haru_lib.course  # noqa: F401 - before nbformat, which it makes quicker to load
+import haru_lib.grading  # noqa: F401 - before nbformat, which it makes quicker to load
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,7 +11,7 @@ import nbformat
 import pytest
 
 from haru_lib.cli import main
-from haru_lib.grading.answers import fill, reference_answers
+from haru_lib.grading.assignment.answers import fill, reference_answers
 
 ROOT = Path(__file__).parents[1]
 

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from nbformat.v4 import new_code_cell
 
-from haru_lib.grading import GradingError, cycle, pages
+from haru_lib.base.folder import CONFIG_FILE
+from haru_lib.grading import GradingError, cycle
 from haru_lib.grading.assignment import Assignment, is_test
-from haru_lib.grading.course import CONFIG_FILE, Course
+from haru_lib.grading.assignment.synthetic import SyntheticClass
+from haru_lib.grading.assignment.versions import notebook_bytes
+from haru_lib.grading.course import Course
 from haru_lib.grading.execution.sandbox import LIBRARY
-from haru_lib.grading.release import notebook_bytes
-from haru_lib.grading.synthetic import SyntheticClass
+from haru_lib.grading.reports import pages
 
 _PREFERRED = "ps04_trim"
 _STUDENTS = [

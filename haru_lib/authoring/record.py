@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from haru_lib.course.run import run_notebook
+from haru_lib.authoring.run import run_notebook
 from haru_lib.model.live import base_url, require_key
 from haru_lib.model.server import serving
 from haru_lib.model.settings import DEFAULT_MODEL, GEMINI_MODEL

@@ -9,7 +9,7 @@ from pathlib import Path
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from haru_lib.grading.release import read_source
+from haru_lib.grading.assignment.versions import read_source
 
 CELL_TIMEOUT_SECONDS = 600
 

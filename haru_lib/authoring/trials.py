@@ -17,9 +17,9 @@ from types import ModuleType
 from nbformat import NotebookNode
 
 from haru_lib.checks import CheckFailed, NotAttempted
-from haru_lib.grading.answers import answer_of, read_answers, reference_answers
 from haru_lib.grading.assignment import grade_id, is_test
-from haru_lib.grading.release import read_source, student_version
+from haru_lib.grading.assignment.answers import answer_of, read_answers, reference_answers
+from haru_lib.grading.assignment.versions import read_source, student_version
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from haru_lib.course.run import output_text, run_notebook
-from haru_lib.course.trials import trials
+from haru_lib.authoring.run import output_text, run_notebook
+from haru_lib.authoring.trials import trials
 from haru_lib.grading import GradingError
 
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+CONFIG_FILE = "nbgrader_config.py"
+
 
 def course_root() -> Path | None:
     """The working folder or the nearest above it that has lessons; else the checkout that this library is in."""

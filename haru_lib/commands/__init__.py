@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 from typing import TypeAlias
 
-from haru_lib.course.folder import course_root
+from haru_lib.base.folder import course_root
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 

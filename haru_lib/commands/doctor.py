@@ -1,5 +1,6 @@
-"""Check a set-up. Each check returns what it found, or raises `Fault` with how to mend it. None uses the network."""
+"""`haru doctor`. Each check returns what it found, or raises `Fault` with how to mend it. None uses the network."""
 
+import argparse
 import os
 import re
 import shutil
@@ -9,9 +10,10 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from haru_lib.course.folder import course_root, lessons
-from haru_lib.course.handout import TEMPLATE
-from haru_lib.course.lab import use_course_settings
+from haru_lib.authoring.handout import TEMPLATE
+from haru_lib.base.folder import course_root, lessons
+from haru_lib.commands import Subparsers
+from haru_lib.commands.lab import use_course_settings
 
 REINSTALL = ".venv 폴더를 지우고 `python start.py`를 다시 실행하세요."
 RESTORE = "받은 강의 자료에서 그 파일을 다시 복사하세요."
@@ -19,6 +21,11 @@ RESTORE = "받은 강의 자료에서 그 파일을 다시 복사하세요."
 
 class Fault(Exception):
     pass
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser("doctor", help="check the set-up, and say how to mend each fault")
+    parser.set_defaults(run=_doctor)
 
 
 def examine() -> Iterator[tuple[bool, str, str]]:
@@ -148,3 +155,12 @@ def _offline_model() -> str:
     if not peek("O001203 주문 상태를 알려 주세요.", client=simulator_client()):
         raise Fault(f"시뮬레이터가 도구를 호출하지 않습니다. haru_lib 폴더를 고쳤다면 {RESTORE}")
     return "시뮬레이터가 SDK를 거쳐 답합니다."
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    faults = 0
+    for passed, name, finding in examine():
+        faults += not passed
+        print(f"[{'정상' if passed else '문제'}] {name}: {finding}", flush=True)
+    print(f"\n고칠 것이 {faults}개 있습니다." if faults else "\n모두 정상입니다. `python start.py`로 시작하세요.")
+    return 1 if faults else 0

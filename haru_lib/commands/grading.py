@@ -63,7 +63,7 @@ def _course() -> "Course":
 
 
 def _release(args: argparse.Namespace) -> int:
-    from haru_lib.grading.release import update_release
+    from haru_lib.authoring.release import update_release
 
     course = _course()
     stale = False
@@ -111,7 +111,7 @@ def _export(args: argparse.Namespace) -> int:
 
 
 def _demo(args: argparse.Namespace) -> int:
-    from haru_lib.grading.demo import run_demo
+    from haru_lib.authoring.demo import run_demo
 
     run_demo()
     return 0

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from haru_lib.authoring import handout
 from haru_lib.commands import CommandError, Subparsers, require_course
-from haru_lib.course import handout
 from haru_lib.grading import GradingError
 
 
@@ -30,8 +30,8 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _bundle(args: argparse.Namespace) -> int:
+    from haru_lib.authoring.release import update_release
     from haru_lib.grading.course import Course
-    from haru_lib.grading.release import update_release
 
     root = require_course()
     if args.file.suffix != ".zip" or not args.file.parent.is_dir():

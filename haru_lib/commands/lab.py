@@ -1,5 +1,6 @@
-"""Open the course in JupyterLab."""
+"""`haru lab`. Students run it, so it speaks Korean."""
 
+import argparse
 import os
 import shutil
 import sys
@@ -8,7 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from haru_lib.course.folder import lessons
+from haru_lib.base.folder import lessons
+from haru_lib.commands import CommandError, Subparsers, require_course
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser("lab", help="open JupyterLab on the first lesson; other options go to JupyterLab")
+    parser.set_defaults(run=_lab, passed_on=[])
 
 
 def copy_assignments(root: Path) -> list[Path]:
@@ -43,3 +50,26 @@ def run_lab(root: Path, options: Sequence[str]) -> None:
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
         sys.argv.append("--allow-root")
     LabApp.launch_instance()  # type: ignore[no-untyped-call]
+
+
+def _lab(args: argparse.Namespace) -> int:
+    root = require_course()
+    try:
+        copied = copy_assignments(root)
+    except OSError as error:
+        raise CommandError(
+            f"과제를 work 폴더에 복사하지 못했습니다({error}). 폴더를 쓸 수 있는 곳으로 옮기세요."
+        ) from None
+    if copied:
+        print(f"과제 파일 {len(copied)}개를 work 폴더에 복사했습니다.")
+    print("JupyterLab을 엽니다. 브라우저가 열리지 않으면 아래에 나오는 http:// 주소를 복사해서 여세요.")
+    print("공부하는 동안 이 창을 닫지 마세요. 끝낼 때는 Ctrl+C를 두 번 누릅니다.", flush=True)
+    try:
+        run_lab(root, args.passed_on)
+    except SystemExit as stop:
+        if stop.code:
+            raise CommandError(
+                "JupyterLab을 시작하지 못했습니다. 포트가 이미 쓰이고 있다면 `python start.py lab --port 8899`처럼 "
+                "다른 번호를 주세요. 그 밖의 원인은 `python start.py doctor`로 찾을 수 있습니다."
+            ) from None
+    return 0

@@ -5,8 +5,8 @@ import re
 import textwrap
 from pathlib import Path
 
+from haru_lib.base.folder import assignment_sources, lessons
 from haru_lib.commands import CommandError, Subparsers, port_number, require_course
-from haru_lib.course.folder import assignment_sources, lessons
 
 
 def register(subparsers: Subparsers) -> None:
@@ -44,7 +44,7 @@ def _simulate(args: argparse.Namespace) -> int:
 def _record(args: argparse.Namespace) -> int:
     from nbclient.exceptions import CellExecutionError
 
-    from haru_lib.course.record import record
+    from haru_lib.authoring.record import record
     from haru_lib.grading import GradingError
     from haru_lib.model import LiveError
     from haru_lib.model.cassette import Cassette
@@ -69,7 +69,7 @@ def _record(args: argparse.Namespace) -> int:
 
 
 def _verify(args: argparse.Namespace) -> int:
-    from haru_lib.course.verify import verify
+    from haru_lib.authoring.verify import verify
 
     root = require_course()
     notebooks, broken = _chosen(root, args.names), []

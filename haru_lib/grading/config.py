@@ -6,9 +6,10 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from haru_lib.grading import hooks
-from haru_lib.grading.gradebook import PenaliseIfLate, SaveCellsKeepGrades, SaveGrades
-from haru_lib.grading.release import HIDING_STEPS, MASTER_STEPS
+from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS
+from haru_lib.grading.gradebook import SaveCellsKeepGrades
+from haru_lib.grading.nbgrader_glue import hooks
+from haru_lib.grading.nbgrader_glue.preprocessors import PenaliseIfLate, SaveGrades
 
 
 def configure(c: Config, root: str | Path) -> None:

@@ -1,9 +1,5 @@
-"""A course folder, as nbgrader's settings describe it."""
+"""A course, opened with the settings that nbgrader would read."""
 
-import difflib
-import fnmatch
-import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_path
@@ -11,22 +7,16 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
+from haru_lib.base.folder import CONFIG_FILE
 from haru_lib.grading import GradingError
+from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.config import configure
 
-CONFIG_FILE = "nbgrader_config.py"
 
-
-class Course:
-    def __init__(self, directory: CourseDirectory, config: Config) -> None:
-        self.directory = directory
-        self.config = config
-        self.root = Path(directory.root)
-
+class Course(CourseFolder):
     @classmethod
     def open(cls, root: Path) -> "Course":
         """The course in `root`, with the settings that the `nbgrader` command would have there."""
-        from haru_lib.grading.config import configure  # its hooks import this module
-
         config = Config()
         configure(config, root)
         for folder in [*reversed(jupyter_config_path()), str(root)]:
@@ -39,30 +29,3 @@ class Course:
         if not course.folder("source").is_dir():
             raise GradingError(f"{course.root} is not a course folder: it has no source/. Run this in the course.")
         return course
-
-    def folder(self, step: str, assignment: str = ".", student: str = ".") -> Path:
-        """Where `step` (source, release, submitted, autograded or feedback) keeps this work."""
-        return Path(self.directory.format_path(getattr(self.directory, f"{step}_directory"), student, assignment))
-
-    def students(self, step: str, assignment: str) -> list[str]:
-        """Everyone who has a folder for this assignment in `step`."""
-        before, _, _ = str(self.folder(step, assignment, "<student>")).partition("<student>")
-        names = os.listdir(before) if os.path.isdir(before) else []
-        return sorted(n for n in names if not n.startswith(".") and self.folder(step, assignment, n).is_dir())
-
-    def selected_students(self, step: str, assignment: str) -> list[str]:
-        """Those of `students` that nbgrader's --student and student_id_exclude let through."""
-        wanted, excluded = self.directory.student_id, self.directory.student_id_exclude.split(",")
-        found = (student for student in self.students(step, assignment) if student not in excluded)
-        return [student for student in found if student == wanted or fnmatch.fnmatchcase(student, wanted)]
-
-    def assignments(self, wanted: Sequence[str] = ()) -> list[str]:
-        """The names of the assignments in source/: all of them, or those `wanted`."""
-        notebooks = self.folder("source").glob("*/*.ipynb")
-        known = sorted({path.parent.name for path in notebooks if not path.parent.name.startswith(".")})
-        names = [Path(name).name for name in wanted]  # the shell completes them as source/NAME/
-        for name in names:
-            if name not in known:
-                close = difflib.get_close_matches(name, known, cutoff=0.4) or known
-                raise GradingError(f"source/ has no assignment {name!r}. It has: {', '.join(close) or 'none'}")
-        return names or known

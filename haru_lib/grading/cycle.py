@@ -8,19 +8,21 @@ from pathlib import Path
 
 from nbgrader.converters import Autograde
 
-from haru_lib.grading import GradingError, pages
+from haru_lib.base.files import visible_files
+from haru_lib.base.text import printable
+from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
-from haru_lib.grading.batch import Batch
-from haru_lib.grading.collect import collect
+from haru_lib.grading.collecting.collect import collect
+from haru_lib.grading.collecting.roster import enrol, enrolled, read_roster
 from haru_lib.grading.course import Course
 from haru_lib.grading.execution.job import Setup
 from haru_lib.grading.execution.pool import Pool
-from haru_lib.grading.export import grade_table, write_grades
-from haru_lib.grading.files import printable, visible_files
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.intake import is_notebook
-from haru_lib.grading.roster import enrol, enrolled, read_roster
-from haru_lib.grading.standing import standings, summary
+from haru_lib.grading.nbgrader_glue.batch import Batch
+from haru_lib.grading.repair.intake import is_notebook
+from haru_lib.grading.reports import pages
+from haru_lib.grading.reports.export import grade_table, write_grades
+from haru_lib.grading.reports.standing import standings, summary
 
 REPORT = "report.html"
 

@@ -7,19 +7,19 @@ from datetime import datetime
 from typing import Any
 
 from nbformat import NotebookNode
-from nbgrader import api, dbutil, preprocessors, utils
+from nbgrader import api, dbutil, preprocessors
 from sqlalchemy import NullPool, create_engine, inspect, make_url
 from sqlalchemy.exc import DatabaseError
 
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, grade_id
-from haru_lib.grading.course import Course
+from haru_lib.grading.assignment.folder import CourseFolder
 
 Resources = dict[str, Any]
 
 
 @contextlib.contextmanager
-def open_gradebook(course: Course) -> Iterator[api.Gradebook]:
+def open_gradebook(course: CourseFolder) -> Iterator[api.Gradebook]:
     url = course.directory.db_url
     if url.startswith("sqlite") and "?" not in url:
         url += "?timeout=60"  # Formgrader may be saving a comment
@@ -45,7 +45,7 @@ def _stamp_if_new(url: str) -> None:
 
 
 @contextlib.contextmanager
-def only_writer(course: Course) -> Iterator[None]:
+def only_writer(course: CourseFolder) -> Iterator[None]:
     """Refuse a second grading run in this course. SQLite's lock works on every OS and dies with its process."""
     with contextlib.closing(sqlite3.connect(course.root / "gradebook.db.lock", timeout=0)) as lock:
         try:
@@ -171,32 +171,3 @@ def withdraw(gradebook: api.Gradebook, assignment: str, student: str) -> None:
         gradebook.db.commit()
     else:
         gradebook.remove_submission(assignment, student)
-
-
-class SaveGrades(preprocessors.SaveAutoGrades):  # type: ignore[misc]
-    """nbgrader's scoring, through the batch's open gradebook and without a query and a commit for each cell."""
-
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        work, names = resources["haru"]["work"], resources["haru"]["cell_names"]
-        cells = {grade_id(cell): cell for cell in nb.cells}
-        for grade in work.grades:
-            cell = cells[names[grade.cell_id]]
-            if utils.is_grade(cell):
-                grade.auto_score, _ = utils.determine_grade(cell, self.log)
-                grade.needs_manual_grade = grade.manual_score is not None or grade.auto_score is None
-        for comment in work.comments:
-            cell = cells[names[comment.cell_id]]
-            untouched = utils.is_solution(cell) and cell.metadata.nbgrader.checksum == utils.compute_checksum(cell)
-            comment.auto_comment = "No response." if untouched else None
-        work.late_submission_penalty = None
-        resources["haru"]["gradebook"].db.commit()
-        return nb, resources
-
-
-class PenaliseIfLate(preprocessors.AssignLatePenalties):  # type: ignore[misc]
-    """nbgrader's late penalties, without opening the gradebook again for work that came on time."""
-
-    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        if resources["haru"]["late"]:
-            super().preprocess(nb, resources)
-        return nb, resources

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from haru_lib.base.files import digest, visible_files, write_whole
 from haru_lib.grading import GradingError
-from haru_lib.grading.files import digest, visible_files, write_whole
 from haru_lib.grading.notes import KINDS, SCORED, STATUSES, Note
 
 VERSION = 1

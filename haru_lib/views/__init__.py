@@ -1,4 +1,4 @@
-"""What notebooks show. Here are the parts that every lesson uses; a lesson's own widget has its own module."""
+"""What notebooks show. Here are the parts that every lesson uses; a lesson's own widget is in its chapter's folder."""
 
 from haru_lib.views.explorer import Explorer
 from haru_lib.views.labels import begin

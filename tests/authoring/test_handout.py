@@ -4,9 +4,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from haru_lib.base.folder import assignment_sources, lessons
 from haru_lib.cli import main
-from haru_lib.course.folder import assignment_sources, lessons
-from haru_lib.grading.answers import read_answers
+from haru_lib.grading.assignment.answers import read_answers
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,8 +4,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from haru_lib.course.trials import trials
-from haru_lib.course.verify import lesson_faults, verify
+from haru_lib.authoring.trials import trials
+from haru_lib.authoring.verify import lesson_faults, verify
 from tests.grading.sample import graded_cell
 
 CHECK = """\

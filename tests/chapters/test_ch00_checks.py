@@ -6,7 +6,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from haru_lib.checks import CheckFailed, ps00
+from haru_lib.chapters.ch00_start import checks as ps00
+from haru_lib.checks import CheckFailed
 
 LESSON = nbformat.read(Path(__file__).parents[2] / "course" / "00_start.ipynb", as_version=4)
 CELLS = {cell.id: cell.source for cell in LESSON.cells}

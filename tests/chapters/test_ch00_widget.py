@@ -1,7 +1,7 @@
 import pytest
 
+from haru_lib.chapters.ch00_start.widget import mode_explorer
 from haru_lib.model import capture, current_mode
-from haru_lib.views.modes import mode_explorer
 
 
 @pytest.fixture

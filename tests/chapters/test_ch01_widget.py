@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from haru_lib.views.peek import MANUALS, QUESTIONS, peek_explorer
+from haru_lib.chapters.ch01_tool_peek.widget import MANUALS, QUESTIONS, peek_explorer
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 
+from haru_lib.chapters.ch02_manual_loop.widget import BUGS, MAX_STEPS, QUESTIONS, loop_explorer, trace
 from haru_lib.chat import run_turn
 from haru_lib.model import capture, simulator_client
 from haru_lib.shop import CustomerSession
-from haru_lib.views.loop import BUGS, MAX_STEPS, QUESTIONS, loop_explorer, trace
 
 
 @pytest.mark.parametrize("situation", ["이어지는 호출", "병렬 호출", "도구가 필요 없는 말"])

@@ -1,7 +1,7 @@
 from haru_lib import ChatSession
+from haru_lib.chapters.ch03_multi_turn.widget import MEMORIES, SCRIPT, run_script, threads_explorer
 from haru_lib.chat.describe import kind_of
 from haru_lib.model import capture, simulator_client
-from haru_lib.views.threads import MEMORIES, SCRIPT, run_script, threads_explorer
 
 
 def answers(memory):

@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from haru_lib import ChatSession
+from haru_lib.chapters.ch04_trim.widget import WITH_DETOUR, max_turns_explorer, run_conversation
 from haru_lib.model import ScriptedModel, capture
 from haru_lib.model.server import serving
-from haru_lib.views.trim import WITH_DETOUR, max_turns_explorer, run_conversation
 from tests import lab
 
 ROOT = Path(__file__).parents[2]

@@ -2,8 +2,9 @@
 
 import pytest
 
-from haru_lib.views.crash import WAYS, crash, crash_explorer
-from haru_lib.views.web import race_explorer, run_race, show_tabs
+from haru_lib.chapters.ch05_web_sessions.widget import race_explorer, run_race
+from haru_lib.chapters.ch06_persistence.widget import WAYS, crash, crash_explorer
+from haru_lib.views.tabs import show_tabs
 
 
 def test_only_an_unguarded_overlap_in_one_tab_loses_a_turn():

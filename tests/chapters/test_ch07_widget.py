@@ -1,6 +1,6 @@
+from haru_lib.chapters.ch07_summary_memory.long_talk import FIRST_ORDER
+from haru_lib.chapters.ch07_summary_memory.widget import SIZES, pasts, summary_explorer
 from haru_lib.model import capture
-from haru_lib.views.long_talk import FIRST_ORDER
-from haru_lib.views.summary import SIZES, pasts, summary_explorer
 
 
 def test_the_lessons_three_answers_hold_and_a_drag_sends_nothing(monkeypatch):

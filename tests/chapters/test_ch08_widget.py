@@ -5,12 +5,22 @@ import re
 import pytest
 
 from haru_lib import CustomerSession
+from haru_lib.chapters.ch07_summary_memory.long_talk import LONG_TALK
+from haru_lib.chapters.ch08_caching_and_cost.widget import (
+    BLOCKS,
+    COLORS,
+    FULL,
+    LONG_SYSTEM,
+    SUMMARY,
+    WINDOW,
+    cost_explorer,
+    counts,
+    run,
+)
 from haru_lib.chat import run_turn, trim_in_blocks
 from haru_lib.model import capture
 from haru_lib.model.caching import MIN_TOKENS, PrefixCache
 from haru_lib.model.tokens import estimate_contents
-from haru_lib.views.costs import BLOCKS, COLORS, FULL, LONG_SYSTEM, SUMMARY, WINDOW, cost_explorer, counts, run
-from haru_lib.views.long_talk import LONG_TALK
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from haru_lib.views.messages import draw_rows, row_of
-from haru_lib.views.sdks import MAX_KEPT, SCRIPTS, Outcome, draw, kept_indices, outcome_of, rows_of
+from haru_lib.chapters.ch09_other_sdks.messages import draw_rows, row_of
+from haru_lib.chapters.ch09_other_sdks.widget import MAX_KEPT, SCRIPTS, Outcome, draw, kept_indices, outcome_of, rows_of
 
 SDKS = ("google-genai", "openai", "LangChain")
 PARALLEL = SCRIPTS["도구 두 개를 한꺼번에"]

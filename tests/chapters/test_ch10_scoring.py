@@ -9,11 +9,11 @@ import httpx2
 import nbformat
 import pytest
 
+from haru_lib.chapters.ch10_capstone.scoring import SCENARIOS, Say, Scenario, cancel, score
+from haru_lib.chapters.ch10_capstone.widget import scorecard
 from haru_lib.checks import NotAttempted
-from haru_lib.checks.capstone import SCENARIOS, Say, Scenario, cancel, score
-from haru_lib.grading.answers import reference_answers
+from haru_lib.grading.assignment.answers import reference_answers
 from haru_lib.model import Call, Empty, Fault, simulator_client
-from haru_lib.scorecard import scorecard
 from haru_lib.shop import CustomerSession, load_shop
 from haru_lib.shop.practice import PracticeShop
 from haru_lib.web import create_app, start_site

@@ -2,13 +2,13 @@ import pytest
 from google.genai import errors
 
 from haru_lib import ChatSession
+from haru_lib.chapters.ch07_summary_memory.long_talk import FIRST_ORDER, LONG_TALK
 from haru_lib.chat import Summary, fold, split_turns, trim_in_blocks
 from haru_lib.chat.stores import MemoryStore, NotOwner
 from haru_lib.chat.summary import MAX_PINNED, TURNS_PER_REQUEST
 from haru_lib.checks.histories import make_dialogue, make_history
 from haru_lib.model import Empty, Fault, LiveError, Origin, ScriptedModel, capture, client_for, simulator_client
 from haru_lib.model.replies import build_reply
-from haru_lib.views.long_talk import FIRST_ORDER, LONG_TALK
 
 
 def open_chat(client, max_turns=2, **options):

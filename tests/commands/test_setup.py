@@ -16,7 +16,7 @@ from google import genai
 import start
 from haru_lib import GEMINI_MODEL
 from haru_lib.cli import main
-from haru_lib.course.lab import copy_assignments
+from haru_lib.commands.lab import copy_assignments
 from haru_lib.model import settings
 
 ROOT = Path(__file__).parents[2]

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from haru_lib.course.folder import assignment_sources
-from haru_lib.course.trials import trials
-from haru_lib.grading.answers import answer_of, reference_answers
+from haru_lib.authoring.trials import trials
+from haru_lib.base.folder import assignment_sources
 from haru_lib.grading.assignment import grade_id, is_test
+from haru_lib.grading.assignment.answers import answer_of, reference_answers
 
 SOURCES = {path.stem: path for path in assignment_sources(Path(__file__).parents[2])}
 TRIALS = {name: trials(path) for name, path in SOURCES.items()}

@@ -9,10 +9,10 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from haru_lib.course.folder import assignment_sources, lessons
-from haru_lib.course.record import record_into
-from haru_lib.course.run import run_notebook
-from haru_lib.course.verify import lesson_faults
+from haru_lib.authoring.record import record_into
+from haru_lib.authoring.run import run_notebook
+from haru_lib.authoring.verify import lesson_faults
+from haru_lib.base.folder import assignment_sources, lessons
 from haru_lib.model import Origin
 from haru_lib.model.cassette import Cassette
 

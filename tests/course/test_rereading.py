@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from haru_lib.base.folder import assignment_sources
 from haru_lib.checks.exercises import read_cells, read_exercises
-from haru_lib.course.folder import assignment_sources
 
 ROOT = Path(__file__).parents[2]
 

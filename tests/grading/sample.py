@@ -13,8 +13,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from nbgrader.api import Gradebook
 
 from haru_lib.cli import main
-from haru_lib.grading.answers import fill, reference_answers
-from haru_lib.grading.release import notebook_bytes, student_version
+from haru_lib.grading.assignment.answers import fill, reference_answers
+from haru_lib.grading.assignment.versions import notebook_bytes, student_version
 
 REPO = Path(__file__).parents[2]
 NAME = "ps01_sums"

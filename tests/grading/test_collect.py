@@ -5,9 +5,9 @@ import zipfile
 import nbformat
 import pytest
 
-from haru_lib.grading.owners import Owners, Unplaced
-from haru_lib.grading.release import notebook_bytes, student_version
-from haru_lib.grading.roster import Person
+from haru_lib.grading.assignment.versions import notebook_bytes, student_version
+from haru_lib.grading.collecting.owners import Owners, Unplaced
+from haru_lib.grading.collecting.roster import Person
 from tests.grading.sample import NAME, blank, exported, feedback, haru, make_course, solved, source_notebook
 
 RIGHT, BLANK = notebook_bytes(solved()), notebook_bytes(blank())

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from haru_lib.grading.release import notebook_bytes
+from haru_lib.grading.assignment.versions import notebook_bytes
 from tests.grading.sample import (
     NAME,
     blank,

@@ -8,7 +8,7 @@ import tempfile
 import nbformat
 import pytest
 
-from haru_lib.grading.answers import answer_of, fill, read_answers, reference_answers
+from haru_lib.grading.assignment.answers import answer_of, fill, read_answers, reference_answers
 from tests.grading.sample import REPO, haru, read_csv, run, submit
 
 ASSIGNMENTS = sorted(path.parent.name for path in REPO.glob("source/*/*.ipynb"))

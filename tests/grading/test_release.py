@@ -3,8 +3,8 @@ import pytest
 
 from haru_lib.cli import main
 from haru_lib.grading import GradingError
-from haru_lib.grading.answers import Answer, fill, read_answers
-from haru_lib.grading.release import student_version
+from haru_lib.grading.assignment.answers import Answer, fill, read_answers
+from haru_lib.grading.assignment.versions import student_version
 from tests.grading.sample import NAME, REPO, blank, cell, make_course, run, source_notebook, source_path
 
 

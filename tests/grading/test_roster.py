@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from haru_lib.grading import GradingError
-from haru_lib.grading.roster import read_roster
+from haru_lib.grading.collecting.roster import read_roster
 
 PLAIN = "학번,이름\n20260001,가상하나\n00123456,가상둘\n"
 EXPECTED = [("20260001", "가상하나"), ("00123456", "가상둘")]

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from haru_lib import GEMINI_MODEL, SYSTEM, CassetteMiss, CustomerSession
-from haru_lib.checks.formats import gemini_history, openai_history
+from haru_lib.chapters.ch09_other_sdks.formats import gemini_history, openai_history
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture, rules
 from haru_lib.model.caching import PrefixCache
 from haru_lib.model.openai_sdk import make_openai_client, openai_client_for

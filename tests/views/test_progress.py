@@ -16,10 +16,10 @@ from traitlets.config import Config
 
 from haru_lib import progress
 from haru_lib.checks.runs import watch_cells
-from haru_lib.course.lab import copy_assignments
-from haru_lib.grading.answers import reference_answers
+from haru_lib.commands.lab import copy_assignments
+from haru_lib.grading.assignment.answers import reference_answers
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 NAME = "ps04_trim"
 RIGHT = reference_answers(nbformat.read(ROOT / "source" / NAME / f"{NAME}.ipynb", 4))
 WRONG = "def keep_recent(history, max_messages):\n    return []"

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from haru_lib.model import Call, Fault, ScriptedModel, client_for
 from haru_lib.views import markup as views_markup
-from haru_lib.views.web import show_tabs
+from haru_lib.views.tabs import show_tabs
 from tests.web.helpers import Held, echo, echoed_questions, history
 
 expect.set_options(timeout=30_000)

@@ -1,7 +1,7 @@
 """Chapter 1's widget: one question through `peek` and `ask`, side by side, with a choice of manuals for the tool."""
 
 import json
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import ipywidgets as widgets
@@ -10,11 +10,12 @@ from markupsafe import Markup
 from haru_lib.chat import ask, peek
 from haru_lib.chat.describe import describe_call
 from haru_lib.chat.prompt import Tool
-from haru_lib.model import capture, simulator_client
+from haru_lib.model import capture
 from haru_lib.model.wire import Json
 from haru_lib.shop import get_order_status
 from haru_lib.views.explorer import Explorer
 from haru_lib.views.markup import chip, columns, folded, join, note, tag, title
+from haru_lib.views.playback import simulator
 
 QUESTIONS = {
     "주문 하나": "주문 O001203 어떻게 됐나요?",
@@ -31,8 +32,6 @@ MANUALS = {
     "뜻 없는 이름, 독스트링 없음": ("tool_a", ""),
     "뜻 없는 이름, 틀린 독스트링": ("tool_a", "도시의 날씨를 조회합니다."),
 }
-
-_simulator = cache(simulator_client)
 
 
 def peek_explorer() -> Explorer:
@@ -53,9 +52,9 @@ def _compare(question: str, name: str, docstring: str) -> Markup:
     peeked: list[Json] = []
     asked: list[Json] = []
     with capture() as peek_requests:
-        calls = peek(question, [_tool(name, docstring, peeked)], client=_simulator())
+        calls = peek(question, [_tool(name, docstring, peeked)], client=simulator())
     with capture() as ask_requests:
-        answer = ask(question, [_tool(name, docstring, asked)], client=_simulator())
+        answer = ask(question, [_tool(name, docstring, asked)], client=simulator())
 
     wishes = [_step("call", "도구 호출", describe_call(call)) for call in calls]
     stop = "호출만 돌려받고 멈췄습니다. 고객에게 줄 답은 아직 없습니다." if calls else "호출이 없어서 []를 돌려줍니다."

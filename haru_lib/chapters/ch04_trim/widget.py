@@ -2,24 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import ipywidgets as widgets
-from google.genai import errors, types
+from google.genai import types
 from markupsafe import Markup
-from pydantic import TypeAdapter
 
-from haru_lib.chat import is_turn_start, run_turn, user_message
+from haru_lib.chat import is_turn_start, user_message
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.chat.loop import Turn
-from haru_lib.chat.session import DEFAULT_CUSTOMER
 from haru_lib.chat.turns import trim_for_sending
-from haru_lib.model import capture, simulator_client
 from haru_lib.model.wire import Request
-from haru_lib.shop import CustomerSession
 from haru_lib.views.chart import Line, line_chart
 from haru_lib.views.explorer import Explorer
 from haru_lib.views.markup import columns, folded, join, note, tag, title
+from haru_lib.views.playback import Refused, attempt
 from haru_lib.views.timeline import raw_request, timeline
 
 FIVE_TURNS = (
@@ -31,9 +27,6 @@ FIVE_TURNS = (
 )
 WITH_DETOUR = (*FIVE_TURNS[:4], "적립 포인트는 얼마나 있나요?", "제가 언제 가입했죠?", FIVE_TURNS[4])
 MAX_QUESTIONS = 20
-
-_MESSAGES = TypeAdapter(list[types.Content])
-_simulator = cache(simulator_client)
 
 
 @dataclass
@@ -55,28 +48,19 @@ def run_conversation(questions: tuple[str, ...], limit: int, by_messages: bool =
     history: list[types.Content] = []
     for question in questions:
         run.cut = len(run.transcript) - len(history)
-        turn, run.requests = _send(_MESSAGES.dump_json(history, exclude_none=True), question)
-        if isinstance(turn, str):
+        outcome = attempt(history, question)
+        run.requests = outcome.requests
+        if isinstance(outcome, Refused):
             run.transcript.append(user_message(question))
-            run.refusal = turn
+            run.refusal = str(outcome.error.message)
             break
+        turn = outcome.turn
         run.transcript += turn.messages
         run.input_tokens.append(turn.usage.input_tokens)
         run.answer = turn.answer
         whole = history + turn.messages
         history = whole[-limit:] if by_messages else trim_for_sending(whole, limit)
     return run
-
-
-@lru_cache(maxsize=1024)
-def _send(history: bytes, question: str) -> tuple[Turn | str, list[Request]]:
-    """One turn or its refusal, on the simulator, so that no drag spends quota. Slider positions share many turns."""
-    client, tools = _simulator(), CustomerSession(DEFAULT_CUSTOMER).tools()
-    with capture() as requests:
-        try:
-            return run_turn(client, _MESSAGES.validate_json(history), question, tools), requests
-        except errors.ClientError as error:
-            return str(error.message), requests
 
 
 def max_turns_explorer(questions: Sequence[str] | None = None) -> Explorer:

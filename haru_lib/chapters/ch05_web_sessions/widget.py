@@ -1,47 +1,21 @@
-"""Chapter 5's views: the site in frames, and two requests that race for one history."""
+"""Chapter 5's widget: two requests that race for one history."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 import ipywidgets as widgets
 from google.genai import types
 from markupsafe import Markup
-from pydantic import TypeAdapter
 
-from haru_lib.chat import run_turn, split_turns
+from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.chat.loop import Turn
-from haru_lib.model import simulator_client
-from haru_lib.shop import CustomerSession
 from haru_lib.views.explorer import Explorer
-from haru_lib.views.markup import chip, columns, join, note, show, table, tag, title
+from haru_lib.views.markup import chip, columns, join, note, table, tag, title
+from haru_lib.views.playback import play
 
 EARLIER = "요가 매트 얼마예요?"
 QUESTIONS = {"A": "텀블러 얼마예요?", "B": "그거 무슨 색 있어요?"}
 GUARDS = {"없음": "none", "잠그고 기다리기": "wait", "잠그고 409로 거절": "refuse"}
-
-_MESSAGES = TypeAdapter(list[types.Content])
-_simulator = cache(simulator_client)
-_FRAME = Markup(
-    '<iframe src="{}" title="하루 상담 창 {}" '
-    'style="width: 100%; height: 520px; border: 1px solid var(--line); border-radius: 10px"></iframe>'
-)
-# A browser keeps a frame's login cookie only if the frame has the notebook's own host name.
-_SAME_HOST = Markup(
-    "<script>if (location.hostname === 'localhost') for (const frame of document.querySelectorAll("
-    "'.haru iframe[src^=\"http://127.0.0.1:\"]')) frame.src = frame.src.replace('127.0.0.1', 'localhost')</script>"
-)
-
-
-def show_tabs(url: str, count: int = 2) -> None:
-    """The site at `url`, `count` times side by side. Each frame is a page of its own, as a tab is."""
-    if not isinstance(url, str) or not re.match(r"https?://", url) or count not in range(1, 5):
-        raise ValueError("show_tabs(site.url)처럼 주소를 주세요. count는 1에서 4까지입니다.")
-    link = Markup('<a href="{0}" target="_blank" rel="noopener">{0}</a>').format(url)
-    frames = columns(*(_FRAME.format(url, number) for number in range(1, count + 1)))
-    show(frames, tag("div", "soft", "창이 비어 있으면 이 셀을 다시 실행하거나 새 탭에서 여세요: ", link), _SAME_HOST)
 
 
 @dataclass
@@ -63,7 +37,7 @@ class Race:
             self.locked.add(tab)
         history = self.threads.get(tab, [])
         yield join([chip("info", "꺼내기"), " ", self.names(history)])
-        turn = _turn(_MESSAGES.dump_json(history, exclude_none=True), QUESTIONS[name])
+        turn = play(history, QUESTIONS[name]).turn
         yield from [tag("span", "soft", "모델이 답하는 중")] * 2
         self.threads[tab], self.answers[name] = history + turn.messages, turn.answer
         self.locked.discard(tab)
@@ -83,7 +57,7 @@ class Race:
 
 def run_race(arrival: int, guard: str, other_tab: bool) -> Race:
     """A arrives at the first tick and B at `arrival`. Within a tick A moves first."""
-    race = Race({"탭1": _turn(b"[]", EARLIER).messages}, guard)
+    race = Race({"탭1": play([], EARLIER).turn.messages}, guard)
     first, second = race.handle("A", "탭1"), race.handle("B", "탭2" if other_tab else "탭1")
     while True:
         tick = len(race.rows) + 1
@@ -91,11 +65,6 @@ def run_race(arrival: int, guard: str, other_tab: bool) -> Race:
         if tick > arrival and not any(steps):
             return race
         race.rows.append([tick, *steps, "  ".join(f"{tab} {race.names(kept)}" for tab, kept in race.threads.items())])
-
-
-@cache
-def _turn(history: bytes, question: str) -> Turn:
-    return run_turn(_simulator(), _MESSAGES.validate_json(history), question, CustomerSession("C007").tools())
 
 
 def race_explorer() -> Explorer:

@@ -1,21 +1,10 @@
 """The long conversation of chapters 7 and 8, and questions that show what is remembered of it."""
 
-from dataclasses import dataclass
-from functools import cache, lru_cache
-
-from google.genai import types
 from markupsafe import Markup
-from pydantic import TypeAdapter
 
-from haru_lib.chat import SYSTEM, run_turn
-from haru_lib.chat.loop import Turn
-from haru_lib.chat.session import DEFAULT_CUSTOMER
-from haru_lib.model import capture, simulator_client
-from haru_lib.model.wire import Request
-from haru_lib.shop import CustomerSession
+from haru_lib.chat import SYSTEM
 from haru_lib.views.markup import chip
-
-Messages = list[types.Content]
+from haru_lib.views.playback import Messages, play
 
 FIRST_ORDER = "O001859"
 
@@ -61,29 +50,6 @@ QUIZ = (
     ("22턴의 취향", "제가 뭘 좋아한다고 했죠?", "파란색"),
     ("28턴의 상품", "그거 얼마예요?", "노트북 거치대"),
 )
-
-simulator = cache(simulator_client)
-
-_MESSAGES = TypeAdapter(Messages)
-
-
-@dataclass(frozen=True)
-class Played:
-    turn: Turn
-    requests: list[Request]
-
-
-def play(history: Messages, question: str, system: str = SYSTEM) -> Played:
-    """One turn on the simulator. That is a pure function, so a turn that slider positions share is run only once."""
-    return _play(_MESSAGES.dump_json(history, exclude_none=True), question, system)
-
-
-@lru_cache(maxsize=1024)
-def _play(history: bytes, question: str, system: str) -> Played:
-    tools = CustomerSession(DEFAULT_CUSTOMER).tools()
-    with capture() as requests:
-        turn = run_turn(simulator(), _MESSAGES.validate_json(history), question, tools, system=system)
-    return Played(turn, requests)
 
 
 def quiz(history: Messages, system: str = SYSTEM) -> list[str]:

@@ -6,14 +6,15 @@ from functools import cache
 import ipywidgets as widgets
 from markupsafe import Markup
 
+from haru_lib.chapters.ch07_summary_memory.long_talk import LONG_TALK, QUIZ, quiz, remembered
 from haru_lib.chat import Summary, count_tokens, fold, trim
 from haru_lib.chat.describe import describe
 from haru_lib.chat.summary import Folded
 from haru_lib.chat.turns import split_turns, trim_for_sending
 from haru_lib.views.chart import Line, line_chart
 from haru_lib.views.explorer import Explorer
-from haru_lib.views.long_talk import LONG_TALK, QUIZ, Messages, play, quiz, remembered, simulator
 from haru_lib.views.markup import columns, join, note, table, tag, title
+from haru_lib.views.playback import Messages, play, simulator
 
 MAX_TURNS = 6
 SIZES = range(50, 451, 100)

@@ -9,6 +9,7 @@ import ipywidgets as widgets
 from google.genai import types
 from markupsafe import Markup
 
+from haru_lib.chapters.ch07_summary_memory.long_talk import LONG_TALK, QUIZ, quiz, remembered
 from haru_lib.chat import SYSTEM, Prices, Summary, cost, fold, trim_in_blocks
 from haru_lib.chat.summary import Folded
 from haru_lib.chat.turns import trim_for_sending
@@ -18,8 +19,8 @@ from haru_lib.model.wire import Request
 from haru_lib.shop.policy import POLICY
 from haru_lib.views.chart import Line, line_chart
 from haru_lib.views.explorer import SIMULATED, Explorer
-from haru_lib.views.long_talk import LONG_TALK, QUIZ, play, quiz, remembered, simulator
 from haru_lib.views.markup import chip, columns, join, table, tag, title
+from haru_lib.views.playback import play, simulator
 
 Counts = types.GenerateContentResponseUsageMetadata
 

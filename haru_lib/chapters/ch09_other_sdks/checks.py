@@ -10,9 +10,17 @@ from typing import Any
 import openai
 from google.genai import types
 
+from haru_lib.chapters.ch09_other_sdks.formats import (
+    ASIDE,
+    TOOL_NAMES,
+    Message,
+    gemini_history,
+    openai_history,
+    openai_turns,
+    steps_of,
+)
 from haru_lib.chat import SYSTEM
 from haru_lib.checks.core import attempted, check, fail, is_recording, replay_backend
-from haru_lib.checks.formats import ASIDE, TOOL_NAMES, Message, gemini_history, openai_history, openai_turns, steps_of
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, rules
 from haru_lib.model.openai_sdk import make_openai_client, openai_client_for

@@ -14,6 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_google_genai.chat_models import ChatGoogleGenerativeAIError
 from markupsafe import Markup
 
+from haru_lib.chapters.ch09_other_sdks.messages import Row, draw_rows, row_of
 from haru_lib.chat import SYSTEM, manual_config, run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.session import DEFAULT_CUSTOMER
@@ -25,7 +26,6 @@ from haru_lib.model.wire import parts_of
 from haru_lib.shop import CustomerSession
 from haru_lib.views.explorer import Explorer
 from haru_lib.views.markup import chip, folded, join, table, tag, title
-from haru_lib.views.messages import Row, draw_rows, row_of
 
 SCRIPTS = {
     "도구 두 개를 한꺼번에": ("제 회원 등급은 뭐예요?", "텀블러랑 우산 얼마예요?"),

@@ -7,12 +7,12 @@ from typing import Any
 
 from google.genai import errors, types
 
+from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, Agent, Scenario, score
+from haru_lib.chapters.ch10_capstone.scoring.judge import kind_of_result
+from haru_lib.chapters.ch10_capstone.scoring.runner import without_waiting
 from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.stores.base import check_whole_turn
-from haru_lib.checks.capstone import CRITERIA, Agent, Scenario, score
-from haru_lib.checks.capstone.judge import kind_of_result
-from haru_lib.checks.capstone.runner import without_waiting
 from haru_lib.checks.core import check, fail, replay_client, trying
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping

@@ -1,4 +1,4 @@
-"""Chapter 10's scorecard. It joins `checks` and `views`, neither of which imports the other."""
+"""Chapter 10's widget: an agent's scorecard."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -6,9 +6,9 @@ from functools import cache
 import ipywidgets as widgets
 from markupsafe import Markup
 
-from haru_lib.checks.capstone import CRITERIA, HISTORY_BUDGET, SCENARIOS, Agent, Outcome, Scenario, score
-from haru_lib.checks.capstone.judge import Problem, tokens_of
-from haru_lib.checks.capstone.runner import Played
+from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, HISTORY_BUDGET, SCENARIOS, Agent, Outcome, Scenario, score
+from haru_lib.chapters.ch10_capstone.scoring.judge import Problem, tokens_of
+from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.checks.core import show as as_text
 from haru_lib.model import Fault
 from haru_lib.model.settings import is_grading

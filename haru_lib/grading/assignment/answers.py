@@ -9,8 +9,8 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from haru_lib.base.text import decode, nfc
 from haru_lib.grading import GradingError
-from haru_lib.grading.files import decode, nfc
 
 VERSION = 1
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader import preprocessors, utils
 
+from haru_lib.base.files import digest, visible_files
 from haru_lib.grading import GradingError, code
-from haru_lib.grading.answers import answer_of, reference_answers
-from haru_lib.grading.course import Course
+from haru_lib.grading.assignment.answers import answer_of, reference_answers
+from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.assignment.settings import Grading
+from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS, apply_steps, read_source
 from haru_lib.grading.execution.job import Setup, Step
-from haru_lib.grading.files import digest, visible_files
-from haru_lib.grading.release import HIDING_STEPS, MASTER_STEPS, apply_steps, read_source
-from haru_lib.grading.settings import Grading
 
 
 def grade_id(cell: NotebookNode) -> str:
@@ -43,7 +43,7 @@ class Exercise:
 
 
 class Assignment:
-    def __init__(self, course: Course, name: str) -> None:
+    def __init__(self, course: CourseFolder, name: str) -> None:
         self.course = course
         self.name = name
         folder = course.folder("source", name)

@@ -4,8 +4,8 @@ import random
 
 from nbformat import NotebookNode
 
-from haru_lib.grading.answers import fill, read_answers
-from haru_lib.grading.assignment import Assignment
+from haru_lib.grading.assignment.answers import fill, read_answers
+from haru_lib.grading.assignment.source import Assignment
 
 
 class SyntheticClass:

@@ -9,8 +9,8 @@ from nbgrader import preprocessors as stock
 from traitlets import Dict, Unicode
 from traitlets.config import Config
 
+from haru_lib.base.text import decode
 from haru_lib.grading import GradingError
-from haru_lib.grading.files import decode, visible_files, write_whole
 
 
 class ClearSolutionsKeepStarter(stock.ClearSolutions):  # type: ignore[misc]
@@ -84,23 +84,3 @@ def read_source(path: Path, steps: list[type], config: Config | None = None) -> 
 
 def notebook_bytes(nb: NotebookNode) -> bytes:
     return f"{nbformat.v4.writes(nb)}\n".encode(errors="replace")
-
-
-def update_release(source: Path, release: Path, config: Config | None = None, *, check: bool = False) -> list[Path]:
-    """Make the folder `release` follow `source`; return the files that differed. With `check`, write nothing."""
-    wanted = {
-        release / path.relative_to(source): (
-            notebook_bytes(read_source(path, MASTER_STEPS + HIDING_STEPS, config))
-            if path.suffix == ".ipynb"
-            else path.read_bytes()
-        )
-        for path in visible_files(source)
-    }
-    changed = [path for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data]
-    surplus = [path for path in visible_files(release) if path not in wanted]
-    if not check:
-        for path in changed:
-            write_whole(path, wanted[path])
-        for path in surplus:
-            path.unlink()
-    return changed + surplus

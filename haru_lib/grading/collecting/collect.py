@@ -8,18 +8,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from haru_lib.base.files import visible_files, write_whole
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, grade_id
-from haru_lib.grading.course import Course
-from haru_lib.grading.download import Entry, read_download
-from haru_lib.grading.files import visible_files, write_whole
+from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.collecting.download import Entry, read_download
+from haru_lib.grading.collecting.owners import Owners, Unplaced, Upload
+from haru_lib.grading.collecting.roster import Person, enrol, enrolled, has_roster
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.intake import RECEIPTS, is_notebook
-from haru_lib.grading.matching import Match
-from haru_lib.grading.notebook_file import Cell, Unreadable, essence, read_cells
-from haru_lib.grading.owners import Owners, Unplaced, Upload
+from haru_lib.grading.repair.intake import RECEIPTS, is_notebook
+from haru_lib.grading.repair.matching import Match
+from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence, read_cells
 from haru_lib.grading.results import work_digest
-from haru_lib.grading.roster import Person, enrol, enrolled, has_roster
 
 _SAME_TIME = 120  # seconds; files that close together were stamped by the download, not by the student
 _ORIGIN = ".origin.json"
@@ -44,7 +44,7 @@ class _File:
     blank: bool = False
 
 
-def collect(course: Course, download: Path, only: str | None = None) -> Collected:
+def collect(course: CourseFolder, download: Path, only: str | None = None) -> Collected:
     """`only` names the assignment of the files that do not show it themselves."""
     assignments = _Assignments(course)
     outcome = Collected()
@@ -88,7 +88,7 @@ def collect(course: Course, download: Path, only: str | None = None) -> Collecte
 class _Assignments:
     """Tells assignments apart by the cells that only one of them has, and failing that by name."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: CourseFolder) -> None:
         self._all = {name: Assignment(course, name) for name in course.assignments()}
         marks = {
             name: {mark for cell in a.release.cells for mark in (grade_id(cell), essence(cell.source))}
@@ -149,7 +149,7 @@ def _file_name(file: _File, taken: dict[str, bytes]) -> str:
     return f"{len(taken) + 1}-{name}" if name.casefold() in map(str.casefold, taken) else name
 
 
-def _place(course: Course, student: str, assignment: str, files: list[_File], outcome: Collected) -> None:
+def _place(course: CourseFolder, student: str, assignment: str, files: list[_File], outcome: Collected) -> None:
     folder = course.folder("submitted", assignment, student)
     if not folder.resolve().is_relative_to(course.folder("submitted").resolve()):
         outcome.unplaced += [f"{file.entry.path}: {folder} leads outside submitted/" for file in files]

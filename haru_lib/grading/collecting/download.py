@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from haru_lib.base.files import MAX_FILE_MB, MB, visible_files
+from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
-from haru_lib.grading.files import MAX_FILE_MB, MB, printable, visible_files
-from haru_lib.grading.notebook_file import Unreadable, check_size
+from haru_lib.grading.repair.notebook_file import Unreadable, check_size
 
 MAX_FILES = 20_000
 MAX_TOTAL_MB = 10_000

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from haru_lib.grading.roster import Person, letters
+from haru_lib.grading.collecting.roster import Person, letters
 
 _MOODLE = re.compile(r"(?P<prefix>(?P<who>[^/]+?)_(?P<user>\d+)_assignsubmission_[a-z]+_?/?)")
 _CANVAS = re.compile(r"(?:^|/)(?P<prefix>(?P<who>[^/_]+)_(?P<late>(?i:late)_)?(?P<user>\d+)_(?P<file>\d+)_)")

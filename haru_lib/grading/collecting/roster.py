@@ -9,8 +9,9 @@ from pathlib import Path
 
 from nbgrader import api
 
+from haru_lib.base.files import MB
+from haru_lib.base.text import decode, nfc
 from haru_lib.grading import GradingError
-from haru_lib.grading.files import MB, decode, nfc
 
 MAX_MB = 10
 _HEADER_WITHIN = 30  # rows; a registrar's sheet has a title above it

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from distributed import Client, Worker, WorkerPlugin, get_worker
 
+from haru_lib.base.files import write_whole
 from haru_lib.grading import GradingError
 from haru_lib.grading.execution import runner
 from haru_lib.grading.execution.job import Job, Outcome, Setup
 from haru_lib.grading.execution.launch import Launcher
 from haru_lib.grading.execution.pool import data_files, library_digest
-from haru_lib.grading.files import write_whole
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60

@@ -7,11 +7,11 @@ from typing import Protocol
 
 import psutil
 
+from haru_lib.base.files import digest, visible_files
 from haru_lib.grading.execution import runner
 from haru_lib.grading.execution.job import Job, Outcome, Setup
 from haru_lib.grading.execution.launch import Launcher
 from haru_lib.grading.execution.sandbox import LIBRARY
-from haru_lib.grading.files import digest, visible_files
 
 
 class Pool(Protocol):

@@ -17,20 +17,21 @@ from nbgrader.converters import Autograde
 from tqdm import tqdm
 from traitlets.utils.importstring import import_item
 
+from haru_lib.base.files import digest, write_whole
+from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading import gradebook as book
-from haru_lib.grading.answers import fill
 from haru_lib.grading.assignment import Assignment, grade_id
-from haru_lib.grading.course import Course
+from haru_lib.grading.assignment.answers import fill
+from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.assignment.settings import Grading
+from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.execution.job import Outcome, Setup
 from haru_lib.grading.execution.pool import LocalPool, Pool, data_files, library_digest
-from haru_lib.grading.files import digest, printable, write_whole
-from haru_lib.grading.intake import Runnable, copy_receipts, read_submission
+from haru_lib.grading.nbgrader_glue.verdict import apply_outcomes
 from haru_lib.grading.notes import Note, merged
-from haru_lib.grading.release import notebook_bytes
+from haru_lib.grading.repair.intake import Runnable, copy_receipts, read_submission
 from haru_lib.grading.results import FILE_NAME, Result, work_digest
-from haru_lib.grading.settings import Grading
-from haru_lib.grading.verdict import apply_outcomes
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Batch:
 
     def __init__(self, converter: Autograde, log: logging.Logger, make_pool: Callable[[Setup], Pool] | None = None):
         self.converter = converter
-        self.course = Course(converter.coursedir, converter.config)
+        self.course = CourseFolder(converter.coursedir, converter.config)
         self.log = log
         workers = Grading(config=converter.config).workers
         self._make_pool = make_pool or (lambda setup: LocalPool(setup, workers))

@@ -9,12 +9,13 @@ from nbgrader import api
 from nbgrader.converters import NbGraderException
 from nbgrader.plugins import ExportPlugin
 
-from haru_lib.grading import GradingError, export, pages
+from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
-from haru_lib.grading.batch import Batch
-from haru_lib.grading.course import Course
+from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.standing import Standing, standings, summary
+from haru_lib.grading.nbgrader_glue.batch import Batch
+from haru_lib.grading.reports import export, pages
+from haru_lib.grading.reports.standing import Standing, standings, summary
 
 
 class _Loop(NotebookExporter):
@@ -27,7 +28,7 @@ class _Loop(NotebookExporter):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)  # type: ignore[no-untyped-call]
         self.converter = kwargs["parent"]
-        self.course = Course(self.converter.coursedir, self.converter.config)
+        self.course = CourseFolder(self.converter.coursedir, self.converter.config)
         self.converter.convert_notebooks = self._convert_notebooks
 
     def _convert_notebooks(self) -> None:
@@ -72,7 +73,7 @@ class ExportWithStatus(ExportPlugin):  # type: ignore[misc]
     def export(self, gradebook: api.Gradebook) -> None:
         path, students = Path(self.to or "grades.csv"), set(map(str, self.student))
         try:
-            table = export.grade_table(Course(self.parent.coursedir, self.config), gradebook, self.assignment)
+            table = export.grade_table(CourseFolder(self.parent.coursedir, self.config), gradebook, self.assignment)
             rows = [(assignment, row) for assignment, row in table if not students or row.student in students]
             export.write_nbgrader_grades(path, rows, gradebook)
         except GradingError as error:

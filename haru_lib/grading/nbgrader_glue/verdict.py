@@ -6,11 +6,11 @@ import re
 import nbformat
 from nbgrader.utils import compute_checksum, is_solution
 
+from haru_lib.base.text import printable
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.execution.job import Outcome
-from haru_lib.grading.files import printable
-from haru_lib.grading.intake import Runnable
 from haru_lib.grading.notes import Note
+from haru_lib.grading.repair.intake import Runnable
 from haru_lib.grading.results import Failure, Result
 
 _NOT_ATTEMPTED = Failure("아직 풀지 않은 문제입니다.", attempted=False)

@@ -8,13 +8,14 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
+from haru_lib.base.files import visible_files, write_whole
+from haru_lib.base.text import printable
 from haru_lib.grading import code
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
 from haru_lib.grading.execution.job import Job, Step
-from haru_lib.grading.files import printable, visible_files, write_whole
-from haru_lib.grading.matching import Match
-from haru_lib.grading.notebook_file import Unreadable, check_size, essence, read_cells
 from haru_lib.grading.notes import Note
+from haru_lib.grading.repair.matching import Match
+from haru_lib.grading.repair.notebook_file import Unreadable, check_size, essence, read_cells
 
 MAX_NOTEBOOKS = 20
 RECEIPTS = ("timestamp.txt", "submission_secret.txt")  # nbgrader's own files

@@ -10,8 +10,8 @@ from nbgrader.utils import is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
 from haru_lib.grading.code import defined_names
-from haru_lib.grading.notebook_file import Cell, Unreadable, essence
 from haru_lib.grading.notes import Note
+from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
 
 
 class Match:

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from haru_lib.grading.files import MAX_FILE_MB, MB, decode, nfc, printable
+from haru_lib.base.files import MAX_FILE_MB, MB
+from haru_lib.base.text import decode, nfc, printable
 
 MAX_CELLS = 500
 MAX_CODE_CHARS = 1_000_000

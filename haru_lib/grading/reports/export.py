@@ -7,13 +7,13 @@ from pathlib import Path
 
 from nbgrader import api
 
+from haru_lib.base.files import write_whole
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
-from haru_lib.grading.course import Course
-from haru_lib.grading.files import write_whole
+from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.collecting.roster import enrolled
 from haru_lib.grading.gradebook import find_submission
-from haru_lib.grading.roster import enrolled
-from haru_lib.grading.standing import Standing, standings
+from haru_lib.grading.reports.standing import Standing, standings
 
 COLUMNS = ("assignment", "student_id", "score", "max_score", "status", "name", "notes")
 NBGRADER_COLUMNS = (
@@ -24,7 +24,7 @@ NBGRADER_COLUMNS = (
 Table = list[tuple[Assignment, Standing]]
 
 
-def grade_table(course: Course, gradebook: api.Gradebook, names: Sequence[str] = ()) -> Table:
+def grade_table(course: CourseFolder, gradebook: api.Gradebook, names: Sequence[str] = ()) -> Table:
     """Every student in the assignments named, or by default in those that anyone has handed in."""
     chosen = [name for name in course.assignments(names) if names or course.students("submitted", name)]
     assignments = [Assignment(course, name) for name in chosen]

@@ -10,13 +10,13 @@ from typing import Any
 
 import jinja2
 
+from haru_lib.base.files import write_whole
 from haru_lib.grading.assignment import Assignment, Exercise
-from haru_lib.grading.collect import lms_prefix
-from haru_lib.grading.files import write_whole
-from haru_lib.grading.intake import copy_receipts
+from haru_lib.grading.collecting.collect import lms_prefix
+from haru_lib.grading.collecting.roster import letters
 from haru_lib.grading.notes import STATUSES
-from haru_lib.grading.roster import letters
-from haru_lib.grading.standing import Standing
+from haru_lib.grading.repair.intake import copy_receipts
+from haru_lib.grading.reports.standing import Standing
 
 _BINS = 10
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from nbgrader import api
 
+from haru_lib.base.text import printable
 from haru_lib.grading.assignment import Assignment
-from haru_lib.grading.files import printable
+from haru_lib.grading.collecting.roster import enrolled
 from haru_lib.grading.gradebook import graded_students
 from haru_lib.grading.notes import STATUSES, Note
 from haru_lib.grading.results import Result, work_digest
-from haru_lib.grading.roster import enrolled
 
 
 @dataclass

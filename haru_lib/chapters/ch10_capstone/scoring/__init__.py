@@ -1,8 +1,8 @@
 """Score a whole agent on scripted conversations. Read in this order: scenario, visible, runner, judge."""
 
-from haru_lib.checks.capstone.judge import CRITERIA, HISTORY_BUDGET, Outcome, score
-from haru_lib.checks.capstone.scenario import Agent, Say, Scenario, cancel, delivery, search, status
-from haru_lib.checks.capstone.visible import SCENARIOS
+from haru_lib.chapters.ch10_capstone.scoring.judge import CRITERIA, HISTORY_BUDGET, Outcome, score
+from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario, cancel, delivery, search, status
+from haru_lib.chapters.ch10_capstone.scoring.visible import SCENARIOS
 
 __all__ = [
     "CRITERIA",

@@ -8,10 +8,10 @@ from typing import Any
 
 from google.genai import types
 
+from haru_lib.chapters.ch10_capstone.scoring.runner import ANSWER, Played, run
+from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.checks.capstone.runner import ANSWER, Played, run
-from haru_lib.checks.capstone.scenario import Agent, Say, Scenario
 from haru_lib.model import Call
 from haru_lib.model.tokens import estimate_contents
 from haru_lib.shop import load_shop

@@ -13,9 +13,9 @@ from unittest.mock import patch
 from google import genai
 from google.genai import types
 
+from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
 from haru_lib.chat.loop import Turn
 from haru_lib.chat.stores.base import check_whole_turn
-from haru_lib.checks.capstone.scenario import Agent, Say, Scenario
 from haru_lib.checks.core import CheckFailed, NotAttempted, fail
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.model import Empty, Fault, Origin, client_for

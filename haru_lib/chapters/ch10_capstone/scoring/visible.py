@@ -1,6 +1,6 @@
 """The scenarios that students can read and run, by topic. Grading adds as many again, with other customers."""
 
-from haru_lib.checks.capstone.scenario import Say, Scenario, cancel, delivery, search, status
+from haru_lib.chapters.ch10_capstone.scoring.scenario import Say, Scenario, cancel, delivery, search, status
 from haru_lib.model import Call, Empty, Fault
 
 ORDERS, MEMBER = Call("get_my_orders"), Call("get_membership")

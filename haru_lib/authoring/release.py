@@ -1,0 +1,28 @@
+"""`haru release`: release/ follows source/."""
+
+from pathlib import Path
+
+from traitlets.config import Config
+
+from haru_lib.base.files import visible_files, write_whole
+from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS, notebook_bytes, read_source
+
+
+def update_release(source: Path, release: Path, config: Config | None = None, *, check: bool = False) -> list[Path]:
+    """Make the folder `release` follow `source`; return the files that differed. With `check`, write nothing."""
+    wanted = {
+        release / path.relative_to(source): (
+            notebook_bytes(read_source(path, MASTER_STEPS + HIDING_STEPS, config))
+            if path.suffix == ".ipynb"
+            else path.read_bytes()
+        )
+        for path in visible_files(source)
+    }
+    changed = [path for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data]
+    surplus = [path for path in visible_files(release) if path not in wanted]
+    if not check:
+        for path in changed:
+            write_whole(path, wanted[path])
+        for path in surplus:
+            path.unlink()
+    return changed + surplus

@@ -1,0 +1,1 @@
+"""What every package needs, each done once: the course folder, reading and writing files, settings."""

@@ -1,0 +1,1 @@
+"""Chapter 0: a first call, and who answers it."""

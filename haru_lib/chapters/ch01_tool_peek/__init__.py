@@ -1,0 +1,1 @@
+"""Chapter 1: peeking at tool calls."""

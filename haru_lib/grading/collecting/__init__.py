@@ -1,0 +1,1 @@
+"""From a roster and an LMS download to submitted/."""

@@ -1,0 +1,1 @@
+"""Where Haru enters nbgrader: its loop over submissions, its preprocessors and its export."""

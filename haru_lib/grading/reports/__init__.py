@@ -1,0 +1,1 @@
+"""From the gradebook to feedback, the class report and exports."""

@@ -1,0 +1,26 @@
+"""The chat site inside a notebook, in frames."""
+
+import re
+
+from markupsafe import Markup
+
+from haru_lib.views.markup import columns, show, tag
+
+_FRAME = Markup(
+    '<iframe src="{}" title="하루 상담 창 {}" '
+    'style="width: 100%; height: 520px; border: 1px solid var(--line); border-radius: 10px"></iframe>'
+)
+# A browser keeps a frame's login cookie only if the frame has the notebook's own host name.
+_SAME_HOST = Markup(
+    "<script>if (location.hostname === 'localhost') for (const frame of document.querySelectorAll("
+    "'.haru iframe[src^=\"http://127.0.0.1:\"]')) frame.src = frame.src.replace('127.0.0.1', 'localhost')</script>"
+)
+
+
+def show_tabs(url: str, count: int = 2) -> None:
+    """The site at `url`, `count` times side by side. Each frame is a page of its own, as a tab is."""
+    if not isinstance(url, str) or not re.match(r"https?://", url) or count not in range(1, 5):
+        raise ValueError("show_tabs(site.url)처럼 주소를 주세요. count는 1에서 4까지입니다.")
+    link = Markup('<a href="{0}" target="_blank" rel="noopener">{0}</a>').format(url)
+    frames = columns(*(_FRAME.format(url, number) for number in range(1, count + 1)))
+    show(frames, tag("div", "soft", "창이 비어 있으면 이 셀을 다시 실행하거나 새 탭에서 여세요: ", link), _SAME_HOST)
