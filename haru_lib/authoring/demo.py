@@ -9,16 +9,15 @@ from pathlib import Path
 
 from nbformat.v4 import new_code_cell
 
-from haru_lib.base.folder import CONFIG_FILE
+from haru_lib.authoring.release import update_release
+from haru_lib.base.folder import CONFIG_FILE, TEMPLATE, data_of, enclosing_course
 from haru_lib.grading import GradingError, cycle
 from haru_lib.grading.assignment import Assignment, is_test
 from haru_lib.grading.assignment.synthetic import SyntheticClass
 from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.course import Course
-from haru_lib.grading.execution.sandbox import LIBRARY
 from haru_lib.grading.reports import pages
 
-_PREFERRED = "ps04_trim"
 _STUDENTS = [
     (f"2026{number:04}", f"가상학생{syllable}") for number, syllable in enumerate("가나다라마바사아자차카타파", 1)
 ]
@@ -33,8 +32,9 @@ c.Grading.added_cells_seconds = 3  # one synthetic student left an endless loop;
 """
 
 
-def run_demo() -> Path:
-    course, name = _scratch_course()
+def run_demo(preferred: str = "") -> Path:
+    """The class hands in the assignment `preferred`, or else the first that has an answer bank."""
+    course, name = _scratch_course(preferred)
     assignment = Assignment(course, name)
     roster, download = course.root / "roster.csv", course.root / "moodle.zip"
     roster.write_text("학번,이름\n" + "".join(f"{id_},{who}\n" for id_, who in _STUDENTS), encoding="cp949")
@@ -57,19 +57,19 @@ def run_demo() -> Path:
     return course.root
 
 
-def _scratch_course() -> tuple[Course, str]:
+def _scratch_course(preferred: str) -> tuple[Course, str]:
     """A copy of one assignment: from the course here, or else from the one that came with haru_lib."""
-    sources = [Path.cwd() / "source", LIBRARY.parent / "source", *LIBRARY.glob("*/source")]
+    sources = [root / "source" for root in (enclosing_course(), TEMPLATE) if root]
     banks = next(filter(None, (sorted(source.glob("*.answers.toml")) for source in sources)), None)
     if not banks:
         raise GradingError("the demo needs the instructor's source/ folder, which this copy does not have")
-    bank = next((path for path in banks if path.name.startswith(f"{_PREFERRED}.")), banks[0])
+    bank = next((path for path in banks if path.name.startswith(f"{preferred}.")), banks[0])
     name = bank.name.removesuffix(".answers.toml")
     root = Path(tempfile.mkdtemp(prefix="haru-demo-"))
     shutil.copytree(bank.with_name(name), root / "source" / name)
     shutil.copy(bank, root / "source")
-    if (data := bank.parent.with_name("data")).is_dir():
-        shutil.copytree(data, root / "data")
+    shutil.copytree(data_of(bank.parents[1]), root / "data")
+    update_release(root / "source" / name, root / "release" / name)
     (root / CONFIG_FILE).write_text(_CONFIG, encoding="utf-8")
     return Course.open(root), name
 

@@ -8,9 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-LIBRARY = Path(__file__).parents[1]
-# A wheel carries the course in template/; a checkout is the course.
-TEMPLATE = LIBRARY / "template" if (LIBRARY / "template").is_dir() else LIBRARY.parent
+from haru_lib.base.folder import LIBRARY, TEMPLATE
 
 _FOR_INSTRUCTORS = ["course", "source", "release", "data", "docs", "autograded/README.md", "nbgrader_config.py"]
 _FOR_EVERYONE = [".env.example", "README.ko.md", "LICENSE"]

@@ -11,13 +11,14 @@ from typing import NoReturn, ParamSpec
 from google import genai
 from google.genai import errors, types
 
+from haru_lib.base.settings import is_grading
+from haru_lib.chat import ChatSession
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
 from haru_lib.checks.runs import watch_cells
 from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
 from haru_lib.model.client import replay
 from haru_lib.model.scripted import ScriptEnded
-from haru_lib.model.settings import is_grading
 from haru_lib.model.wire import Backend
 
 P = ParamSpec("P")
@@ -114,6 +115,11 @@ def is_recording() -> bool:
 def replay_backend(cassette: str) -> Backend:
     answer, model = replay(cassette), Cassette(cassette_path(cassette)).model()
     return lambda request: answer(replace(request, model=model or request.model))
+
+
+def warm_up() -> None:
+    """The SDK builds its schemas on first use, and the shop reads its files then. Grading has it done once for all."""
+    ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
 
 
 def _explain(error: BaseException) -> tuple[str, dict[str, object]]:

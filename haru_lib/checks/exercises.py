@@ -2,9 +2,10 @@
 
 import json
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from haru_lib.base.text import decode, nfc
 
 MAX_NOTEBOOK_BYTES = 50_000_000
 
@@ -57,7 +58,7 @@ def read_cells(path: Path) -> list[Cell]:
         raise ValueError(f"{path} 파일이 {MAX_NOTEBOOK_BYTES // 1_000_000}MB보다 큽니다.")
     try:
         cells = []
-        for cell in json.loads(path.read_bytes())["cells"]:
+        for cell in json.loads(decode(path.read_bytes())[0])["cells"]:
             marks = cell.get("metadata", {}).get("nbgrader", {})
             role = "answer" if marks.get("solution") else "test" if marks.get("grade") else "other"
             role = role if cell["cell_type"] == "code" else "text"
@@ -71,12 +72,12 @@ def read_exercises(path: Path) -> list[Exercise]:
     """Those that have a test cell."""
     exercises: list[Exercise] = []
     for cell in read_cells(path):
-        if cell.role == "text" and (title := _TITLE.search(_composed(cell.source))):
+        if cell.role == "text" and (title := _TITLE.search(nfc(cell.source))):
             exercises.append(Exercise(title[1].strip().replace("`", "")))
         if not exercises:
             continue
         if cell.role == "text":
-            named = _SECTION.findall(" ".join(_REREAD.findall(_composed(cell.source))))
+            named = _SECTION.findall(" ".join(_REREAD.findall(nfc(cell.source))))
             exercises[-1].sections += [Section(int(chapter), heading) for chapter, heading in named]
         elif cell.role == "answer":
             exercises[-1].answers.append(cell)
@@ -85,7 +86,3 @@ def read_exercises(path: Path) -> list[Exercise]:
         elif not exercises[-1].answers:
             exercises[-1].given.append(cell)
     return [exercise for exercise in exercises if exercise.tests]
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

@@ -21,7 +21,7 @@ def require_course() -> Path:
     root = course_root()
     if not root:
         raise CommandError(
-            "강의 폴더를 찾지 못했습니다. start.py가 있는 폴더에서 실행하세요. (no course/ here or above)"
+            "강의 폴더를 찾지 못했습니다. start.py가 있는 폴더에서 실행하세요. (no course folder here or above)"
         )
     return root
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from haru_lib.authoring.handout import TEMPLATE
-from haru_lib.base.folder import course_root, lessons
+from haru_lib.base.folder import TEMPLATE, course_root, lessons
+from haru_lib.base.text import read_text
 from haru_lib.commands import Subparsers
 from haru_lib.commands.lab import use_course_settings
 
@@ -70,7 +70,7 @@ def _packages() -> str:
     path = path if path.is_file() else TEMPLATE / "requirements.txt"
     if not path.is_file():
         raise Fault(f"requirements.txt가 없습니다. {RESTORE}")
-    runtime = path.read_text("utf-8-sig", "replace").partition("# Tests and checks")[0]
+    runtime = read_text(path).partition("# Tests and checks")[0]
     pins = re.findall(r"^([\w.-]+)(?:\[.*\])?==([\w.]+)\s*$", runtime, re.MULTILINE)
     wrong = []
     for name, wanted in pins:

@@ -1,11 +1,13 @@
 """The instructor's commands."""
 
 import argparse
+import contextlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from haru_lib.base.folder import enclosing_course
 from haru_lib.commands import CommandError, Subparsers
 from haru_lib.grading import GradingError
 
@@ -50,8 +52,16 @@ def _positive(text: str) -> int:
 
 
 def _run(action: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
+    """At the course's top, where paths in nbgrader_config.py start. Paths that were typed start where they were typed.
+
+    Outside any course it never turns to the checkout, as `lab` does: that would grade another class than was meant.
+    """
+    top = enclosing_course() or Path.cwd()
+    if top != Path.cwd():
+        vars(args).update({name: value.absolute() for name, value in vars(args).items() if isinstance(value, Path)})
     try:
-        return action(args)
+        with contextlib.chdir(top):
+            return action(args)
     except (GradingError, OSError) as error:
         raise CommandError(str(error)) from error
 
@@ -72,7 +82,8 @@ def _release(args: argparse.Namespace) -> int:
             course.folder("source", name), course.folder("release", name), course.config, check=args.check
         )
         stale |= bool(changed)
-        print(f"{name}: {'up to date' if not changed else 'stale; run `haru release`' if args.check else 'written'}")
+        outcome = "stale; run `haru release`" if args.check else "written"
+        print(f"{name}: {outcome if changed else 'up to date'}")
     return int(stale and args.check)
 
 
@@ -113,5 +124,5 @@ def _export(args: argparse.Namespace) -> int:
 def _demo(args: argparse.Namespace) -> int:
     from haru_lib.authoring.demo import run_demo
 
-    run_demo()
+    run_demo(preferred="ps04_trim")
     return 0

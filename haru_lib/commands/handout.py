@@ -1,6 +1,7 @@
 """`haru init` and `haru bundle`."""
 
 import argparse
+import contextlib
 from pathlib import Path
 
 from haru_lib.authoring import handout
@@ -30,20 +31,25 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _bundle(args: argparse.Namespace) -> int:
-    from haru_lib.authoring.release import update_release
-    from haru_lib.grading.course import Course
-
     root = require_course()
     if args.file.suffix != ".zip" or not args.file.parent.is_dir():
         raise CommandError(f"{args.file} must be the name of a .zip file in a folder that exists")
     try:
-        course = Course.open(root)
-        for name in course.assignments([]):
-            released = course.folder("release", name)  # one that is not there is being held back
-            if released.is_dir() and update_release(course.folder("source", name), released, course.config, check=True):
-                raise CommandError(f"release/{name} is stale; run `haru release {name}` first")
+        with contextlib.chdir(root):  # where paths in nbgrader_config.py start
+            _refuse_a_stale_release(root)
         count = handout.bundle(root, args.file)
     except (handout.HandoutError, GradingError, OSError) as error:
         raise CommandError(str(error)) from None
     print(f"Wrote {args.file} ({count} files). Students unzip it and run `python start.py`.")
     return 0
+
+
+def _refuse_a_stale_release(root: Path) -> None:
+    from haru_lib.authoring.release import update_release
+    from haru_lib.grading.course import Course
+
+    course = Course.open(root)
+    for name in course.assignments([]):
+        released = course.folder("release", name)  # one that is not there is being held back
+        if released.is_dir() and update_release(course.folder("source", name), released, course.config, check=True):
+            raise CommandError(f"release/{name} is stale; run `haru release {name}` first")

@@ -45,8 +45,9 @@ def run_lab(root: Path, options: Sequence[str]) -> None:
     os.chdir(root)  # nbgrader's pages look for their config in the working folder
     from jupyterlab.labapp import LabApp
 
-    first = quote(lessons(root)[0].relative_to(root).as_posix())
-    sys.argv = ["jupyter-lab", f"--LabApp.default_url=/lab/tree/{first}", *options]
+    first = min(lessons(root), default=None)
+    page = f"/lab/tree/{quote(first.relative_to(root).as_posix())}" if first else "/lab"
+    sys.argv = ["jupyter-lab", f"--LabApp.default_url={page}", *options]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
         sys.argv.append("--allow-root")
     LabApp.launch_instance()  # type: ignore[no-untyped-call]

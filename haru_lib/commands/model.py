@@ -5,7 +5,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from haru_lib.base.folder import assignment_sources, lessons
+from haru_lib.base.folder import assignment_sources, data_of, lessons
 from haru_lib.commands import CommandError, Subparsers, port_number, require_course
 
 
@@ -73,11 +73,12 @@ def _verify(args: argparse.Namespace) -> int:
 
     root = require_course()
     notebooks, broken = _chosen(root, args.names), []
-    for notebook, faults in verify(notebooks, root / "data"):
+    for notebook, faults in verify(notebooks, data_of(root)):
         print(f"{notebook.stem}: {'DOES NOT HOLD' if faults else 'ok'}", flush=True)
         for fault in faults:
             print(f"  - {textwrap.indent(fault, '    ').lstrip()}", flush=True)
-        broken += [notebook.stem] * bool(faults)
+        if faults:
+            broken.append(notebook.stem)
     print(f"\n{len(notebooks) - len(broken)} of {len(notebooks)} hold.", *(["To mend:", *broken] if broken else []))
     return int(bool(broken))
 

@@ -28,9 +28,9 @@ def _positive(text: str) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
+    from haru_lib.base.settings import setting
     from haru_lib.chat.stores import StoreError, open_store
     from haru_lib.model import LiveError, current_mode
-    from haru_lib.model.settings import setting
     from haru_lib.web import create_app, server
 
     url = args.store or setting("HARU_STORE") or "memory"

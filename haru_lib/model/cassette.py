@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from haru_lib.base.files import write_whole
+from haru_lib.base.text import decode
 from haru_lib.model.origin import Origin
 from haru_lib.model.settings import cassette_folder
 from haru_lib.model.wire import Json, Reply, Request
@@ -78,11 +79,7 @@ class Cassette:
         with _writing:
             self.check_source(reply.origin)
             text = _dump({**self.recordings(), request.key(): (request, reply)}, reply.origin.source)
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
-                draft = Path(scratch, "draft")
-                draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
-                os.replace(draft, self.path)
+            write_whole(self.path, text.encode(errors="backslashreplace"))
 
 
 def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
@@ -127,11 +124,7 @@ def _distance(ours: dict[str, str], theirs: dict[str, str]) -> tuple[int, int]:
 @lru_cache(maxsize=64)
 def _read(path: Path, modified: int, size: int) -> Recordings:
     try:
-        raw = path.read_bytes()
-        try:
-            document = json.loads(raw)  # UTF-8, with a BOM or without, or UTF-16
-        except UnicodeDecodeError:
-            document = json.loads(raw.decode("cp949"))
+        document = json.loads(decode(path.read_bytes())[0])
         if document["haru_cassette"] != VERSION:
             raise CassetteError(
                 f"카세트 {path}의 형식({document['haru_cassette']!r})은 더 새로운 하루가 있어야 읽습니다."

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 import httpx2
 from google.genai import errors
 
+from haru_lib.base.settings import setting
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.chat_request import is_chat
 from haru_lib.model.origin import HEADER, Origin
-from haru_lib.model.settings import api_key, setting
+from haru_lib.model.settings import api_key
 from haru_lib.model.wire import Json, Reply, Request, UnreadableChat, json_of
 
 GEMINI_URL = "https://generativelanguage.googleapis.com/"

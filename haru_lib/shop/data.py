@@ -1,12 +1,12 @@
 """The shop's four tables."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
+from haru_lib.base.folder import data_folder
 from haru_lib.shop.tables import Parser, ShopDataError, read_table
 from haru_lib.shop.values import day, identifier, number, optional_day, required, text
 
@@ -48,16 +48,7 @@ class Shop:
 
 def load_shop(folder: str | Path | None = None) -> Shop:
     """The shop in `folder`, by default $HARU_DATA or the course's data/. Read once, and shared: `copy` to change it."""
-    return _load(Path(folder or os.environ.get("HARU_DATA") or _course_data()).absolute())
-
-
-def _course_data() -> Path:
-    """The data/ of the course that we are working in, else of the one that came with this library."""
-    library = Path(__file__).parents[1]
-    courses = (Path.cwd(), *Path.cwd().parents, library / "template")
-    return (
-        next((top for top in courses if (top / "course").is_dir() and (top / "data").is_dir()), library.parent) / "data"
-    )
+    return _load(Path(folder or data_folder()).absolute())
 
 
 @cache

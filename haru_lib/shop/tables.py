@@ -1,15 +1,14 @@
 """Read one of the shop's CSV files, however a spreadsheet saved it."""
 
-import codecs
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from haru_lib.base.text import NotText, read_text
 from haru_lib.shop.values import day, optional_day, put_year_first
 
 MAX_BYTES = 20_000_000
@@ -23,7 +22,7 @@ class ShopDataError(ValueError):
 
 def read_table(path: Path, columns: Mapping[str, Parser]) -> pd.DataFrame:
     """The named columns of a CSV file, each value read by its column's parser. The index is the line number."""
-    content = _decode(path)
+    content = _read(path)
     header, rows = _find_header(path, content, list(columns))
     dated = [header.index(name) for name, parse in columns.items() if parse in (day, optional_day)]
     respelt = put_year_first(row[index] for _, row in rows for index in dated if index < len(row))
@@ -44,20 +43,15 @@ def read_table(path: Path, columns: Mapping[str, Parser]) -> pd.DataFrame:
     return pd.DataFrame(list(records.values()), index=list(records), columns=list(columns))
 
 
-def _decode(path: Path) -> str:
+def _read(path: Path) -> str:
     if not path.is_file():
         raise ShopDataError(f"쇼핑몰 데이터 파일이 없습니다: {path}")
     if path.stat().st_size > MAX_BYTES:
         raise ShopDataError(f"{path.name}: 파일이 {MAX_BYTES // 1_000_000}MB보다 큽니다.")
-    raw = path.read_bytes()
-    for encoding in (
-        ["utf-16"] if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else ["utf-8-sig", "cp949"]
-    ):
-        try:
-            return unicodedata.normalize("NFC", raw.decode(encoding)).replace("\N{NO-BREAK SPACE}", " ")
-        except UnicodeDecodeError:
-            continue
-    raise ShopDataError(f"{path.name}: 글자를 읽을 수 없습니다. 'CSV UTF-8' 형식으로 다시 저장해 주세요.")
+    try:
+        return read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+    except NotText:
+        raise ShopDataError(f"{path.name}: 글자를 읽을 수 없습니다. 'CSV UTF-8' 형식으로 다시 저장해 주세요.") from None
 
 
 def _find_header(path: Path, content: str, names: list[str]) -> tuple[list[str], list[tuple[int, list[str]]]]:

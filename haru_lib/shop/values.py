@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 _YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})(?: .*)?")
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_TIME = re.compile(r"[ T]+(?:오전|오후)? ?\d\d?:\d\d.*")
+_LAYOUTS = ("%Y %m %d", "%d %b %Y", "%b %d %Y")  # of a date's three words; none lets a month pass for a day
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 
 
@@ -39,14 +41,14 @@ def day(value: str) -> str:
         return (_EXCEL_DAY_ZERO + timedelta(int(value))).isoformat()
     if _YEAR_LAST.fullmatch(value):
         raise ValueError("월과 일 가운데 어느 것이 앞인지 알 수 없습니다. 2026-07-11처럼 연, 월, 일 순서로 적어 주세요")
-    match = re.fullmatch(r"(\d{4})\s*[-./년]\s*(\d\d?)\s*[-./월]\s*(\d\d?)\s*[.일]?(?:[ T].*)?", _named_month(value))
-    match = match or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", value)
-    if not match:
-        raise ValueError("2026-07-11처럼 연, 월, 일 순서로 적어 주세요")
-    try:
-        return date(*map(int, match.groups())).isoformat()
-    except ValueError:
-        raise ValueError("달력에 없는 날짜입니다") from None
+    spaced = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _TIME.sub("", value))
+    words = re.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{3}", spaced)  # September and Sept are Sep
+    for layout in _LAYOUTS:
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(words), layout).date().isoformat()
+    if re.fullmatch(r"\d{4} \d\d? \d\d?", " ".join(words)):
+        raise ValueError("달력에 없는 날짜입니다")
+    raise ValueError("2026-07-11처럼 연, 월, 일 순서로 적어 주세요")
 
 
 def optional_day(value: str) -> str:
@@ -60,11 +62,3 @@ def put_year_first(values: Iterable[str]) -> dict[str, str]:
     if day_first == month_first:
         return {}
     return {match[0]: match.expand(r"\3-\2-\1" if day_first else r"\3-\1-\2") for match in found}
-
-
-def _named_month(value: str) -> str:
-    """11 Jul 2026 and July 11, 2026 with the year first. Anything else is returned as it is."""
-    match = re.fullmatch(r"(?:(\d\d?)[ -])?([a-z]{3})[a-z]*\.?[ -](?:(\d\d?),? )?(\d{4})", value.lower())
-    if not match or match[2] not in _MONTHS or bool(match[1]) == bool(match[3]):
-        return value
-    return f"{match[4]}-{_MONTHS.index(match[2]) + 1}-{match[1] or match[3]}"

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import ipywidgets as widgets
 
-from haru_lib.model.settings import is_grading
+from haru_lib.base.settings import is_grading
 from haru_lib.views.labels import unlabelled
 from haru_lib.views.markup import note, page, tag
 

@@ -11,10 +11,10 @@ from IPython.utils.capture import capture_output
 from markupsafe import Markup
 
 from haru_lib.base.folder import course_root
+from haru_lib.base.settings import is_grading
 from haru_lib.checks.exercises import Exercise, Section, read_exercises
 from haru_lib.checks.runs import watch_cells
 from haru_lib.checks.standing import Saved, Standing, judge
-from haru_lib.model.settings import is_grading
 from haru_lib.views.labels import unlabelled
 from haru_lib.views.markup import chip, join, note, page, table, tag, title
 

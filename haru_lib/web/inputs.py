@@ -1,13 +1,13 @@
 """Read what a browser sent, and refuse early what is too big or malformed."""
 
 import asyncio
-import contextlib
 import re
 import unicodedata
 
 from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect, Request
 
+from haru_lib.base.text import decode
 from haru_lib.chat import user_message
 from haru_lib.web.errors import Refused
 
@@ -72,7 +72,7 @@ async def _read_body(request: Request) -> bytes:
 
 
 def _parse(body: bytes) -> dict[str, object]:
-    for encoding in ("utf-8-sig", "cp949"):  # curl in a Korean Windows console sends CP949
-        with contextlib.suppress(ValueError):
-            return _OBJECT.validate_json(body.decode(encoding))
-    raise Refused(400, "요청 본문이 올바른 JSON 객체가 아닙니다.")
+    try:
+        return _OBJECT.validate_json(decode(body)[0])  # curl in a Korean Windows console sends CP949
+    except ValueError:
+        raise Refused(400, "요청 본문이 올바른 JSON 객체가 아닙니다.") from None

@@ -7,7 +7,8 @@ from filelock import FileLock
 from itsdangerous import BadData, URLSafeTimedSerializer
 from platformdirs import user_state_path
 
-from haru_lib.model.settings import is_grading, setting
+from haru_lib.base.settings import is_grading, setting
+from haru_lib.base.text import read_text
 from haru_lib.shop import CustomerSession
 from haru_lib.web.errors import Refused
 
@@ -56,6 +57,6 @@ def _read_or_make(path: Path) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock"), timeout=10):  # workers start together, and must all get the same one
         path.touch(mode=0o600)
-        if not (secret := path.read_text(encoding="utf-8-sig").strip()):
+        if not (secret := read_text(path).strip()):
             path.write_text(secret := secrets.token_urlsafe(), encoding="utf-8")
     return secret

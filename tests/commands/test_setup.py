@@ -15,9 +15,9 @@ from google import genai
 
 import start
 from haru_lib import GEMINI_MODEL
+from haru_lib.base import folder
 from haru_lib.cli import main
 from haru_lib.commands.lab import copy_assignments
-from haru_lib.model import settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +33,7 @@ def course(tmp_path, monkeypatch):
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "course" / "00_small.ipynb")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HARU_DATA", str(tmp_path / "data"))
-    monkeypatch.setattr(settings, "_CHECKOUT", tmp_path)
+    monkeypatch.setattr(folder, "LIBRARY", tmp_path / "haru_lib")  # away from the checkout's .env
     monkeypatch.delenv("HARU_MODE")
     return tmp_path
 

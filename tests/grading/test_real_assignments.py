@@ -85,3 +85,6 @@ def test_the_demo_grades_a_class_in_a_scratch_folder(tmp_path, monkeypatch, caps
     statuses = ["graded"] * 6 + ["repaired"] * 3 + ["timed out", "crashed", "unreadable", "missing"]
     assert [row["status"] for row in rows] == statuses
     assert [rows[index]["score"] for index in (0, 5, 6, 11)] == [rows[0]["max_score"], "0", rows[0]["max_score"], ""]
+    commands = [["doctor"], ["release", "--check"], ["grade"], ["export", "again.csv"], ["bundle"], ["verify"]]
+    assert [haru(root / "submitted", *command) for command in commands] == [0] * len(commands)
+    assert read_csv(root / "submitted" / "again.csv") == rows

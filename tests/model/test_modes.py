@@ -13,6 +13,7 @@ from google import genai
 from google.genai import errors
 
 from haru_lib import GEMINI_MODEL, CassetteMiss, ChatSession, ask, make_client
+from haru_lib.base import folder
 from haru_lib.model import CassetteError, Fault, LiveError, Origin, ScriptedModel, live, origin_of, settings
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.server import serving
@@ -28,7 +29,7 @@ def say(client, text="안녕하세요"):
 
 @pytest.fixture(autouse=True)
 def no_env_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(settings, "_CHECKOUT", tmp_path)
+    monkeypatch.setattr(folder, "LIBRARY", tmp_path / "haru_lib")  # away from the checkout's .env
     monkeypatch.setenv("HARU_CASSETTE_DIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 

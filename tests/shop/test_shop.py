@@ -113,6 +113,7 @@ def edited(tmp_path):
         (lambda text: re.sub(r"(2026)-0?(\d+)-0?(\d+)", r"\2/\3/\1", text), "utf-8"),
         (lambda text: re.sub(r"(2026)-(\d+)-(\d+)", r"\3.\2.\1", text), "utf-8"),
         (lambda text: text.replace("2026-07-11", "11-Jul-2026").replace("2026-07-19", '"July 19, 2026"'), "utf-8"),
+        (lambda text: text.replace("2026-07-11", "2026. 7. 11. 오후 3:05").replace("-07-19", "-07-19T09:00Z"), "utf-8"),
         (lambda text: text.replace("2026-07-11", "46214").replace(",12900,", ",1.29E+04,"), "utf-8"),
     ],
 )
@@ -131,6 +132,10 @@ def test_orders_as_a_spreadsheet_saves_them(edited, change, encoding):
         ("orders.csv", "2026-07-11", "07/11/2026", "어느 것이 앞인지 알 수 없습니다"),
         ("products.csv", "손목 보호대 2개입", "", "name 열의 값 '': 비어"),
         ("orders.csv", "2026-07-11", "2026-02-30", "달력에 없는"),
+        ("orders.csv", "2026-07-11", "2026-13-07", "달력에 없는"),
+        ("orders.csv", "2026-07-11", "2026-07", "연, 월, 일 순서로"),
+        ("orders.csv", "2026-07-11", "26-07-11", "연, 월, 일 순서로"),
+        ("orders.csv", "2026-07-11", "2026-07-11 ~ 2026-07-15", "연, 월, 일 순서로"),
     ],
 )
 def test_a_bad_file_names_the_line_and_the_cause(edited, name, old, new, message):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from haru_lib.base.text import NotText, decode
 from haru_lib.chat.stores.base import Store, check_follows
 from haru_lib.chat.stores.record import MAX_RECORD_BYTES, Record, StoreError, Unreadable
 
@@ -127,12 +128,10 @@ def _lines_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 def _decode(line: bytes) -> Record:
     """We write UTF-8, but Notepad may have saved the file again with a BOM or in CP949."""
-    for encoding in ("utf-8-sig", "cp949"):
-        try:
-            return Record.decode(line.decode(encoding))
-        except UnicodeDecodeError:
-            continue
-    raise Unreadable("글자를 읽을 수 없습니다. UTF-8로 저장하세요.")
+    try:
+        return Record.decode(decode(line)[0])
+    except NotText:
+        raise Unreadable("글자를 읽을 수 없습니다. UTF-8로 저장하세요.") from None
 
 
 def _fault(file: BinaryIO, position: int, cause: str) -> StoreError:

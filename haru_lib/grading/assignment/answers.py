@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from haru_lib.base.text import decode, nfc
+from haru_lib.base.text import read_text
 from haru_lib.grading import GradingError
 
 VERSION = 1
@@ -26,7 +26,7 @@ class Answer:
 def read_answers(path: Path) -> list[Answer]:
     """Read `source/NAME.answers.toml`."""
     try:
-        bank = tomllib.loads(nfc(decode(path.read_bytes())[0]))
+        bank = tomllib.loads(read_text(path))
     except (OSError, ValueError) as error:
         raise GradingError(f"{path}: {error}") from error
     if bank.get("version") != VERSION:

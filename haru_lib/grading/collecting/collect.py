@@ -98,7 +98,7 @@ class _Assignments:
         self._owner_of = {mark: name for name, found in marks.items() for mark in found if mark and counts[mark] == 1}
 
     def named_in(self, text: str) -> str:
-        """ps04_trim is named by its whole name or by ps04."""
+        """hw3_loops is named by its whole name or by hw3."""
         patterns = {name: rf"(?<![a-z]){re.escape(name.split('_')[0])}(?!\d)" for name in self._all}
         whole = [name for name in self._all if name.lower() in text.lower()]
         found = whole or [name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)]

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from haru_lib.base.files import MAX_FILE_MB, MB, visible_files
-from haru_lib.base.text import printable
+from haru_lib.base.text import NotText, decode, printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.repair.notebook_file import Unreadable, check_size
 
@@ -72,9 +72,9 @@ def _on_disk(file: Path, folder: Path) -> Entry:
 
 def _readable(name: bytes) -> str:
     try:
-        text = name.decode("utf-8")
-    except UnicodeDecodeError:
-        text = name.decode("cp949", errors="replace")
+        text, _ = decode(name)
+    except NotText:
+        text = name.decode("ascii", errors="replace")  # a student's number may still be in it
     return printable(" ".join(text.replace("\\", "/").split()))
 
 

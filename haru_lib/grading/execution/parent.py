@@ -20,12 +20,12 @@ _KERNEL_IMPORTS = (
     "import ipykernel.debugger, IPython.core.completerlib, IPython.core.debugger, IPython.core.oinspect",
     "import IPython.extensions.storemagic, faulthandler, pdb, psutil, resource, pygments.formatters.terminal256",
 )
-# The SDK builds its schemas on first use, and the shop reads its files then. One offline turn does that for everyone.
+# A module may have slow first-use work that every kernel would repeat. If it offers that as `warm_up`, it is done here.
 _WARM_UP = """
 import sys
-if "haru_lib.chat" in sys.modules:
-    from haru_lib import ChatSession
-    ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
+for name, module in list(sys.modules.items()):
+    if name.startswith("haru_lib.") and "warm_up" in vars(module):
+        module.warm_up()
 """
 
 

@@ -8,10 +8,10 @@ from typing import Protocol
 import psutil
 
 from haru_lib.base.files import digest, visible_files
+from haru_lib.base.folder import LIBRARY, data_of
 from haru_lib.grading.execution import runner
 from haru_lib.grading.execution.job import Job, Outcome, Setup
 from haru_lib.grading.execution.launch import Launcher
-from haru_lib.grading.execution.sandbox import LIBRARY
 
 
 class Pool(Protocol):
@@ -48,5 +48,5 @@ def library_digest() -> str:
 
 
 def data_files(setup: Setup) -> tuple[Path, list[Path]]:
-    folder = Path(setup.data or LIBRARY.parent / "data")
+    folder = Path(setup.data or data_of(None))
     return folder, visible_files(folder)

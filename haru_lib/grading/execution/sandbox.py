@@ -7,10 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import haru_lib
+from haru_lib.base.folder import LIBRARY, data_of
 from haru_lib.grading.execution.job import Setup
-
-LIBRARY = Path(haru_lib.__file__).parent
 
 # An allow-list, since a key can hide under any name. Windows cannot start Python without the last five.
 _INHERITED = ("LANG", "TZ", "LD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "SYSTEMDRIVE")
@@ -52,7 +50,7 @@ def bubblewrap(setup: Setup, *, writable: bool = False) -> list[str]:
     """The start of a command that runs without a network and sees only the system, Python, haru_lib and data/."""
     shown = [Path(path) for path in (*_SYSTEM, *site.getsitepackages())] + [Path("/etc", name) for name in _ETC]
     shown += [Path(prefix, name) for prefix in {sys.prefix, sys.base_prefix} for name in _PYTHON]
-    shown += [*_link_folders(Path(sys.executable)), LIBRARY, Path(setup.data or LIBRARY.parent / "data")]
+    shown += [*_link_folders(Path(sys.executable)), LIBRARY, Path(setup.data or data_of(None))]
     # A wheel carries the instructor's material in a folder of the library.
     private = [Path(path).resolve() for path in setup.private] + [path.parent for path in LIBRARY.glob("*/source")]
 

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from traitlets.utils.importstring import import_item
 
 from haru_lib.base.files import digest, write_whole
-from haru_lib.base.text import printable
+from haru_lib.base.text import printable, read_text
 from haru_lib.grading import GradingError
 from haru_lib.grading import gradebook as book
 from haru_lib.grading.assignment import Assignment, grade_id
@@ -209,7 +209,7 @@ class _AssignmentRun:
 def _timestamp(folder: Path, notes: list[Note]) -> datetime | None:
     path = folder / "timestamp.txt"
     try:
-        return utils.parse_utc(path.read_text(encoding="utf-8-sig").strip()) if path.is_file() else None
+        return utils.parse_utc(read_text(path).strip()) if path.is_file() else None
     except (ValueError, OverflowError):
         notes.append(Note("timestamp"))
         return None
