@@ -26,7 +26,7 @@ MAY_IMPORT = {
     "views": {"checks", *UP_TO_CHAT},
     "chapters": {"web", "views", "checks", *UP_TO_CHAT},
     "grading": {"base"},
-    "authoring": {"grading", "checks", "model", "base"},
+    "authoring": {"grading", "model", "base"},
     "commands": {"authoring", "grading", "web", *UP_TO_CHAT},
     "cli": {"commands"},
     "__main__": {"cli"},

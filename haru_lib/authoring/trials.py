@@ -3,23 +3,40 @@
 An exercise runs with only the set-up cells above it, which also shows that it needs no other exercise.
 """
 
-import ast
-import asyncio
-import contextlib
-import inspect
-import io
 import re
-import sys
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
+from nbgrader.utils import is_solution
 
-from haru_lib.checks import CheckFailed, NotAttempted
+from haru_lib.authoring.run import Kernel, kernel_in, output_text
+from haru_lib.base.folder import data_folder
 from haru_lib.grading.assignment import grade_id, is_test
-from haru_lib.grading.assignment.answers import answer_of, read_answers, reference_answers
+from haru_lib.grading.assignment.answers import answer_of, bank_of, reference_answers
 from haru_lib.grading.assignment.versions import read_source, student_version
+from haru_lib.grading.execution.misconceptions import misconception_in
+
+_FORGET_NAMES = "get_ipython().reset(new_session=False)"
+
+
+@dataclass(frozen=True)
+class Ran:
+    """How a cell ended."""
+
+    shown: str
+    error: str = ""  # the name of what it raised
+    message: str = ""
+    misconception: str | None = None  # None unless a check failed
+
+
+class CannotTry(Exception):
+    """The tests were never reached."""
 
 
 @dataclass(frozen=True)
@@ -29,70 +46,89 @@ class Trial:
     label: str
     code: str
     advice: str | None  # a part of the advice that it must get, or None if it must pass
+    misconception: str = ""  # the id that it must get
 
-    def run(self) -> list[BaseException | None]:
-        """What each of the exercise's test cells raised."""
-        raised: list[BaseException | None] = []
-        submission = sys.modules["submission"] = ModuleType("submission")  # dataclasses look their module up
-        last = max((index for index, cell in enumerate(self.notebook.cells) if self._is_mine(cell)), default=-1)
-        for cell in self.notebook.cells[: last + 1]:
-            if self._is_mine(cell):
-                try:
-                    _execute(cell.source, submission)
-                    raised.append(None)
-                except Exception as error:
-                    raised.append(error)
+    def run(self, kernel: Kernel) -> list[Ran]:
+        """How each of the exercise's test cells ended."""
+        tests = [cell for cell in self.notebook.cells if is_test(cell) and answer_of(grade_id(cell)) == self.exercise]
+        if not tests:
+            raise CannotTry(f"there is no solution cell {self.exercise} with a test cell {self.exercise}_test")
+        _run(kernel, _FORGET_NAMES)
+        ended = []
+        for cell in self.notebook.cells[: self.notebook.cells.index(tests[-1]) + 1]:
+            if cell in tests:
+                ended.append(_run(kernel, cell.source))
             elif grade_id(cell) == self.exercise:
-                with contextlib.suppress(NotImplementedError):  # a stub that stands for the whole cell
-                    _execute(self.code, submission)
-            elif cell.cell_type == "code" and not (is_test(cell) or cell.metadata.get("nbgrader", {}).get("solution")):
-                _execute(cell.source, submission)
-        return raised
+                _prepare(kernel, self.code, may_raise="NotImplementedError")  # a stub that stands for the whole cell
+            elif cell.cell_type == "code" and not is_test(cell) and not is_solution(cell):
+                _prepare(kernel, cell.source)
+        return ended
 
-    def fault(self) -> str | None:
-        """Why the checks did not judge this answer as they should, if they did not."""
+    def fault(self, kernel: Kernel | None = None) -> str | None:
+        """Why the checks did not judge this answer as they should, if they did not. Many trials can share a kernel."""
+        if kernel is None:
+            with trial_kernel() as own:
+                return self.fault(own)
         try:
-            with contextlib.redirect_stdout(io.StringIO()):
-                raised = self.run()
-        except Exception as error:
-            return f"the answer or a set-up cell raises {type(error).__name__}: {error}"
-        errors = [error for error in raised if error]
-        if not raised:
-            return f"there is no solution cell {self.exercise} with a test cell {self.exercise}_test"
-        if stray := [error for error in errors if not isinstance(error, CheckFailed)]:
-            return f"a test raises {type(stray[0]).__name__} instead of giving advice: {stray[0]}"
+            ended = self.run(kernel)
+        except CannotTry as error:
+            return str(error)
+        failed = [ran for ran in ended if ran.error]
+        for ran in failed:
+            if ran.misconception is None:
+                return f"a test raises {ran.error} instead of giving advice: {ran.message}"
         if self.advice is None:
-            return f"it is refused: {errors[0]}" if errors else None
-        if not errors or self.label == "blank" and None in raised:
+            return f"it is refused: {failed[0].message}" if failed else None
+        if not failed or (self.label == "blank" and failed != ended):
             return "it passes"
-        if not any(self.advice in str(error) for error in errors):
-            return f"its advice lacks {self.advice!r}: {errors[0]}"
-        return None
+        return self._wrong_diagnosis(failed)
 
-    def _is_mine(self, cell: NotebookNode) -> bool:
-        return is_test(cell) and answer_of(grade_id(cell)) == self.exercise
+    def _wrong_diagnosis(self, failed: list[Ran]) -> str | None:
+        first = failed[0]
+        if self.misconception and self.misconception not in [ran.misconception for ran in failed]:
+            return f"its misconception is {first.misconception!r}, not {self.misconception!r}: {first.message}"
+        if self.advice and not any(self.advice in ran.message for ran in failed):
+            by_id = f' (to go by id, write misconception = "{first.misconception}")' if first.misconception else ""
+            return f"its advice lacks {self.advice!r}{by_id}: {first.message}"
+        return None
 
 
 def trials(source: Path) -> list[Trial]:
-    notebook, bank = read_source(source, []), source.parent.with_name(f"{source.stem}.answers.toml")
+    notebook = read_source(source, [])
     blanks = {grade_id(cell): cell.source for cell in student_version(notebook).cells}
     tested = {answer_of(grade_id(cell)) for cell in notebook.cells if is_test(cell)}
     found = []
     for exercise, reference in reference_answers(notebook).items():
         if exercise in tested:  # and not marked by hand
             is_unwritten = re.search(r"NotImplementedError|[:=] \.\.\.", blanks[exercise])  # and not code to repair
-            advice = str(NotAttempted()) if is_unwritten else ""
-            found.append(Trial(notebook, exercise, "blank", blanks[exercise], advice))
+            found.append(
+                Trial(notebook, exercise, "blank", blanks[exercise], "", "not-attempted" if is_unwritten else "")
+            )
             found.append(Trial(notebook, exercise, "reference", reference, None))
-    for number, answer in enumerate(read_answers(bank) if bank.is_file() else [], start=1):
-        label = f"{answer.verdict} answer {number}"
-        found.append(
-            Trial(notebook, answer.exercise, label, answer.code, answer.advice if answer.verdict == "wrong" else None)
-        )
+    for number, answer in enumerate(bank_of(source.parent), start=1):
+        label, advice = f"{answer.verdict} answer {number}", answer.advice if answer.verdict == "wrong" else None
+        found.append(Trial(notebook, answer.exercise, label, answer.code, advice, answer.misconception))
     return found
 
 
-def _execute(source: str, module: ModuleType) -> None:
-    compiled = compile(source, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    if inspect.iscoroutine(pending := eval(compiled, vars(module))):
-        asyncio.run(pending)
+@contextmanager
+def trial_kernel(assignment: Path | None = None, data: Path | None = None) -> Iterator[Kernel]:
+    """As under grading: offline, in a scratch copy of the assignment's folder."""
+    settings = {"NBGRADER_EXECUTION": "autograde", "HARU_MODE": "offline", "HARU_DATA": str(data or data_folder())}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if assignment:
+            shutil.copytree(assignment, scratch, dirs_exist_ok=True)
+        with kernel_in(Path(scratch), settings, allow_errors=True) as kernel:
+            yield kernel
+
+
+def _run(kernel: Kernel, code: str) -> Ran:
+    cell = new_code_cell(code)
+    reply = kernel.run(cell)
+    return Ran(output_text(cell), reply.get("ename", ""), reply.get("evalue", ""), misconception_in(reply))
+
+
+def _prepare(kernel: Kernel, code: str, may_raise: str = "") -> None:
+    ran = _run(kernel, code)
+    if ran.error not in ("", may_raise):
+        raise CannotTry(f"the answer or a set-up cell raises {ran.error}: {ran.message}")

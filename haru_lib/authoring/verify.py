@@ -1,29 +1,22 @@
 """Which lessons and graders no longer hold, after a new recording, new shop data or an edit."""
 
-import contextlib
-import logging
-import multiprocessing
 import os
 import re
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from nbformat import NotebookNode
 
 from haru_lib.authoring.run import output_text, run_notebook
-from haru_lib.authoring.trials import trials
+from haru_lib.authoring.trials import trial_kernel, trials
 from haru_lib.grading import GradingError
 
 
 def verify(notebooks: Sequence[Path], data: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each notebook with its faults. Each gets a process of its own, since trying answers runs their code."""
-    workers, spawn = min(os.cpu_count() or 1, 8), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, spawn, max_tasks_per_child=1) as pool:
+    """Each notebook with its faults. Each has a kernel of its own, and a thread here only talks to it."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         yield from zip(notebooks, pool.map(partial(_faults, data), notebooks), strict=True)
 
 
@@ -55,20 +48,17 @@ def _faults(data: Path, path: Path) -> list[str]:
     try:
         if path.parent.name == "course":
             return lesson_faults(run_notebook(path, {"HARU_MODE": "replay", "HARU_DATA": str(data)}, allow_errors=True))
-        os.environ.update(NBGRADER_EXECUTION="autograde", HARU_MODE="offline", HARU_DATA=str(data))
-        logging.disable()  # wrong answers make the SDK warn
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.chdir(scratch):
-            shutil.copytree(path.parent, scratch, dirs_exist_ok=True)
-            sys.path.insert(0, scratch)
-            return _grader_faults(path)
+        return _grader_faults(path, data)
     except GradingError as error:
         return [str(error)]
 
 
-def _grader_faults(source: Path) -> list[str]:
+def _grader_faults(source: Path, data: Path) -> list[str]:
     """One for each exercise, the reference's first: a check that refuses it refuses most of the bank too."""
+    ordered = sorted(trials(source), key=lambda trial: trial.label != "reference")
     faults: dict[str, str] = {}
-    for trial in sorted(trials(source), key=lambda trial: trial.label != "reference"):
-        if trial.exercise not in faults and (fault := trial.fault()):
-            faults[trial.exercise] = f"{trial.exercise}, {trial.label}: {fault}"
+    with trial_kernel(source.parent, data) as kernel:
+        for trial in ordered:
+            if trial.exercise not in faults and (fault := trial.fault(kernel)):
+                faults[trial.exercise] = f"{trial.exercise}, {trial.label}: {fault}"
     return list(faults.values())

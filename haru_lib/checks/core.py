@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NoReturn, ParamSpec
+from typing import NamedTuple, NoReturn, ParamSpec
 
 from google import genai
 from google.genai import errors, types
@@ -27,20 +27,35 @@ P = ParamSpec("P")
 if not is_grading():
     watch_cells()
 
+
+class Mistake(NamedTuple):
+    """A misconception as a value, for tables of cases: `fail(mistake.advice, details, id=mistake.id)`."""
+
+    id: str
+    advice: str
+
+
+# By a sign in the model's refusal.
 _REFUSALS = {
-    rules.ORPHAN_RESULT: "도구 호출 없이 도구 결과만 보냈습니다.",
-    rules.MISPLACED_CALL: "도구 호출 앞에 고객의 말이나 도구 결과가 없습니다.",
-    rules.WRONG_COUNT: "도구 호출의 수와 바로 다음 메시지에 든 도구 결과의 수가 다릅니다.",
-    rules.WRONG_PARTNER: "도구 결과의 name이나 id가 도구 호출과 다릅니다.",
-    "thought_signature": "모델의 메시지에서 서명(thought_signature)이 빠졌습니다. 받은 메시지를 그대로 넣으세요.",
-    "valid role": "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다.",
-    "must not be empty": "내용이 없는 메시지를 보냈습니다.",
-    "Invalid function name": "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다.",
+    rules.ORPHAN_RESULT: Mistake("result-without-call", "도구 호출 없이 도구 결과만 보냈습니다."),
+    rules.MISPLACED_CALL: Mistake("misplaced-call", "도구 호출 앞에 고객의 말이나 도구 결과가 없습니다."),
+    rules.WRONG_COUNT: Mistake(
+        "results-miscounted", "도구 호출의 수와 바로 다음 메시지에 든 도구 결과의 수가 다릅니다."
+    ),
+    rules.WRONG_PARTNER: Mistake("result-mismatched", "도구 결과의 name이나 id가 도구 호출과 다릅니다."),
+    "thought_signature": Mistake(
+        "signature-lost", "모델의 메시지에서 서명(thought_signature)이 빠졌습니다. 받은 메시지를 그대로 넣으세요."
+    ),
+    "valid role": Mistake("wrong-role", "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다."),
+    "must not be empty": Mistake("empty-message", "내용이 없는 메시지를 보냈습니다."),
+    "Invalid function name": Mistake("invalid-tool-name", "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다."),
 }
 
 
 class CheckFailed(AssertionError):
-    """The first line names the misconception and never varies with the input, so that a class report can count it."""
+    """The first line of the advice never quotes the input, so a student may see it even from a hidden test."""
+
+    misconception = ""  # its id, which reports count and answer banks name
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, which would bury the advice and quote hidden tests."""
@@ -48,13 +63,29 @@ class CheckFailed(AssertionError):
 
 
 class NotAttempted(CheckFailed):
+    misconception = "not-attempted"
+
     def __init__(self) -> None:
         super().__init__("아직 풀지 않았습니다. 위 셀에 답을 쓰고, 그 셀을 실행한 다음 다시 검사하세요.")
 
 
-def fail(cause: str, details: Mapping[str, object] | None = None) -> NoReturn:
-    """`details` are shown in order, e.g. {"입력": history, "기대한 값": 2, "실제 값": 3}."""
-    raise CheckFailed("\n".join([cause, *(f"  {label}: {show(value)}" for label, value in (details or {}).items())]))
+def fail(cause: str, details: Mapping[str, object] | None = None, *, id: str = "") -> NoReturn:
+    """`details` are shown in order, e.g. {"입력": history, "기대한 값": 2, "실제 값": 3}.
+
+    `id` names the misconception, e.g. "input-mutated". It stays the same when `cause` is reworded.
+    """
+    lines = [f"  {label}: {show(value)}" for label, value in (details or {}).items()]
+    failure = CheckFailed("\n".join([cause, *lines]))
+    failure.misconception = id
+    raise failure
+
+
+def refusal_mistake(message: str, known: Mapping[str, Mistake]) -> Mistake:
+    """Why the model refused a request, by the first sign of `known` that its `message` holds."""
+    for sign, mistake in known.items():
+        if sign in message:
+            return Mistake(mistake.id, f"모델이 요청을 거절했습니다. {mistake.advice}")
+    return Mistake("request-refused", "모델이 요청을 거절했습니다.")
 
 
 def show(value: object) -> str:
@@ -63,7 +94,9 @@ def show(value: object) -> str:
         return f"[{KIND_NAMES[kind_of(value)]}] {describe(value, 60)}"
     if isinstance(value, list | tuple) and value and all(isinstance(item, types.Content) for item in value):
         lines = [f"\n    {index:>2} {show(item)}" for index, item in enumerate(value[:24])]
-        return f"메시지 {len(value)}개" + "".join(lines) + "\n       …" * (len(value) > 24)
+        if len(value) > 24:
+            lines.append("\n       …")
+        return f"메시지 {len(value)}개" + "".join(lines)
     text = value if isinstance(value, str) and value else repr(value)
     return text if len(text) <= 600 else text[:600] + "…"
 
@@ -99,8 +132,8 @@ def trying(details: Mapping[str, object] | None = None) -> Iterator[None]:
     except NotImplementedError:
         raise NotAttempted from None
     except (Exception, SystemExit) as error:
-        cause, more = _explain(error)
-        fail(cause, {**(details or {}), **more})
+        mistake, more = _explain(error)
+        fail(mistake.advice, {**(details or {}), **more}, id=mistake.id)
 
 
 def replay_client(cassette: str) -> genai.Client:
@@ -122,22 +155,21 @@ def warm_up() -> None:
     ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
 
 
-def _explain(error: BaseException) -> tuple[str, dict[str, object]]:
+def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:
     if isinstance(error, CassetteMiss):
-        return "문제에서 정한 것과 다른 요청을 모델에 보냈습니다.", {"다른 곳": str(error).rpartition("\n")[0]}
+        mistake = Mistake("request-differs", "문제에서 정한 것과 다른 요청을 모델에 보냈습니다.")
+        return mistake, {"다른 곳": str(error).rpartition("\n")[0]}
     if isinstance(error, ScriptEnded):
-        return "필요한 것보다 많은 요청을 모델에 보냈습니다.", {"내용": str(error)}
+        return Mistake("too-many-requests", "필요한 것보다 많은 요청을 모델에 보냈습니다."), {"내용": str(error)}
     if isinstance(error, errors.ClientError) and error.code == 400:
-        causes = [cause for sign, cause in _REFUSALS.items() if sign in str(error.message)]
-        return " ".join(["모델이 요청을 거절했습니다.", *causes[:1]]), {"모델의 오류": error.message}
+        return refusal_mistake(str(error.message), _REFUSALS), {"모델의 오류": error.message}
     if "file uri and mime_type are required" in str(error):  # the SDK takes an object that it does not know for a file
-        return (
-            "이력에 메시지가 아닌 것이 들어 있습니다. 응답은 candidates[0].content를, 리스트는 extend로 넣으세요.",
-            {},
-        )
+        advice = "이력에 메시지가 아닌 것이 들어 있습니다. 응답은 candidates[0].content를, 리스트는 extend로 넣으세요."
+        return Mistake("non-message-in-history", advice), {}
     details: dict[str, object] = {"오류": f"{type(error).__name__}: {error}"}
     # The last frame in a notebook cell, as opposed to a library.
     for frame in traceback.extract_tb(error.__traceback__):
         if frame.line and ("ipykernel_" in frame.filename or frame.filename.startswith("<")):
             details["오류가 난 줄"] = frame.line
-    return f"코드를 실행하다가 {type(error).__name__} 오류가 났습니다.", details
+    name = type(error).__name__
+    return Mistake(f"raised-{name}", f"코드를 실행하다가 {name} 오류가 났습니다."), details

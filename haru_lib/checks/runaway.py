@@ -34,4 +34,4 @@ def stopping(details: Mapping[str, object]) -> Iterator[None]:
         with trying(details):
             yield
     except Runaway as runaway:
-        fail(str(runaway), details)
+        fail(str(runaway), details, id="never-stops")

@@ -8,7 +8,7 @@ from haru_lib.base.files import digest, visible_files, write_whole
 from haru_lib.grading import GradingError
 from haru_lib.grading.notes import KINDS, SCORED, STATUSES, Note
 
-VERSION = 1
+VERSION = 2  # version 1 has no misconception ids, and is read as it is
 FILE_NAME = "result.json"
 
 
@@ -16,9 +16,15 @@ FILE_NAME = "result.json"
 class Failure:
     """Why a test failed, in Korean and fit for the student to read."""
 
-    headline: str  # the same for everyone who made this mistake
+    headline: str  # it never quotes an input
     detail: str = ""
     attempted: bool = True
+    misconception: str = ""  # its id, unless the check gave none
+
+    @property
+    def kind(self) -> str:
+        """The same for everyone who made this mistake."""
+        return self.misconception or self.headline
 
 
 @dataclass

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from haru_lib.authoring.trials import trials
+from haru_lib.authoring.trials import trial_kernel, trials
 from haru_lib.base.folder import assignment_sources
 from haru_lib.grading.assignment import grade_id, is_test
 from haru_lib.grading.assignment.answers import answer_of, reference_answers
@@ -17,12 +17,13 @@ EXERCISES = [(name, exercise) for name, notebook in NOTEBOOKS.items() for exerci
 every_exercise = pytest.mark.parametrize(("name", "exercise"), EXERCISES)
 
 
-@pytest.fixture(autouse=True)
-def as_under_grading(monkeypatch, tmp_path):
-    monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def kernel():
+    with trial_kernel() as started:
+        yield started
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "trial",
     [
@@ -32,15 +33,17 @@ def as_under_grading(monkeypatch, tmp_path):
         if trial.label != "reference"
     ],
 )
-def test_answer_gets_its_verdict(trial):
-    assert trial.fault() is None
+def test_answer_gets_its_verdict(trial, kernel):
+    assert trial.fault(kernel) is None
 
 
+@pytest.mark.slow
 @every_exercise
-def test_reference_passes(name, exercise, capsys):
+def test_reference_passes(name, exercise, kernel):
     (trial,) = [trial for trial in TRIALS[name] if (trial.exercise, trial.label) == (exercise, "reference")]
-    assert set(trial.run()) == {None}
-    assert capsys.readouterr().out.count("✅") >= 2  # a visible check and a hidden one
+    ended = trial.run(kernel)
+    assert [ran.message for ran in ended if ran.error] == []
+    assert sum(ran.shown.count("✅") for ran in ended) >= 2  # a visible check and a hidden one
 
 
 @every_exercise

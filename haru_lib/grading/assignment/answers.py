@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from haru_lib.base.text import read_text
 from haru_lib.grading import GradingError
 
-VERSION = 1
+VERSION = 2  # version 1 knows a wrong answer only by its advice
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,15 @@ class Answer:
     exercise: str  # the solution cell's grade_id
     verdict: str  # "right" or "wrong"
     code: str  # the whole cell
-    advice: str = ""  # for a wrong answer, a part of the advice that it must get
+    # What a wrong answer must get: this id or, from a check that gives none, advice that holds these words.
+    advice: str = ""
+    misconception: str = ""
+
+
+def bank_of(folder: Path) -> list[Answer]:
+    """The answers beside an assignment's folder in source/, if it has a bank."""
+    path = folder.with_name(f"{folder.name}.answers.toml")
+    return read_answers(path) if path.is_file() else []
 
 
 def read_answers(path: Path) -> list[Answer]:
@@ -29,7 +37,7 @@ def read_answers(path: Path) -> list[Answer]:
         bank = tomllib.loads(read_text(path))
     except (OSError, ValueError) as error:
         raise GradingError(f"{path}: {error}") from error
-    if bank.get("version") != VERSION:
+    if bank.get("version") not in (1, VERSION):
         raise GradingError(f"{path}: expected `version = {VERSION}`, found {bank.get('version')!r}")
     answers = []
     for number, table in enumerate(bank.get("answer", []), start=1):
@@ -39,8 +47,8 @@ def read_answers(path: Path) -> list[Answer]:
             raise GradingError(f"{path}, answer {number}: {error}") from error
         if answer.verdict not in ("right", "wrong"):
             raise GradingError(f'{path}, answer {number}: verdict must be "right" or "wrong"')
-        if answer.verdict == "wrong" and not answer.advice:
-            raise GradingError(f"{path}, answer {number}: a wrong answer needs its `advice`")
+        if answer.verdict == "wrong" and not (answer.misconception or answer.advice):
+            raise GradingError(f"{path}, answer {number}: a wrong answer needs its `misconception` or `advice`")
         answers.append(answer)
     return answers
 

@@ -4,7 +4,7 @@ import random
 
 from nbformat import NotebookNode
 
-from haru_lib.grading.assignment.answers import fill, read_answers
+from haru_lib.grading.assignment.answers import bank_of, fill
 from haru_lib.grading.assignment.source import Assignment
 
 
@@ -12,8 +12,7 @@ class SyntheticClass:
     def __init__(self, assignment: Assignment, seed: int = 0) -> None:
         self._assignment = assignment
         self._random = random.Random(seed)
-        path = assignment.course.folder("source") / f"{assignment.name}.answers.toml"
-        self._bank = read_answers(path) if path.is_file() else []
+        self._bank = bank_of(assignment.course.folder("source", assignment.name))
 
     def notebook(self, right: float, wrong: float = 0) -> tuple[NotebookNode, float]:
         """A notebook with answers right or wrong by these chances, or else blank, and the score that it is due."""

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
 from typing import Any
 
 import psutil
@@ -16,6 +17,7 @@ from jupyter_client.session import Session
 
 from haru_lib.grading import GradingError
 from haru_lib.grading.execution.job import Incident, Outcome, Setup
+from haru_lib.grading.execution.misconceptions import misconception_in
 
 START_SECONDS = 120
 MAX_PROCESSES = 64
@@ -55,42 +57,47 @@ class Kernel:
         request = self._session.msg("execute_request", content)
         with contextlib.suppress(zmq.Again):  # a dead kernel is noticed below
             self._shell.send_multipart(self._session.serialize(request), zmq.NOBLOCK)
-        outputs = _Outputs(self._setup.output_chars)
-        reply: dict[str, Any] | None = None
-        incident: Incident = ""
-        idle = False
-        deadline, next_watch = time.monotonic() + seconds, time.monotonic() + _WATCH_SECONDS
-
-        while not (reply and idle):
+        cell = _RunningCell(request["msg_id"], _Outputs(self._setup.output_chars), time.monotonic() + seconds)
+        while not cell.is_over:
             if self._stop.is_set():
                 raise CancelledError
-            for channel, _ in self._poller.poll(50):
-                kind, content = self._receive(channel, request["msg_id"])
-                if kind == "execute_reply" and channel is self._shell:
-                    reply, deadline = content, time.monotonic() + _GRACE_SECONDS
-                elif kind == "status":
-                    idle = content.get("execution_state") == "idle"
-                else:
-                    outputs.add(kind, content)
-            now = time.monotonic()
-            if reply is None and now > next_watch:
-                next_watch = now + _WATCH_SECONDS
-                if fault := self._fault():
-                    incident = incident or fault
-                    break
-            if now > deadline:
-                if reply or incident:
-                    break
-                incident, deadline = "timed out", now + _GRACE_SECONDS
-                with contextlib.suppress(psutil.Error, OSError):
-                    self._interrupt()
+            self._listen(cell)
+            self._watch(cell)
 
-        if reply and reply.get("ename") == "MemoryError":
+        reply, incident = cell.reply or {}, cell.incident
+        if reply.get("ename") == "MemoryError":
             incident = incident or "out of memory"
         # What a runaway cell piled up would starve the cells after it.
-        if reply is None or (incident and self._used()[0] > self._setup.memory_mb / 4):
+        if cell.reply is None or (incident and self._used()[0] > self._setup.memory_mb / 4):
             self.usable = False
-        return Outcome(outputs.kept, self._error(reply or {}, incident), incident)
+        error = self._error(reply, incident)
+        return Outcome(cell.outputs.kept, error, incident, misconception=misconception_in(reply) or "")
+
+    def _listen(self, cell: "_RunningCell") -> None:
+        for channel, _ in self._poller.poll(50):
+            kind, content = self._receive(channel, cell.request_id)
+            if kind == "execute_reply" and channel is self._shell:
+                cell.reply, cell.deadline = content, time.monotonic() + _GRACE_SECONDS
+            elif kind == "status":
+                cell.idle = content.get("execution_state") == "idle"
+            else:
+                cell.outputs.add(kind, content)
+
+    def _watch(self, cell: "_RunningCell") -> None:
+        """Give up on a cell past a limit. One that is only late is interrupted first."""
+        now = time.monotonic()
+        if cell.reply is None and now > cell.watched_at + _WATCH_SECONDS:
+            cell.watched_at = now
+            if fault := self._fault():
+                cell.incident, cell.given_up = cell.incident or fault, True
+        if now <= cell.deadline:
+            return
+        if cell.reply or cell.incident:
+            cell.given_up = True
+        else:
+            cell.incident, cell.deadline = "timed out", now + _GRACE_SECONDS
+            with contextlib.suppress(psutil.Error, OSError):
+                self._interrupt()
 
     def _receive(self, channel: zmq.Socket[bytes], request_id: str) -> tuple[str, dict[str, Any]]:
         frames = channel.recv_multipart(copy=False)
@@ -149,6 +156,22 @@ class Kernel:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._shell.close(linger=0)
         self._iopub.close(linger=0)
+
+
+@dataclass
+class _RunningCell:
+    request_id: str
+    outputs: "_Outputs"
+    deadline: float
+    watched_at: float = field(default_factory=time.monotonic)
+    reply: dict[str, Any] | None = None
+    idle: bool = False
+    incident: Incident = ""
+    given_up: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        return self.given_up or bool(self.reply and self.idle)
 
 
 class _Outputs:

@@ -42,3 +42,4 @@ class Outcome:
     error: dict[str, Any] | None = None  # ename, evalue, traceback
     incident: Incident = ""
     in_hidden: bool = False
+    misconception: str = ""  # its id, if a check failed and gave one

@@ -11,6 +11,8 @@ from ipykernel.iostream import OutStream  # noqa: E402
 from ipykernel.kernelapp import IPKernelApp  # noqa: E402
 from traitlets.config import Config  # noqa: E402
 
+from haru_lib.grading.execution import misconceptions  # noqa: E402
+
 
 class CappedStream(OutStream):
     """Drops a cell's text past the limit where it is written, so that a flood fills nobody's memory."""
@@ -66,6 +68,7 @@ def serve(app: GradingKernel, *, memory_mb: int, disk_mb: int, output_chars: int
     app.outstream_class = f"{__name__}.CappedStream"
     app.capture_fd_output = False
     app.initialize([])  # type: ignore[no-untyped-call]
+    misconceptions.load_ipython_extension(app.shell)
     app.shell.ask_exit = lambda: None  # type: ignore[union-attr]  # a stray exit() ends nothing
     _limit(memory_mb, disk_mb)
     app.start()  # type: ignore[no-untyped-call]

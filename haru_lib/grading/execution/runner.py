@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from haru_lib.grading.code import definitions
 from haru_lib.grading.execution.client import Kernel
@@ -61,7 +62,7 @@ class _Session:
         outcome = kernel.execute(step.code, seconds) if step.code.strip() else Outcome()
         if step.hidden and outcome.error is None:
             rest = kernel.execute(step.hidden, seconds)
-            outcome = Outcome(outcome.outputs + rest.outputs, rest.error, rest.incident, in_hidden=True)
+            outcome = replace(rest, outputs=outcome.outputs + rest.outputs, in_hidden=True)
         if step.role == "added":
             self._added_seconds -= time.monotonic() - started
         return outcome

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from dataclasses import replace
 
 import nbformat
 from nbgrader.utils import compute_checksum, is_solution
@@ -51,21 +52,25 @@ def _failure(test: Outcome, answer: Outcome | None) -> Failure:
     # An answer that could not even be defined is the cause of its test's NameError.
     cause = answer if answer and answer.error and (test.error or {})["ename"] == "NameError" else test
     assert cause.error is not None
-    name, message = cause.error["ename"], re.sub(r"\x1b\[[\d;]*m", "", cause.error["evalue"]).strip()
     if cause.incident:
-        return Failure(_INCIDENTS[cause.incident])
+        return Failure(_INCIDENTS[cause.incident], misconception=cause.incident.replace(" ", "-"))
+    name, message = cause.error["ename"], re.sub(r"\x1b\[[\d;]*m", "", cause.error["evalue"]).strip()
     if name in ("NotAttempted", "NotImplementedError"):
         return _NOT_ATTEMPTED
     if name == "StdinNotImplementedError":
-        return Failure("채점할 때는 input()으로 입력을 받을 수 없습니다.")
+        return Failure("채점할 때는 input()으로 입력을 받을 수 없습니다.", misconception="asks-for-input")
+    failure = _advice(name, message, cause)
+    return replace(failure, detail=_HIDDEN) if cause.in_hidden else failure
+
+
+def _advice(name: str, message: str, cause: Outcome) -> Failure:
     if name == "CheckFailed" and message:
         # A check's first line names the mistake without quoting the input, so it is safe even from a hidden test.
         headline, _, detail = message.partition("\n")
-        return Failure(headline[:300], _HIDDEN if cause.in_hidden else detail.strip("\n")[:_MAX_DETAIL])
+        return Failure(headline[:300], detail.strip("\n")[:_MAX_DETAIL], misconception=cause.misconception)
+    detail = message[:_MAX_DETAIL]
     if name == "AssertionError":
-        headline = "결과가 기대한 값과 다릅니다."
-    else:
-        headline = (
-            f"실행 중에 {name if hasattr(builtins, name) or not cause.in_hidden else '예상하지 못한'} 오류가 났습니다."
-        )
-    return Failure(headline, _HIDDEN if cause.in_hidden else message[:_MAX_DETAIL])
+        return Failure("결과가 기대한 값과 다릅니다.", detail, misconception="wrong-result")
+    if cause.in_hidden and not hasattr(builtins, name):  # the name of a class could spell out a hidden input
+        return Failure("실행 중에 예상하지 못한 오류가 났습니다.", misconception="raised-an-error")
+    return Failure(f"실행 중에 {name} 오류가 났습니다.", detail, misconception=f"raised-{name}")

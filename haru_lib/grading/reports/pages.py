@@ -4,7 +4,7 @@ import functools
 import io
 import statistics
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,11 @@ from haru_lib.grading.collecting.collect import lms_prefix
 from haru_lib.grading.collecting.roster import letters
 from haru_lib.grading.notes import STATUSES
 from haru_lib.grading.repair.intake import copy_receipts
-from haru_lib.grading.reports.standing import Standing
+from haru_lib.grading.reports.standing import Standing, needing_a_look, status_counts
+from haru_lib.grading.results import Failure
 
 _BINS = 10
+_MISTAKES = 12
 
 
 @functools.cache
@@ -75,33 +77,51 @@ def write_report(path: Path, tables: list[tuple[Assignment, list[Standing]]]) ->
 def _section(assignment: Assignment, table: list[Standing]) -> dict[str, Any]:
     scored = [standing for standing in table if standing.score is not None]
     scores = [standing.score or 0 for standing in scored]
-    # Ten bins of 10% each, and one for full marks.
-    bins = Counter(max(0, min(_BINS, int(_BINS * score / (assignment.max_score or 1) + 1e-9))) for score in scores)
-    statuses = Counter(standing.result.status for standing in table)
-    mistakes = Counter(
-        (exercise, failure.headline)
-        for standing in scored
-        for exercise in assignment.exercises
-        if (failure := standing.result.failures.get(exercise.id)) and failure.attempted
-    )
-    flagged = [standing for standing in table if standing.needs_look and standing.result.status != "missing"]
     return {
         "assignment": assignment,
         "table": table,
         "scored": len(scored),
         "mean": statistics.mean(scores) if scores else None,
         "median": statistics.median(scores) if scores else None,
-        "statuses": [(status, statuses[status]) for status in STATUSES if statuses[status]],
-        "bins": [bins[position] for position in range(_BINS + 1)],
+        "statuses": status_counts(table),
+        "bins": _histogram(scores, assignment.max_score),
         "exercises": [(exercise, *_shares(exercise, scored)) for exercise in assignment.exercises],
-        "mistakes": mistakes.most_common(12),
-        "flagged": sorted(flagged, key=lambda standing: -STATUSES.index(standing.result.status)),
+        "mistakes": _commonest_mistakes(assignment, scored),
+        "flagged": sorted(needing_a_look(table), key=lambda standing: -STATUSES.index(standing.result.status)),
         "missing": [standing for standing in table if standing.result.status == "missing"],
     }
 
 
+def _histogram(scores: list[float], max_score: float) -> list[int]:
+    """Ten bins of 10% each, and one for full marks."""
+    counts = [0] * (_BINS + 1)
+    for score in scores:
+        position = int(_BINS * score / (max_score or 1) + 1e-9)
+        counts[max(0, min(_BINS, position))] += 1
+    return counts
+
+
+def _commonest_mistakes(assignment: Assignment, scored: list[Standing]) -> list[tuple[Exercise, Failure, int]]:
+    """Each with the failure of one student who made it, and how many did."""
+    alike: dict[tuple[Exercise, str], list[Failure]] = defaultdict(list)
+    for standing in scored:
+        for exercise in assignment.exercises:
+            failure = standing.result.failures.get(exercise.id)
+            if failure and failure.attempted:
+                alike[exercise, failure.kind].append(failure)
+    rows = [(exercise, failures[0], len(failures)) for (exercise, _), failures in alike.items()]
+    return sorted(rows, key=lambda row: -row[2])[:_MISTAKES]
+
+
 def _shares(exercise: Exercise, scored: list[Standing]) -> tuple[int, int, int]:
     """How many passed, tried and failed, and left it blank."""
-    short = [s for s in scored if s.points.get(exercise.id, 0) < exercise.points]
-    blank = sum(not s.result.failures[exercise.id].attempted for s in short if exercise.id in s.result.failures)
-    return len(scored) - len(short), len(short) - blank, blank
+    passed = failed = blank = 0
+    for standing in scored:
+        failure = standing.result.failures.get(exercise.id)
+        if standing.points.get(exercise.id, 0) >= exercise.points:
+            passed += 1
+        elif failure and not failure.attempted:
+            blank += 1
+        else:
+            failed += 1
+    return passed, failed, blank

@@ -84,13 +84,22 @@ def _current_result(assignment: Assignment, student: str, in_gradebook: bool) ->
     return result
 
 
+def status_counts(table: list[Standing]) -> list[tuple[str, int]]:
+    counts = Counter(standing.result.status for standing in table)
+    return [(status, counts[status]) for status in STATUSES if counts[status]]
+
+
+def needing_a_look(table: list[Standing]) -> list[Standing]:
+    """Of those who handed something in."""
+    return [standing for standing in table if standing.needs_look and standing.result.status != "missing"]
+
+
 def summary(assignment: Assignment, table: list[Standing], most: int = 15) -> list[str]:
     """Lines for the terminal: how many have each status, and who needs a look."""
-    counts = Counter(standing.result.status for standing in table)
     scores = [standing.score for standing in table if standing.score is not None]
-    line = f"{assignment.name}: " + ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+    line = f"{assignment.name}: " + ", ".join(f"{count} {status}" for status, count in status_counts(table))
     lines = [line + (f"; mean {sum(scores) / len(scores):.1f} of {assignment.max_score:g}" if scores else "")]
-    flagged = [standing for standing in table if standing.needs_look and standing.result.status != "missing"]
+    flagged = needing_a_look(table)
     for standing in flagged[:most]:
         score = "no score" if standing.score is None else f"{standing.score:g}/{assignment.max_score:g}"
         lines.append(printable(f"  {standing.student}: {standing.result.status}, {score}: {standing.explanation}"))
