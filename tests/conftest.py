@@ -30,10 +30,25 @@ os.environ.update(HARU_MODE="offline", GEMINI_MODEL="gemini-3.5-flash")
 os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
 
 
-def pytest_collection_modifyitems(items):
-    """The slowest first and the many quick ones last, so that parallel workers finish together."""
+# Whatever asks for one of these fixtures is slow without saying so.
+SLOW_FIXTURES = {"browser", "jupyter_lab", "kernel", "postgres", "site", "haru_serve"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out kernels, browsers, servers and other slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
+    # The slowest first and the many short ones last, so that parallel workers finish together.
     order = {"test_installed": -1, "test_graders": 1}
     items.sort(key=lambda item: order.get(item.path.stem, 0))
+
+
+def is_slow(item):
+    return bool(item.get_closest_marker("slow") or SLOW_FIXTURES.intersection(item.fixturenames))
 
 
 @pytest.fixture(autouse=True)

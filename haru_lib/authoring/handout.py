@@ -43,12 +43,12 @@ def init(folder: Path) -> tuple[list[Path], list[Path]]:
 def bundle(root: Path, target: Path) -> int:
     """Zip the lessons, the released assignments, the data and the library. Returns the number of files."""
     files = {path.relative_to(root): path.read_bytes() for path in _files(root, ["course", "release", "data"])}
-    if leaking := [name for name, data in files.items() if _SECRET.search(data) or name.match("*.answers.toml")]:
-        raise HandoutError(f"{leaking[0]} holds solutions or hidden tests; move it to source/")
+    for path, data in files.items():
+        if _SECRET.search(data) or path.match("*.answers.toml"):
+            raise HandoutError(f"{path} holds solutions or hidden tests; move it to source/")
     for name in [*_FOR_EVERYONE, "start.py", "setup.py", "pyproject.toml"]:
-        files[Path(name)] = (
-            root / name if name in _FOR_EVERYONE and (root / name).is_file() else TEMPLATE / name
-        ).read_bytes()
+        is_the_instructors = name in _FOR_EVERYONE and (root / name).is_file()
+        files[Path(name)] = ((root if is_the_instructors else TEMPLATE) / name).read_bytes()
     files[Path("README.md")] = files.pop(Path("README.ko.md"))
     requirements = (TEMPLATE / "requirements.txt").read_text(encoding="utf-8")
     files[Path("requirements.txt")] = _TEST_TOOLS.sub("", requirements).encode()

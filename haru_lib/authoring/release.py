@@ -10,15 +10,8 @@ from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS, not
 
 def update_release(source: Path, release: Path, config: Config | None = None, *, check: bool = False) -> list[Path]:
     """Make the folder `release` follow `source`; return the files that differed. With `check`, write nothing."""
-    wanted = {
-        release / path.relative_to(source): (
-            notebook_bytes(read_source(path, MASTER_STEPS + HIDING_STEPS, config))
-            if path.suffix == ".ipynb"
-            else path.read_bytes()
-        )
-        for path in visible_files(source)
-    }
-    changed = [path for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data]
+    wanted = {release / path.relative_to(source): _released(path, config) for path in visible_files(source)}
+    changed = [path for path, data in wanted.items() if not _holds(path, data)]
     surplus = [path for path in visible_files(release) if path not in wanted]
     if not check:
         for path in changed:
@@ -26,3 +19,13 @@ def update_release(source: Path, release: Path, config: Config | None = None, *,
         for path in surplus:
             path.unlink()
     return changed + surplus
+
+
+def _released(path: Path, config: Config | None) -> bytes:
+    if path.suffix == ".ipynb":
+        return notebook_bytes(read_source(path, MASTER_STEPS + HIDING_STEPS, config))
+    return path.read_bytes()
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == data

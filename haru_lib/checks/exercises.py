@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from haru_lib.base.text import decode, nfc
 
@@ -59,13 +60,19 @@ def read_cells(path: Path) -> list[Cell]:
     try:
         cells = []
         for cell in json.loads(decode(path.read_bytes())[0])["cells"]:
-            marks = cell.get("metadata", {}).get("nbgrader", {})
-            role = "answer" if marks.get("solution") else "test" if marks.get("grade") else "other"
-            role = role if cell["cell_type"] == "code" else "text"
-            cells.append(Cell(cell.get("id", ""), role, "".join(cell["source"]).replace("\r\n", "\n")))
+            cells.append(Cell(cell.get("id", ""), _role(cell), "".join(cell["source"]).replace("\r\n", "\n")))
         return cells
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} 파일을 노트북으로 읽을 수 없습니다({type(error).__name__}).") from None
+
+
+def _role(cell: dict[str, Any]) -> str:
+    marks = cell.get("metadata", {}).get("nbgrader", {})
+    if cell["cell_type"] != "code":
+        return "text"
+    if marks.get("solution"):
+        return "answer"
+    return "test" if marks.get("grade") else "other"
 
 
 def read_exercises(path: Path) -> list[Exercise]:

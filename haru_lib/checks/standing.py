@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from IPython.core.inputtransformer2 import TransformerManager
+
 from haru_lib.checks.core import CheckFailed, NotAttempted
 from haru_lib.checks.exercises import Cell, Exercise, read_cells
 from haru_lib.checks.runs import Runs
@@ -52,11 +54,7 @@ def judge(exercise: Exercise, variables: Mapping[str, Any], runs: Runs, saved: S
     except (NotAttempted, NotImplementedError):
         return _BLANK
     except CheckFailed as failure:
-        skipped = runs.latest and any(cell.id not in runs.latest for cell in exercise.given)
-        if skipped and isinstance(failure.__context__, NameError):
-            return Standing("untried", "답 셀 위에 있는 이 문제의 셀을 아직 실행하지 않았습니다.")
-        untouched = [(run := runs.latest.get(it.id)) and _same(run.source, it.source) for it in exercise.answers]
-        return _BLANK if untouched and all(untouched) else Standing("failed", str(failure).partition("\n")[0])
+        return _after_advice(failure, exercise, runs)
     except NameError as error:
         if error.name in left_over:
             return Standing("failed", f"답 셀에서 {error.name} 정의가 사라졌습니다. 이름은 그대로 두세요.")
@@ -66,6 +64,19 @@ def judge(exercise: Exercise, variables: Mapping[str, Any], runs: Runs, saved: S
     except Exception as error:
         return Standing("failed", f"검사하다가 {type(error).__name__} 오류가 났습니다.")
     return Standing("passed")
+
+
+def _after_advice(failure: CheckFailed, exercise: Exercise, runs: Runs) -> Standing:
+    skipped = runs.latest and any(cell.id not in runs.latest for cell in exercise.given)
+    if skipped and isinstance(failure.__context__, NameError):
+        return Standing("untried", "답 셀 위에 있는 이 문제의 셀을 아직 실행하지 않았습니다.")
+    if exercise.answers and all(_ran_unchanged(blank, runs) for blank in exercise.answers):
+        return _BLANK
+    return Standing("failed", str(failure).partition("\n")[0])
+
+
+def _ran_unchanged(blank: Cell, runs: Runs) -> bool:
+    return blank.id in runs.latest and _same(runs.latest[blank.id].source, blank.source)
 
 
 def _from_the_cell(blank: Cell, runs: Runs, saved: Saved) -> Standing | None:
@@ -89,7 +100,8 @@ def _same(ours: str, theirs: str) -> bool:
 
 
 def _run(source: str, scope: dict[str, Any]) -> None:
-    pending = eval(compile(source, "검사 셀", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
+    python = TransformerManager().transform_cell(source)  # magics become calls
+    pending = eval(compile(python, "검사 셀", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), scope)
     if inspect.iscoroutine(pending):
         with ThreadPoolExecutor(1) as pool:  # the kernel's own event loop is busy with the calling cell
             pool.submit(asyncio.run, pending).result()

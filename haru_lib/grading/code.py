@@ -33,6 +33,11 @@ def defined_names(code: str) -> set[str]:
     return names
 
 
+def _statements(code: str) -> list[ast.stmt]:
+    tree = parse(code)
+    return tree.body if tree else []
+
+
 def _nodes(code: str) -> list[ast.AST]:
     return list(ast.walk(parse(code) or ast.Pass()))
 
@@ -64,14 +69,12 @@ def patched_names(code: str) -> set[str]:
 
 
 def imports(code: str) -> list[str]:
-    tree = parse(code)
-    return [ast.unparse(statement) for statement in (tree.body if tree else []) if isinstance(statement, _IMPORTS)]
+    return [ast.unparse(statement) for statement in _statements(code) if isinstance(statement, _IMPORTS)]
 
 
 def imports_of(code: str, names: set[str]) -> list[str]:
     """The cell's imports, cut down to those that bind one of `names`."""
-    tree = parse(code)
-    statements = [statement for statement in (tree.body if tree else []) if isinstance(statement, _IMPORTS)]
+    statements = [statement for statement in _statements(code) if isinstance(statement, _IMPORTS)]
     for statement in statements:
         statement.names = [alias for alias in statement.names if (alias.asname or alias.name.split(".")[0]) in names]
     return [ast.unparse(statement) for statement in statements if statement.names]
@@ -85,8 +88,7 @@ def definitions(code: str) -> str:
             return not any(isinstance(node, ast.Call | ast.comprehension | ast.BinOp) for node in ast.walk(statement))
         return isinstance(statement, _DEFINITIONS + _IMPORTS)
 
-    tree = parse(code)
     try:
-        return "\n".join(ast.unparse(statement) for statement in (tree.body if tree else []) if harmless(statement))
+        return "\n".join(ast.unparse(statement) for statement in _statements(code) if harmless(statement))
     except RecursionError:
         return ""

@@ -55,8 +55,9 @@ def collect_download(course: Course, download: Path, assignment: str | None = No
 
 
 def grade(course: Course, wanted: Sequence[str] = (), *, force: bool = False, scheduler: str | None = None) -> None:
-    handed_in = [name for name in course.assignments() if course.students("submitted", name)]
-    touched = [name for name in course.assignments() if name in handed_in or course.students("autograded", name)]
+    handed_in = course.handed_in()
+    graded_before = [name for name in course.assignments() if course.students("autograded", name)]
+    touched = sorted({*handed_in, *graded_before})
     names = [name for name in course.assignments(wanted) if name in touched]
     _list("Not in submitted/STUDENT/ASSIGNMENT/, so not graded", _strays(course, handed_in))
     if not names:
@@ -67,11 +68,15 @@ def grade(course: Course, wanted: Sequence[str] = (), *, force: bool = False, sc
     converter = Autograde(coursedir=course.directory, config=course.config)
     converter.force = force or converter.force
     Batch(converter, _console(), _cluster(scheduler) if scheduler else None).grade(names)
+    _write_pages(course, touched, names)
 
+
+def _write_pages(course: Course, reported: list[str], just_graded: list[str]) -> None:
+    assignments = [Assignment(course, name) for name in reported]
     with open_gradebook(course) as gradebook:
-        tables = [(a, standings(gradebook, a)) for a in (Assignment(course, name) for name in touched)]
+        tables = [(assignment, standings(gradebook, assignment)) for assignment in assignments]
     for assignment, table in tables:
-        if assignment.name in names:
+        if assignment.name in just_graded:
             pages.write_feedback(assignment, table)
             print(*summary(assignment, table), f"Feedback: {pages.zip_feedback(assignment, table)}", sep="\n")
     pages.write_report(course.root / REPORT, tables)

@@ -75,7 +75,10 @@ def follow_source(gradebook: api.Gradebook, assignment: Assignment) -> None:
 
 
 class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
-    """Where nbgrader refuses to add or remove a cell once work is graded, change the graded work's rows too."""
+    """Where nbgrader refuses to add or remove a cell once work is graded, change the graded work's rows too.
+
+    The override is of a private method, since `preprocess` gathers the cells and refuses in one go.
+    """
 
     def _create_notebook(self, nb: NotebookNode) -> None:
         with contextlib.suppress(api.MissingEntry):
@@ -91,7 +94,8 @@ class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
             (api.TaskCell, notebook.task_cells, self.new_task_cells, [api.Grade, api.Comment]),
             (api.SourceCell, list(notebook.source_cells), self.new_source_cells, []),
         ]
-        if any(cell.name not in wanted for _, present, wanted, rows in kinds for cell in present if rows):
+        with_marks = kinds[:3]
+        if any({cell.name for cell in present} - wanted.keys() for _, present, wanted, _ in with_marks):
             self._back_up()
         db = self.gradebook.db
         for cell_class, present, wanted, row_classes in kinds:
@@ -157,6 +161,10 @@ def graded_students(gradebook: api.Gradebook, assignment: str) -> set[str]:
     return {student for (student,) in query.filter(api.Assignment.name == assignment)}
 
 
+def _is_changed_by_hand(grade: api.Grade) -> bool:
+    return grade.manual_score is not None or bool(grade.extra_credit)
+
+
 def withdraw(gradebook: api.Gradebook, assignment: str, student: str) -> None:
     """Take back the automatic scores of work that can no longer be graded. What the instructor typed stays."""
     gradebook.db.expire_all()
@@ -165,7 +173,7 @@ def withdraw(gradebook: api.Gradebook, assignment: str, student: str) -> None:
         return
     grades = [grade for notebook in submission.notebooks for grade in notebook.grades]
     comments = [comment.manual_comment for notebook in submission.notebooks for comment in notebook.comments]
-    if submission.extension or any(comments) or any(g.manual_score is not None or g.extra_credit for g in grades):
+    if submission.extension or any(comments) or any(map(_is_changed_by_hand, grades)):
         for grade in grades:
             grade.auto_score, grade.needs_manual_grade = None, True
         gradebook.db.commit()

@@ -14,13 +14,7 @@ def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reas
     prompt, output = estimate_prompt(request), estimate_contents([{"parts": parts}]) - 1
     usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
     groups = [[piece] for part in parts for piece in _pieces(part)] if request.streams else [parts]
-    events: list[Json] = [
-        {
-            "candidates": [{"content": {"role": "model", **({"parts": group} if group else {})}, "index": 0}],
-            "modelVersion": f"haru-{origin}",
-        }
-        for group in groups or [[]]
-    ]
+    events = [_event(group, origin) for group in groups or [[]]]
     events[-1]["candidates"][0]["finishReason"] = finish_reason
     events[-1]["usageMetadata"] = {name: count for name, count in usage.items() if count}  # Gemini omits zeros
     return Reply(events if request.streams else events[0], origin)
@@ -28,6 +22,11 @@ def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reas
 
 def count_reply(request: Request, origin: Origin) -> Reply:
     return Reply({"totalTokens": estimate_prompt(request)}, origin)
+
+
+def _event(parts: list[Json], origin: Origin) -> Json:
+    content = {"role": "model", "parts": parts} if parts else {"role": "model"}
+    return {"candidates": [{"content": content, "index": 0}], "modelVersion": f"haru-{origin}"}
 
 
 def _stamp(request: Request, parts: list[Json]) -> list[Json]:

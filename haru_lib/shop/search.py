@@ -32,10 +32,13 @@ def _score(query: str, name: str) -> float:
         if word in squashed and (len(word) > 1 or word in asked):
             score += 2 * len(word)
         else:
-            score += max(
-                (len(part) for part in asked if word.endswith(part) or len(part) > 1 and part in word), default=0
-            )
+            score += max((len(part) for part in asked if _is_piece_of(word, part)), default=0)
     return score
+
+
+def _is_piece_of(word: str, part: str) -> bool:
+    """One letter counts only at the end, where Korean puts the kind of thing: 컵 in 머그컵."""
+    return part in word if len(part) > 1 else word.endswith(part)
 
 
 def _likeness(query: str, name: str) -> float:

@@ -61,4 +61,5 @@ def put_year_first(values: Iterable[str]) -> dict[str, str]:
     day_first, month_first = (any(int(match[group]) > 12 for match in found) for group in (1, 2))
     if day_first == month_first:
         return {}
-    return {match[0]: match.expand(r"\3-\2-\1" if day_first else r"\3-\1-\2") for match in found}
+    year_first = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    return {match[0]: match.expand(year_first) for match in found}

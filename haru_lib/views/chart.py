@@ -53,7 +53,9 @@ def _stroke(line: Line, points: list[tuple[float, float]]) -> Markup:
     path = Markup('<polyline points="{}" fill="none" stroke="var(--{})" stroke-width="2.5" stroke-dasharray="{}"/>')
     dot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="var(--{})"/>')
     dots = [dot.format(x, y, line.color) for x, y in points if len(points) <= 16]
-    return path.format(" ".join(f"{x:.1f},{y:.1f}" for x, y in points), line.color, "5 4" * line.dashed) + join(dots)
+    return path.format(
+        " ".join(f"{x:.1f},{y:.1f}" for x, y in points), line.color, "5 4" if line.dashed else ""
+    ) + join(dots)
 
 
 def _text(x: float, y: float, text: object, anchor: str = "middle") -> Markup:

@@ -57,6 +57,6 @@ def test_the_answer_bank_fills_a_notebook(tmp_path):
     assert cell(fill(blank(), read_answers(bank)), "last").source == "답"
     with pytest.raises(GradingError, match="no exercise 'first'"):
         fill(blank(), [Answer("first", "right", "x")])
-    bank.write_text("version = 2", encoding="utf-8")
-    with pytest.raises(GradingError, match="version = 1"):
+    bank.write_text("version = 3", encoding="utf-8")
+    with pytest.raises(GradingError, match="expected `version = 2`, found 3"):
         read_answers(bank)

@@ -156,3 +156,11 @@ def test_says_what_is_wrong_instead_of_raising(student, monkeypatch):
     assert "release 폴더" in student.row(0)
     monkeypatch.setenv("HARU_CASSETTE", "04_trim")
     assert "과제 노트북에서" in student.row(0)
+
+
+def test_a_magic_in_a_test_cell(student):
+    path = student.root / "release" / NAME / f"{NAME}.ipynb"
+    path.write_text(path.read_text("utf-8").replace('"check.keep_recent(', '"%time check.keep_recent('), "utf-8")
+    assert "%time" in path.read_text("utf-8")
+    student.run("keep_recent", RIGHT["keep_recent"])
+    assert student.row(4).startswith("통과")

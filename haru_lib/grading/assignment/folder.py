@@ -28,6 +28,10 @@ class CourseFolder:
         names = os.listdir(before) if os.path.isdir(before) else []
         return sorted(n for n in names if not n.startswith(".") and self.folder(step, assignment, n).is_dir())
 
+    def handed_in(self) -> list[str]:
+        """The assignments that anyone has handed in."""
+        return [name for name in self.assignments() if self.students("submitted", name)]
+
     def selected_students(self, step: str, assignment: str) -> list[str]:
         """Those of `students` that nbgrader's --student and student_id_exclude let through."""
         wanted, excluded = self.directory.student_id, self.directory.student_id_exclude.split(",")

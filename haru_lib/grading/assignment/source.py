@@ -32,6 +32,15 @@ def is_graded(cell: NotebookNode) -> bool:
     return bool(utils.is_grade(cell) or utils.is_task(cell))
 
 
+def is_given(cell: NotebookNode) -> bool:
+    """Read-only code: the set-up, or an exercise's data."""
+    return bool(cell.cell_type == "code" and utils.is_locked(cell) and not is_test(cell))
+
+
+def _can_sway_a_score(cell: NotebookNode) -> bool:
+    return cell.cell_type == "code" or is_graded(cell)
+
+
 @dataclass(frozen=True)
 class Exercise:
     """A cell that carries points, and the answer that earns them."""
@@ -65,9 +74,7 @@ class Assignment:
         self.max_score = sum(exercise.points for exercise in self.exercises)
 
         # Mending a typo in the prose changes no score, so it makes no grade stale.
-        graded = [
-            (c.source, c.metadata.get("nbgrader")) for c in self.master.cells if c.cell_type == "code" or is_graded(c)
-        ]
+        graded = [(cell.source, cell.metadata.get("nbgrader")) for cell in filter(_can_sway_a_score, self.master.cells)]
         self.digest = hashlib.sha256(
             (json.dumps(graded, sort_keys=True) + digest(folder, support)).encode()
         ).hexdigest()
@@ -90,11 +97,7 @@ class Assignment:
         """Each test cut where its hidden part begins, so that feedback knows which advice it may quote."""
         marker = preprocessors.ClearHiddenTests(config=self.course.config).begin_test_delimeter
         # A scratch variable that happens to be called `check` must not fail, or pass, every test below it.
-        given = [
-            cell.source
-            for cell in self.master.cells
-            if cell.cell_type == "code" and utils.is_locked(cell) and not is_test(cell)
-        ]
+        given = [cell.source for cell in self.master.cells if is_given(cell)]
         imported = self.checker_names.difference(*map(code.defined_names, given))
         again = "".join(f"{line}\n" for source in given for line in code.imports_of(source, imported))
         steps = {}

@@ -18,8 +18,7 @@ class SyntheticClass:
         """A notebook with answers right or wrong by these chances, or else blank, and the score that it is due."""
         answers, solved = {}, set()
         for exercise, reference in self._assignment.reference.items():
-            draw = self._random.random()
-            verdict = "right" if draw < right else "wrong" if draw < right + wrong else "blank"
+            verdict = self._draw(right, wrong)
             choices = [answer.code for answer in self._bank if (answer.exercise, answer.verdict) == (exercise, verdict)]
             if verdict == "wrong" and sum(test.answer_id == exercise for test in self._assignment.exercises) > 1:
                 choices = []  # it might pass some of the tests, and the bank does not say which
@@ -30,3 +29,9 @@ class SyntheticClass:
                 answers[exercise] = self._random.choice(choices)
         score = sum(exercise.points for exercise in self._assignment.exercises if exercise.answer_id in solved)
         return fill(self._assignment.release, answers), score
+
+    def _draw(self, right: float, wrong: float) -> str:
+        chance = self._random.random()
+        if chance < right:
+            return "right"
+        return "wrong" if chance < right + wrong else "blank"

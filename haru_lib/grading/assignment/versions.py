@@ -14,7 +14,10 @@ from haru_lib.grading import GradingError
 
 
 class ClearSolutionsKeepStarter(stock.ClearSolutions):  # type: ignore[misc]
-    """A cell with a starter region shows that code, uncommented, in place of a stub."""
+    """A cell with a starter region shows that code, uncommented, in place of a stub.
+
+    The override is of a private method, so that nbgrader's own checks of the cell's metadata still follow it.
+    """
 
     code_stub = Dict({"python": "# 여기에 코드를 쓰세요\nraise NotImplementedError"}).tag(config=True)
     text_stub = Unicode("여기에 답을 쓰세요.").tag(config=True)

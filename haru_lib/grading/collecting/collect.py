@@ -32,6 +32,7 @@ class Collected:
     remarks: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
     missing: dict[str, list[Person]] = field(default_factory=dict)
+    assignments: set[str] = field(default_factory=set)  # those that the download held
 
 
 @dataclass
@@ -61,28 +62,40 @@ def collect(course: CourseFolder, download: Path, only: str | None = None) -> Co
                 files.append(assignments.identify(_File(entry, owners.find(entry.path), Upload.of(entry.path))))
             except (Unplaced, Unreadable) as error:
                 outcome.unplaced.append(f"{entry.path}: {error}")
-
-        # An LMS exports one assignment at a time, so a damaged file belongs where nearly all the others do.
-        seen = Counter(file.assignment for file in files if file.assignment)
-        usual = [name for name, count in seen.items() if count >= 0.8 * seen.total()]
-        default = only or next(iter(usual), "") or assignments.named_in(download.name)
-        groups = defaultdict(list)
-        for file in files:
-            if file.assignment or default:
-                groups[file.owner.id, file.assignment or default].append(file)
-            else:
-                outcome.unplaced.append(f"{file.entry.path}: which assignment is it? Say with --assignment")
-
-        for (student, name), group in sorted(groups.items()):
-            if default and name != default:
-                outcome.remarks.append(f"{student}: handed in {name}, not {default}")
-            _place(course, student, name, _latest(group, outcome), outcome)
-        newcomers = {group[0].owner.id: group[0].owner for group in groups.values() if group[0].owner not in people}
-        enrol(gradebook, list(newcomers.values()), from_roster=False)
-    for name in [default] if default else sorted(seen):
+        default = only or _usual_assignment(files) or assignments.named_in(download.name)
+        senders = _place_all(course, files, default, outcome)
+        enrol(gradebook, [person for person in senders if person not in people], from_roster=False)
+    for name in [default] if default else sorted(outcome.assignments):
         present = set(course.students("submitted", name))
         outcome.missing[name] = [person for person in people if person.id not in present]
     return outcome
+
+
+def _usual_assignment(files: list[_File]) -> str:
+    """An LMS exports one assignment at a time, so a damaged file belongs where nearly all the others do."""
+    seen = Counter(file.assignment for file in files if file.assignment)
+    for name, count in seen.items():
+        if count >= 0.8 * seen.total():
+            return name
+    return ""
+
+
+def _place_all(course: CourseFolder, files: list[_File], default: str, outcome: Collected) -> list[Person]:
+    """Returns the students whose files they were."""
+    groups: dict[tuple[str, str], list[_File]] = defaultdict(list)
+    for file in files:
+        if name := file.assignment or default:
+            groups[file.owner.id, name].append(file)
+        else:
+            outcome.unplaced.append(f"{file.entry.path}: which assignment is it? Say with --assignment")
+    senders = {}
+    for (student, name), group in sorted(groups.items()):
+        if default and name != default:
+            outcome.remarks.append(f"{student}: handed in {name}, not {default}")
+        _place(course, student, name, _latest(group, outcome), outcome)
+        outcome.assignments.add(name)
+        senders[student] = group[0].owner
+    return list(senders.values())
 
 
 class _Assignments:
@@ -95,7 +108,8 @@ class _Assignments:
             for name, a in self._all.items()
         }
         counts = Counter(mark for found in marks.values() for mark in found)
-        self._owner_of = {mark: name for name, found in marks.items() for mark in found if mark and counts[mark] == 1}
+        telling = {mark for mark, count in counts.items() if count == 1} - {""}
+        self._owner_of = {mark: name for name, found in marks.items() for mark in found & telling}
 
     def named_in(self, text: str) -> str:
         """hw3_loops is named by its whole name or by hw3."""
@@ -126,18 +140,20 @@ def _latest(group: list[_File], outcome: Collected) -> list[_File]:
     if any(file.answered for file in files):
         files = [file for file in files if not file.blank]
     if not all(file.upload.lms == "moodle" for file in files):  # Moodle exports only the last attempt
-        newest = max([f for f in files if f.answered] or files, key=lambda f: (f.upload.serial, f.entry.modified))
-        files = [
-            file
-            for file in files
-            if (file.upload.serial, file.entry.modified) >= (newest.upload.serial, newest.entry.modified - _SAME_TIME)
-        ]
+        files = _newest(files)
     student = group[0].owner.id
     if left := [file.entry.name for file in group if file not in files]:
         outcome.remarks.append(f"{student}: kept {', '.join(f.entry.name for f in files)}; left {', '.join(left)}")
     if any(file.upload.late for file in files):
         outcome.remarks.append(f"{student}: Canvas marks it late")
     return files
+
+
+def _newest(files: list[_File]) -> list[_File]:
+    """The last upload that holds answers, and any that is not clearly older."""
+    answered = [file for file in files if file.answered]
+    serial, modified = max((file.upload.serial, file.entry.modified) for file in answered or files)
+    return [file for file in files if (file.upload.serial, file.entry.modified) >= (serial, modified - _SAME_TIME)]
 
 
 def _file_name(file: _File, taken: dict[str, bytes]) -> str:

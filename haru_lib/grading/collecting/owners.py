@@ -68,21 +68,20 @@ class Owners:
                 return sure[0]
             if sure:  # namesakes: an id in the file's name may choose among them
                 with_id, named = [person for person in with_id if person in sure], sure
-        agreed = [person for person in with_id if person in named] or (with_id if not named else [])
-        if len(agreed) == 1:
-            return agreed[0]
         if with_id:
-            raise Unplaced(f"its name points to different students: {_listed(with_id + named)}")
+            return _agreed(with_id, named)
         if not self._closed and (newcomer := _newcomer(rest, upload)):
             return newcomer
+        return self._by_name_alone(rest, named)
+
+    def _by_name_alone(self, text: str, named: list[Person]) -> Person:
         if len(named) > 1:
             raise Unplaced(f"several students have this name: {_listed(named)}")
-        number = _NUMBER_AND_NAME.search(rest)
-        if named and not number:
-            return named[0]
-        if number:
+        if number := _NUMBER_AND_NAME.search(text):
             hint = f"; is it {_listed(named)}?" if named else ""
             raise Unplaced(f"{number[1] or number[4]} is not on the roster{hint}")
+        if named:
+            return named[0]
         raise Unplaced("no id or name of the roster is in its name" if self._closed else "no student id is in its name")
 
     def _with_id(self, text: str) -> list[Person]:
@@ -97,6 +96,14 @@ class Owners:
         return list(dict.fromkeys(person for run in runs for person in self._by_name.get(run, [])))
 
 
+def _agreed(with_id: list[Person], named: list[Person]) -> Person:
+    """The one student to whom both the ids and the names in a path point."""
+    agreed = [person for person in with_id if person in named] if named else with_id
+    if len(agreed) != 1:
+        raise Unplaced(f"its name points to different students: {_listed(with_id + named)}")
+    return agreed[0]
+
+
 def _listed(people: list[Person]) -> str:
     return ", ".join(f"{person.id} {person.name}".strip() for person in dict.fromkeys(people))
 
@@ -107,7 +114,8 @@ def _newcomer(path: str, upload: Upload) -> Person | None:
     for part in (upload.who, *reversed(path.split("/"))):
         if found := _NUMBER_AND_NAME.search(part):
             return Person(found[1] or found[4], name or found[2] or found[3])
-    numbers = set(re.findall(_NUMBER, path[path.find(upload.who) :] if upload.lms else "/".join(path.split("/")[-2:])))
+    own_part = path[path.find(upload.who) :] if upload.lms else "/".join(path.split("/")[-2:])
+    numbers = set(re.findall(_NUMBER, own_part))
     if len(numbers) == 1:
         return Person(numbers.pop(), name)
     return Person(f"{letters(name)[:40]}_{upload.user}", name) if upload.lms and letters(name) else None

@@ -10,7 +10,7 @@ from pathlib import Path
 from nbgrader import api
 
 from haru_lib.base.files import MB
-from haru_lib.base.text import decode, nfc
+from haru_lib.base.text import NotText, nfc, read_text
 from haru_lib.grading import GradingError
 
 MAX_MB = 10
@@ -55,29 +55,37 @@ def read_roster(path: Path) -> tuple[list[Person], list[str]]:
     people: dict[str, Person] = {}
     remarks = []
     for line, row in rows[header_at + 1 :]:
-        values = {role: row[column] if column < len(row) else "" for role, column in columns.items()}
+        values = {role: _value(row, column) for role, column in columns.items()}
+        filled = list(filter(None, row))
+        if not filled or row == rows[header_at][1] or letters(filled[0]) in _NOT_STUDENTS:
+            continue
         student = _number(values["id"])
-        if not any(row) or row == rows[header_at][1] or letters(next(filter(None, row))) in _NOT_STUDENTS:
+        is_footnote = len(filled) == 1 and len(columns) > 1 and not STUDENT_ID.fullmatch(student)
+        if not student or is_footnote:
+            remarks.append(f"line {line} has no student id: {', '.join(filled)[:80]}")
             continue
-        if not student or (sum(map(bool, row)) == 1 and len(columns) > 1 and not STUDENT_ID.fullmatch(student)):
-            remarks.append(f"line {line} has no student id: {', '.join(filter(None, row))[:80]}")
-            continue
-        if re.fullmatch(r"\d[.,]\d+E\+?\d+", student, re.IGNORECASE):
-            raise GradingError(
-                f"{path}, line {line}: Excel rounded the id to {student}. Format that column as text and save again."
-            )
-        if not STUDENT_ID.fullmatch(student):
-            raise GradingError(f"{path}, line {line}: {student!r} cannot be an id; use letters, digits and _ . @ -")
-        last, first = values.get("last") or values.get("name", ""), values.get("first", "")
-        if not first and last.count(",") == 1:  # Canvas
-            last, first = (part.strip() for part in last.split(","))
-        person = Person(student, last, first, values.get("email", ""), _number(values.get("lms", "")))
+        person = _person(student, values, f"{path}, line {line}")
         earlier = people.setdefault(student.casefold(), person)
         if earlier.name != person.name:
             raise GradingError(f"{path}, line {line}: {student} is both {earlier.name} and {person.name}")
     if not people:
         raise GradingError(f"{path} has a header but no students")
     return list(people.values()), remarks
+
+
+def _value(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
+def _person(student: str, values: dict[str, str], where: str) -> Person:
+    if re.fullmatch(r"\d[.,]\d+E\+?\d+", student, re.IGNORECASE):
+        raise GradingError(f"{where}: Excel rounded the id to {student}. Format that column as text and save again.")
+    if not STUDENT_ID.fullmatch(student):
+        raise GradingError(f"{where}: {student!r} cannot be an id; use letters, digits and _ . @ -")
+    last, first = values.get("last") or values.get("name", ""), values.get("first", "")
+    if not first and last.count(",") == 1:  # Canvas
+        last, first = (part.strip() for part in last.split(","))
+    return Person(student, last, first, values.get("email", ""), _number(values.get("lms", "")))
 
 
 def _number(text: str) -> str:
@@ -91,12 +99,11 @@ def _table(path: Path) -> tuple[list[tuple[int, list[str]]], int, dict[str, int]
     """The rows with their line numbers, the header's position, and the column of each role."""
     if path.stat().st_size > MAX_MB * MB:
         raise GradingError(f"{path} is over the limit of {MAX_MB} MB for a roster")
-    data = path.read_bytes()
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradingError(f"{path} is an Excel workbook or a zip. In Excel, save it as CSV.")
     try:
-        text = nfc(decode(data)[0]).replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\0")
-    except UnicodeError:
+        text = read_text(path).replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\0")
+    except NotText:
         raise GradingError(f"{path} is not text in UTF-8, UTF-16 or CP949. In Excel, save it as CSV UTF-8.") from None
     found = []
     for separator in ",\t;|":
@@ -119,14 +126,21 @@ def _columns(header: list[str], body: list[list[str]]) -> dict[str, int]:
     columns = {}
     for role, names in _HEADINGS.items():
         matching = [headings.index(name) for name in names.split() if name in headings]
-        filled = [column for column in matching if any(column < len(row) and row[column] for row in body)]
-        if filled or matching:
-            columns[role] = (filled or matching)[0]
-    if "last" not in columns and columns.get("first") is not None and "name" in columns:
-        del columns["first"]
+        if matching:
+            columns[role] = _first_filled(matching, body)
+    if "name" in columns and "last" not in columns:  # 이름 is then the whole name
+        columns.pop("first", None)
     if columns.get("lms") == columns.get("id") and not any(name.startswith("sis") for name in headings):
         columns.pop("lms", None)
     return columns if "id" in columns else {}
+
+
+def _first_filled(columns: list[int], body: list[list[str]]) -> int:
+    """An LMS exports columns that the school leaves empty."""
+    for column in columns:
+        if any(_value(row, column) for row in body):
+            return column
+    return columns[0]
 
 
 def enrol(gradebook: api.Gradebook, people: list[Person], *, from_roster: bool) -> None:

@@ -45,6 +45,7 @@ class ForkedKernel(GradingKernel):
     listeners: dict[int, int]  # descriptor by ZeroMQ socket type
 
     def _try_bind_socket(self, s: zmq.Socket[bytes], port: int) -> int:
+        """Private in ipykernel, which has no setting for a socket that is open already."""
         if s is self.shell_socket or s is self.iopub_socket:
             s.setsockopt(zmq.USE_FD, self.listeners[s.socket_type])
             s.bind(f"ipc://inherited-{s.socket_type}")
@@ -63,7 +64,7 @@ def serve(app: GradingKernel, *, memory_mb: int, disk_mb: int, output_chars: int
     config.HistoryManager.enabled = False
     config.InteractiveShell.xmode = "Plain"
     config.InteractiveShell.colors = "nocolor"
-    config.Kernel._execute_sleep = 0
+    config.Kernel._execute_sleep = 0  # private; a pause after each cell for its output, which the grader awaits anyway
     app.update_config(config)
     app.outstream_class = f"{__name__}.CappedStream"
     app.capture_fd_output = False

@@ -48,19 +48,9 @@ def home_variables(home: str) -> dict[str, str]:
 
 def bubblewrap(setup: Setup, *, writable: bool = False) -> list[str]:
     """The start of a command that runs without a network and sees only the system, Python, haru_lib and data/."""
-    shown = [Path(path) for path in (*_SYSTEM, *site.getsitepackages())] + [Path("/etc", name) for name in _ETC]
-    shown += [Path(prefix, name) for prefix in {sys.prefix, sys.base_prefix} for name in _PYTHON]
-    shown += [*_link_folders(Path(sys.executable)), LIBRARY, Path(setup.data or data_of(None))]
-    # A wheel carries the instructor's material in a folder of the library.
-    private = [Path(path).resolve() for path in setup.private] + [path.parent for path in LIBRARY.glob("*/source")]
-
-    mounts = {path: ["--ro-bind", str(path), str(path)] for path in shown if path.exists()}
-    hidden = [
-        visible / path.relative_to(visible.resolve())
-        for visible in mounts
-        for path in private
-        if path.is_dir() and path.is_relative_to(visible.resolve())
-    ]
+    shown = _shown(setup)
+    hidden = _hidden(setup, shown)
+    mounts = {path: ["--ro-bind", str(path), str(path)] for path in shown}
     mounts |= {path: ["--tmpfs", str(path)] for path in hidden}
 
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
@@ -76,6 +66,24 @@ def bubblewrap(setup: Setup, *, writable: bool = False) -> list[str]:
     if certificate.is_relative_to("/usr") and certificate.is_file():
         command += ["--setenv", "SSL_CERT_FILE", str(certificate)]
     return [*command, "--chdir", "/"]
+
+
+def _shown(setup: Setup) -> list[Path]:
+    paths = [Path(path) for path in (*_SYSTEM, *site.getsitepackages())] + [Path("/etc", name) for name in _ETC]
+    paths += [Path(prefix, name) for prefix in {sys.prefix, sys.base_prefix} for name in _PYTHON]
+    paths += [*_link_folders(Path(sys.executable)), LIBRARY, Path(setup.data or data_of(None))]
+    return [path for path in dict.fromkeys(paths) if path.exists()]
+
+
+def _hidden(setup: Setup, shown: list[Path]) -> list[Path]:
+    """Where a private folder would appear inside one that is shown. A wheel has the instructor's material there."""
+    private = [Path(path).resolve() for path in setup.private] + [path.parent for path in LIBRARY.glob("*/source")]
+    hidden = []
+    for visible in shown:
+        for path in private:
+            if path.is_dir() and path.is_relative_to(visible.resolve()):
+                hidden.append(visible / path.relative_to(visible.resolve()))
+    return hidden
 
 
 def _link_folders(path: Path) -> list[Path]:

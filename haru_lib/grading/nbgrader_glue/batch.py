@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import api, utils
@@ -74,7 +76,11 @@ class Batch:
         return pool
 
     def preprocessors(self, listed: list[type | str]) -> list[Callable[[NotebookNode, book.Resources], object]]:
-        return [(import_item(step) if isinstance(step, str) else step)(parent=self.converter) for step in listed]
+        return [_class_of(step)(parent=self.converter) for step in listed]
+
+
+def _class_of(step: type | str) -> Any:
+    return import_item(step) if isinstance(step, str) else step
 
 
 class _AssignmentRun:
@@ -89,7 +95,7 @@ class _AssignmentRun:
     def run(self) -> None:
         assignment = self.assignment
         students = assignment.course.selected_students("submitted", assignment.name)
-        todo = {student for student in students if self.converter.force or not self._up_to_date(student)}
+        todo = set(students) if self.converter.force else set(filterfalse(self._up_to_date, students))
         pool = self._pool() if todo else None  # first, so that its imports overlap with the gradebook's set-up
 
         self.gradebook = self.cleanup.enter_context(book.open_gradebook(assignment.course))

@@ -74,8 +74,9 @@ class ExportWithStatus(ExportPlugin):  # type: ignore[misc]
         path, students = Path(self.to or "grades.csv"), set(map(str, self.student))
         try:
             table = export.grade_table(CourseFolder(self.parent.coursedir, self.config), gradebook, self.assignment)
-            rows = [(assignment, row) for assignment, row in table if not students or row.student in students]
-            export.write_nbgrader_grades(path, rows, gradebook)
+            if students:
+                table = [(assignment, row) for assignment, row in table if row.student in students]
+            export.write_nbgrader_grades(path, table, gradebook)
         except GradingError as error:
             self.parent.fail("%s", error)
         self.log.info("Exported grades to %s", path)

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -37,51 +37,89 @@ def copy_receipts(origin: Path, target: Path) -> None:
 
 def read_submission(assignment: Assignment, folder: Path) -> tuple[NotebookNode | None, list[Note]]:
     """The rebuilt notebook, if there can be one, and what had to be done or went wrong."""
-    files = {
-        path: printable(path.relative_to(folder).as_posix())
-        for path in visible_files(folder)
-        if path.name not in RECEIPTS
-    }
-    notebooks = [path for path in files if is_notebook(path.name)]
-    others = [name for path, name in files.items() if path not in notebooks and name not in assignment.files]
+    notebooks, others = _sort_files(assignment, folder)
     if not notebooks:
         return None, [Note("unreadable", f"no notebook, only {', '.join(others)}") if others else Note("missing")]
     if len(notebooks) > MAX_NOTEBOOKS:
         return None, [Note("unreadable", f"{len(notebooks)} notebooks is over the limit of {MAX_NOTEBOOKS}")]
 
-    matches: dict[Path, Match] = {}
-    broken: list[str] = []
-    foreign: list[str] = []  # readable, but of some other assignment
-    for path in notebooks:
-        cells = None
-        try:
-            check_size(path.stat().st_size)
-            cells, encoding = read_cells(path.read_bytes())
-            matches[path] = Match(assignment, cells)
-        except (Unreadable, OSError) as error:
-            (broken if cells is None else foreign).append(f"{files[path]}: {error}")
-            continue
-        if encoding != "UTF-8":
-            matches[path].notes.append(Note("encoding", encoding))
-    if not matches or (broken and not any(match.answers for match in matches.values())):
-        return None, [Note("unreadable", cause) for cause in broken + foreign]
+    pile = _Pile()
+    for path, name in notebooks.items():
+        pile.read(assignment, path, name)
+    if not pile.can_be_graded:
+        return None, [Note("unreadable", f"{name}: {cause}") for name, cause in (pile.broken | pile.foreign).items()]
 
-    ranked = sorted(matches, key=lambda p: (len(matches[p].answers), p.stat().st_mtime, len(p.name)), reverse=True)
-    best = matches[ranked[0]]
-    notes = best.notes + [Note("other unreadable", cause) for cause in broken]
-    notes += [
-        Note("other files", name) for name in others + [files[p] for p in notebooks if foreign and p not in matches]
-    ]
-    if any(_answers(matches[path]) - _answers(best) for path in ranked):
-        notes += [Note("two files", files[path]) for path in ranked if matches[path].answers]
-    elif len(ranked) > 1:
-        notes.append(Note("chosen", files[ranked[0]]))
-    elif files[ranked[0]] != f"{assignment.notebook}.ipynb":
-        notes.append(Note("renamed", files[ranked[0]]))
+    ranked = sorted(pile.readable, key=lambda it: (len(it.match.answers), it.modified, len(it.name)), reverse=True)
+    best = ranked[0].match
+    notes = best.notes + pile.notes(others) + _notes_on_the_choice(ranked, f"{assignment.notebook}.ipynb")
     if not best.answers and assignment.reference:
         notes.append(Note("blank"))
     nb = _rebuild(assignment, best)
     return nb, notes + _signs_of_tampering(assignment, nb)
+
+
+def _sort_files(assignment: Assignment, folder: Path) -> tuple[dict[Path, str], list[str]]:
+    """The notebooks with their names, and the names of the student's other files."""
+    notebooks, others = {}, []
+    for path in visible_files(folder):
+        name = printable(path.relative_to(folder).as_posix())
+        if is_notebook(path.name):
+            notebooks[path] = name
+        elif path.name not in RECEIPTS and name not in assignment.files:
+            others.append(name)
+    return notebooks, others
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    modified: float
+    match: Match
+
+
+@dataclass
+class _Pile:
+    """One student's notebooks."""
+
+    readable: list[_Candidate] = field(default_factory=list)
+    broken: dict[str, str] = field(default_factory=dict)  # the cause, by name
+    foreign: dict[str, str] = field(default_factory=dict)  # sound, but of some other assignment
+
+    def read(self, assignment: Assignment, path: Path, name: str) -> None:
+        try:
+            check_size(path.stat().st_size)
+            cells, encoding = read_cells(path.read_bytes())
+        except (Unreadable, OSError) as error:
+            self.broken[name] = str(error)
+            return
+        try:
+            match = Match(assignment, cells)
+        except Unreadable as error:
+            self.foreign[name] = str(error)
+            return
+        if encoding != "UTF-8":
+            match.notes.append(Note("encoding", encoding))
+        self.readable.append(_Candidate(name, path.stat().st_mtime, match))
+
+    @property
+    def can_be_graded(self) -> bool:
+        """Beside a broken notebook, a blank one is not the student's work."""
+        if self.broken:
+            return any(candidate.match.answers for candidate in self.readable)
+        return bool(self.readable)
+
+    def notes(self, other_files: list[str]) -> list[Note]:
+        notes = [Note("other unreadable", f"{name}: {cause}") for name, cause in self.broken.items()]
+        return notes + [Note("other files", name) for name in [*other_files, *self.foreign]]
+
+
+def _notes_on_the_choice(ranked: list[_Candidate], expected_name: str) -> list[Note]:
+    best = ranked[0]
+    if any(_answers(other.match) - _answers(best.match) for other in ranked):
+        return [Note("two files", candidate.name) for candidate in ranked if candidate.match.answers]
+    if len(ranked) > 1:
+        return [Note("chosen", best.name)]
+    return [] if best.name == expected_name else [Note("renamed", best.name)]
 
 
 def _signs_of_tampering(assignment: Assignment, nb: NotebookNode) -> list[Note]:
@@ -143,9 +181,9 @@ class Runnable:
         def step(cell: NotebookNode) -> Step:
             if is_test(cell):
                 return assignment.test_steps[grade_id(cell)]
-            return Step(
-                "answer" if is_solution(cell) else "added" if cell.metadata.get("haru_added") else "given", cell.source
-            )
+            if is_solution(cell):
+                return Step("answer", cell.source)
+            return Step("added" if cell.metadata.get("haru_added") else "given", cell.source)
 
         cells = [cell for cell in nb.cells if cell.cell_type == "code"]
         return cls(cells, Job([step(cell) for cell in cells], assignment.files))

@@ -31,13 +31,17 @@ class Match:
         self._names = {s: assignment.answer_names[self._ids[s]] for s, c in enumerate(self._slots) if is_solution(c)}
         self._blanks = {self._released[slot] for slot in self._names} | {""}
 
-        self._find_given_cells()
+        for slot in range(len(self._slots)):
+            if slot not in self._names:
+                self._find_given_cell(slot)
         for slot in self._names:
             self._find_marked_answer(slot)
         for slot in self._names:
             if slot not in self.answers:
                 self._find_stray_answer(slot)
-        self._finish()
+        self._check_it_is_this_assignment()
+        self._drop_leftovers()
+        self._note_what_is_missing_or_out_of_order()
 
     def _note(self, kind: str, slot: int) -> None:
         self.notes.append(Note(kind, self._ids[slot]))
@@ -51,53 +55,65 @@ class Match:
             self._note("cell type", slot)
 
     def _marked(self, slot: int) -> list[int]:
-        return [i for i, cell in enumerate(self.cells) if self._ids[slot] and cell.grade_id == self._ids[slot]]
+        if not self._ids[slot]:
+            return []
+        return [index for index, cell in enumerate(self.cells) if cell.grade_id == self._ids[slot]]
 
     def _same_id(self, slot: int) -> list[int]:
-        return [
-            i
-            for i in sorted(self.own)
-            if self.cells[i].id == self._slots[slot].get("id") and not self.cells[i].grade_id
-        ]
+        unmarked = [index for index in sorted(self.own) if not self.cells[index].grade_id]
+        return [index for index in unmarked if self.cells[index].id == self._slots[slot].get("id")]
+
+    def _same_kind(self, slot: int, indices: list[int]) -> list[int]:
+        return [index for index in indices if self.cells[index].kind == self._slots[slot].cell_type]
+
+    def _same_text(self, slot: int, indices: list[int]) -> list[int]:
+        return [index for index in indices if self._texts[index] == self._released[slot]]
 
     def _defines(self, index: int, slot: int) -> bool:
         return self._texts[index] not in self._blanks and bool(
             self._names[slot] & defined_names(self.cells[index].source)
         )
 
-    def _find_given_cells(self) -> None:
-        for slot, given in enumerate(self._slots):
-            if slot in self._names:
-                continue
-            marked = self._marked(slot)
-            same_text = [i for i in sorted(self.own) if self._texts[i] == self._released[slot]]
-            if not self._ids[slot] and self._released.count(self._released[slot]) > 1:
-                same_text = []  # repeated prose says nothing about where we are
-            copies = marked or same_text
-            if not copies and not is_test(given):
-                copies = [i for i in self._same_id(slot) if self.cells[i].kind == given.cell_type][:1]
-            if not copies:
-                continue
-            self._take(slot, copies[0])
-            self.own.difference_update(copies)
-            if not self._ids[slot]:
-                continue
-            if not marked:
-                self.notes.append(Note("metadata"))
-            if len(marked) > 1:
-                self._note("duplicated", slot)
-            for index in copies:
-                if self._texts[index] != self._released[slot]:
-                    self._note("edited", slot)
-                    # An import added to the set-up cell, or an answer typed into a test cell, still counts.
-                    if not is_test(given) or any(self._defines(index, answer) for answer in self._names):
-                        self.own.add(index)
+    def _answers_anything(self, index: int) -> bool:
+        return any(self._defines(index, slot) for slot in self._names)
+
+    def _find_given_cell(self, slot: int) -> None:
+        copies = self._copies_of_given(slot)
+        if not copies:
+            return
+        self._take(slot, copies[0])
+        self.own.difference_update(copies)
+        if self._ids[slot]:
+            self._note_changes_to_given(slot, copies)
+
+    def _copies_of_given(self, slot: int) -> list[int]:
+        if marked := self._marked(slot):
+            return marked
+        # Repeated prose says nothing about where we are.
+        is_telling = self._ids[slot] or self._released.count(self._released[slot]) == 1
+        if is_telling and (unchanged := self._same_text(slot, sorted(self.own))):
+            return unchanged
+        return [] if is_test(self._slots[slot]) else self._same_kind(slot, self._same_id(slot))[:1]
+
+    def _note_changes_to_given(self, slot: int, copies: list[int]) -> None:
+        marked = self._marked(slot)
+        if not marked:
+            self.notes.append(Note("metadata"))
+        if len(marked) > 1:
+            self._note("duplicated", slot)
+        for index in copies:
+            if self._texts[index] != self._released[slot]:
+                self._note("edited", slot)
+                # An import added to the set-up cell, or an answer typed into a test cell, still counts.
+                if not is_test(self._slots[slot]) or self._answers_anything(index):
+                    self.own.add(index)
 
     def _section(self, slot: int) -> range:
         """The indices between the given cells that stand on either side of this solution cell."""
-        given = {s: index for s, index in self.found.items() if s not in self._names}
-        before = [given[s] for s in sorted(given) if s < slot]
-        after = [given[s] for s in sorted(given) if s > slot and self._slots[s].cell_type == "code"]
+        given = sorted(set(self.found) - set(self._names))
+        code = [other for other in given if self._slots[other].cell_type == "code"]
+        before = [self.found[other] for other in given if other < slot]
+        after = [self.found[other] for other in code if other > slot]
         return range(before[-1] + 1 if before else 0, after[0] if after else len(self.cells))
 
     def _last_before_test(self, slot: int, indices: list[int]) -> int:
@@ -120,47 +136,66 @@ class Match:
 
     def _find_stray_answer(self, slot: int) -> None:
         """The solution cell is unmarked, gone or untouched: look for its answer elsewhere."""
-        section = self._section(slot)
-        shared = any(self._names[slot] & names for other, names in self._names.items() if other != slot)
-        free = [i for i in sorted(self.own) if self.cells[i].kind == self._slots[slot].cell_type]
+        section, is_shared = self._section(slot), self._shares_a_name(slot)
+        free = self._same_kind(slot, sorted(self.own))
         nearby = [index for index in free if index in section]
-        candidates = [index for index in (nearby if shared else free) if self._defines(index, slot)]
-        if not candidates and not shared:  # several answers written in one cell
-            for other, text in self.answers.items():
-                if self._defines(self.found[other], slot):
-                    self.answers[slot] = text
-                    self.found.setdefault(slot, self.found[other])
-                    self._note("moved", slot)
-                    return
+        searched = nearby if is_shared else free
+        candidates = [index for index in searched if self._defines(index, slot)]
+        if not candidates and not is_shared and self._take_from_another_answer(slot):
+            return
         if not candidates and slot not in self.found:
-            blanks = [index for index in nearby if self._texts[index] == self._released[slot]]
-            framed = slot - 1 in self.found and slot + 1 in self.found
-            unclaimed = [i for i in nearby if framed and not any(self._defines(i, other) for other in self._names)]
-            candidates = (blanks or self._same_id(slot) or unclaimed)[:1]
+            candidates = self._by_place(slot, nearby)[:1]
         if candidates:
-            marked = any(cell.grade_id for cell in self.cells)
-            self.notes.append(Note("moved", self._ids[slot]) if marked else Note("metadata"))
+            has_metadata = any(cell.grade_id for cell in self.cells)
+            self.notes.append(Note("moved", self._ids[slot]) if has_metadata else Note("metadata"))
             self._take(slot, self._last_before_test(slot, candidates))
 
-    def _finish(self) -> None:
-        unknown = [cell for cell in self.cells if cell.grade_id and cell.grade_id not in self._ids]
+    def _shares_a_name(self, slot: int) -> bool:
+        others = [names for other, names in self._names.items() if other != slot]
+        return any(self._names[slot] & names for names in others)
+
+    def _take_from_another_answer(self, slot: int) -> bool:
+        """Several answers may have been written in one cell."""
+        for other, text in self.answers.items():
+            if self._defines(self.found[other], slot):
+                self.answers[slot] = text
+                self.found.setdefault(slot, self.found[other])
+                self._note("moved", slot)
+                return True
+        return False
+
+    def _by_place(self, slot: int, nearby: list[int]) -> list[int]:
+        """With no name to go by: the untouched stub, the cell's id, or what stands between its two neighbours."""
+        if known := self._same_text(slot, nearby) or self._same_id(slot):
+            return known
+        if slot - 1 in self.found and slot + 1 in self.found:
+            return [index for index in nearby if not self._answers_anything(index)]
+        return []
+
+    def _is_unknown(self, cell: Cell) -> bool:
+        return bool(cell.grade_id) and cell.grade_id not in self._ids
+
+    def _check_it_is_this_assignment(self) -> None:
+        unknown = list(filter(self._is_unknown, self.cells))
         tests = sum(is_test(self._slots[slot]) for slot in self.found)
-        known = max(tests, sum(slot in self.found and self._recognised(slot) for slot in self._names))
-        if self._names and (not known or sum(cell.is_test for cell in unknown) > 2 * known):
+        answers = sum(map(self._recognised, self._names.keys() & self.found.keys()))
+        known, foreign = max(tests, answers), sum(cell.is_test for cell in unknown)
+        if self._names and (not known or foreign > 2 * known):
             raise Unreadable("not a notebook of this assignment: its exercises are not in it")
         self.notes += [Note("older", cell.grade_id) for cell in unknown]
 
-        # A leftover stub would undo the answer above it.
-        repeated = {text for text, count in Counter(self._released).items() if count > 1}
-        self.own -= {
-            i
-            for i in self.own
-            if self._texts[i] in self._blanks | repeated or self.cells[i] in unknown and self.cells[i].is_test
-        }
+    def _drop_leftovers(self) -> None:
+        """A leftover stub would undo the answer above it. Nor are repeated prose and old tests the student's own."""
+        ours = self._blanks | {text for text, count in Counter(self._released).items() if count > 1}
+        for index, cell in enumerate(self.cells):
+            if self._texts[index] in ours or (cell.is_test and self._is_unknown(cell)):
+                self.own.discard(index)
+
+    def _note_what_is_missing_or_out_of_order(self) -> None:
         for slot, name in enumerate(self._ids):
             if name and slot not in self.found:
                 self._note("no answer" if slot in self._names else "restored", slot)
-        order = [self.found[slot] for slot in sorted(self.found) if self._ids[slot] and self._marked(slot)]
+        order = [self.found[slot] for slot in sorted(self.found) if self._marked(slot)]
         if order != sorted(order) and not any(note.kind == "moved" for note in self.notes):
             self.notes.append(Note("reordered"))
 

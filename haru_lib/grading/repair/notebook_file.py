@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from haru_lib.base.files import MAX_FILE_MB, MB
-from haru_lib.base.text import decode, nfc, printable
+from haru_lib.base.text import NotText, decode, nfc, printable
 
 MAX_CELLS = 500
 MAX_CODE_CHARS = 1_000_000
@@ -25,6 +25,10 @@ class Cell:
     grade_id: str = ""
     is_test: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.source.strip() and not self.grade_id
+
 
 def essence(source: str) -> str:
     """Text without the differences that editors introduce."""
@@ -40,8 +44,17 @@ def read_cells(data: bytes) -> tuple[list[Cell], str]:
     """The cells of a notebook file, and its encoding."""
     try:
         text, encoding = decode(data)
-    except UnicodeError:
-        raise Unreadable("not text in UTF-8, UTF-16 or CP949") from None
+    except NotText as error:
+        raise Unreadable(f"damaged or cut short: {error}") from None
+    cells = [cell for cell in map(_cell, _raw_cells(text)) if not cell.is_empty]
+    if len(cells) > MAX_CELLS:
+        raise Unreadable(f"{len(cells)} cells is over the limit of {MAX_CELLS}")
+    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_CHARS:
+        raise Unreadable(f"its code is over the limit of {MAX_CODE_CHARS:,} characters")
+    return cells, encoding
+
+
+def _raw_cells(text: str) -> list[dict[str, Any]]:
     if not text.strip():
         raise Unreadable("the file is empty")
     if text.lstrip().startswith("<"):
@@ -55,12 +68,7 @@ def read_cells(data: bytes) -> tuple[list[Cell], str]:
     raw = document.get("cells") if isinstance(document, dict) else None
     if not isinstance(raw, list) or not all(isinstance(cell, dict) for cell in raw):
         raise Unreadable("JSON, but not a notebook of format 4")
-    cells = [cell for cell in map(_cell, raw) if cell.source.strip() or cell.grade_id]
-    if len(cells) > MAX_CELLS:
-        raise Unreadable(f"{len(cells)} cells is over the limit of {MAX_CELLS}")
-    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_CHARS:
-        raise Unreadable(f"its code is over the limit of {MAX_CODE_CHARS:,} characters")
-    return cells, encoding
+    return raw
 
 
 def _table(value: object) -> dict[str, Any]:

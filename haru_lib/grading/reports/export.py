@@ -26,7 +26,7 @@ Table = list[tuple[Assignment, Standing]]
 
 def grade_table(course: CourseFolder, gradebook: api.Gradebook, names: Sequence[str] = ()) -> Table:
     """Every student in the assignments named, or by default in those that anyone has handed in."""
-    chosen = [name for name in course.assignments(names) if names or course.students("submitted", name)]
+    chosen = course.assignments(names) if names else course.handed_in()
     assignments = [Assignment(course, name) for name in chosen]
     return [(assignment, standing) for assignment in assignments for standing in standings(gradebook, assignment)]
 
@@ -43,11 +43,17 @@ def write_nbgrader_grades(path: Path, table: Table, gradebook: api.Gradebook) ->
     rows: list[Sequence[object]] = [NBGRADER_COLUMNS]
     for a, s in table:
         submission = find_submission(gradebook, a.name, s.student)
-        scores = (None, None, None) if s.score is None else (s.score + s.penalty, s.penalty, s.score)
-        numbers = [None if number is None else str(float(number)) for number in (*scores, a.max_score)]
+        numbers = [*_scores(s), str(float(a.max_score))]
         who = (s.student, *people.get(s.student, ("", "", "")))
         rows.append((a.name, due.get(a.name), submission and submission.timestamp, *who, *numbers, s.result.status))
     _write(path, rows, "utf-8")
+
+
+def _scores(standing: Standing) -> list[str]:
+    """The raw score, the penalty and the score, spelt as nbgrader does."""
+    if standing.score is None:
+        return ["", "", ""]
+    return [str(float(number)) for number in (standing.score + standing.penalty, standing.penalty, standing.score)]
 
 
 def _field(value: object) -> object:
