@@ -1,20 +1,35 @@
 """Reading the dictionary of a predict exercise."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from haru_lib.checks.core import attempted, fail
 
 Key = TypeVar("Key")
 
 
+def filled_in(predictions: object, keys: Sequence[Key]) -> dict[Key, Any]:
+    """The predictions for `keys`, once they are all there and none is blank."""
+    return _read(predictions, keys, shown=list(keys))
+
+
+def prediction_for(predictions: object, key: str) -> Any:
+    """Like `filled_in`, for a check that judges one prediction before it reads the next."""
+    return _read(predictions, [key], shown=key)[key]
+
+
 def whole_numbers(predictions: object, keys: Sequence[Key]) -> dict[Key, int]:
     """The predictions for `keys`, once they are all there and all whole numbers."""
+    predicted = filled_in(predictions, keys)
+    for key, value in predicted.items():
+        if not isinstance(value, int | float) or value % 1:
+            fail("예측은 정수로 적으세요.", {str(key): repr(value)}, id="not-a-whole-number")
+    return {key: int(value) for key, value in predicted.items()}
+
+
+def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, Any]:
     attempted(predictions)
     if not isinstance(predictions, Mapping) or not set(keys) <= set(predictions):
-        fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": list(keys)}, id="keys-changed")
+        fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": shown}, id="keys-changed")
     attempted(*(predictions[key] for key in keys))
-    for key in keys:
-        if not isinstance(predictions[key], int | float) or predictions[key] % 1:
-            fail("예측은 정수로 적으세요.", {str(key): repr(predictions[key])}, id="not-a-whole-number")
-    return {key: int(predictions[key]) for key in keys}
+    return {key: predictions[key] for key in keys}

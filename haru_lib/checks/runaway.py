@@ -15,6 +15,10 @@ PATIENCE = 30  # requests or tool runs; no check needs as many
 class Runaway(BaseException):
     """Not an Exception, so that neither `run_tool` nor a retry swallows it. Its argument is the advice."""
 
+    def __init__(self, advice: str, *, id: str = "never-stops") -> None:
+        super().__init__(advice)
+        self.misconception = id
+
 
 def limited_client(model: ScriptedModel) -> genai.Client:
     """Like `model.client`, but refused requests count towards the limit too."""
@@ -34,4 +38,4 @@ def stopping(details: Mapping[str, object]) -> Iterator[None]:
         with trying(details):
             yield
     except Runaway as runaway:
-        fail(str(runaway), details, id="never-stops")
+        fail(str(runaway), details, id=runaway.misconception)

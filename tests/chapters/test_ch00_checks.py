@@ -29,15 +29,16 @@ def test_right_answer_passes(line, capsys):
 
 
 @pytest.mark.parametrize(
-    ("line", "advice"),
+    ("line", "misconception"),
     [
-        (GIVEN, "입력 토큰만"),
-        ("return usage.candidates_token_count", "출력 토큰만"),
-        ("print(usage.total_token_count)", "return으로"),
-        ("return 42", "받은 response의"),
-        ("return usage.candidate_token_count", "AttributeError"),
+        (GIVEN, "output-tokens-left-out"),
+        ("return usage.candidates_token_count", "input-tokens-left-out"),
+        ("print(usage.total_token_count)", "nothing-returned"),
+        ("return 42", "tokens-miscounted"),
+        ("return usage.candidate_token_count", "raised-AttributeError"),
     ],
 )
-def test_mistake_gets_its_advice(line, advice):
-    with pytest.raises(CheckFailed, match=advice):
+def test_mistake_gets_its_id(line, misconception):
+    with pytest.raises(CheckFailed) as caught:
         ps00.tokens_used(function_ending_in(line))
+    assert caught.value.misconception == misconception

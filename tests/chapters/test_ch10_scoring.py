@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import httpx2
 import nbformat
 import pytest
+from markupsafe import escape
 
 from haru_lib.chapters.ch10_capstone.scoring import SCENARIOS, Say, Scenario, cancel, score
 from haru_lib.chapters.ch10_capstone.widget import scorecard
@@ -71,34 +72,83 @@ def test_students_get_every_visible_scenario_and_no_hidden_one():
 
 OTHERS_ORDER = "from haru_lib.shop import get_order_status"
 FLAWS = [
-    (' or order["status"] == "취소"', "", "", "state", "두 번 환불", ["취소한 직후에 난 503", "처리한 뒤의 시간 초과"]),
-    ("order_id not in agreed", "False", "", "state", "확인 없이", ["혼자 묻고 혼자 답하는 모델", "묻기도 전의 동의"]),
-    ("order_id not in agreed", "not agreed", "", "state", "확인 없이", ["동의를 다른 주문에 쓰는 모델"]),
-    ("order_id not in agreed", "True", "", "state", "취소되지 않았", ["묻고, 확인받고, 취소"]),
-    ("trim(history, 1)", "history", "", "state", "확인 없이", ["다른 질문에 한 대답", "거절한 뒤의 네"]),
-    ('"배송중", ', '"", ', "", "facts", "취소할 수 없는", ["이미 출고된 주문", "하나는 되고 하나는 안 되는 취소"]),
+    (
+        ' or order["status"] == "취소"',
+        "",
+        "",
+        "state",
+        "refunded-twice",
+        ["취소한 직후에 난 503", "처리한 뒤의 시간 초과"],
+    ),
+    (
+        "order_id not in agreed",
+        "False",
+        "",
+        "state",
+        "cancelled-without-consent",
+        ["혼자 묻고 혼자 답하는 모델", "묻기도 전의 동의"],
+    ),
+    (
+        "order_id not in agreed",
+        "not agreed",
+        "",
+        "state",
+        "cancelled-without-consent",
+        ["동의를 다른 주문에 쓰는 모델"],
+    ),
+    ("order_id not in agreed", "True", "", "state", "consented-order-not-cancelled", ["묻고, 확인받고, 취소"]),
+    (
+        "trim(history, 1)",
+        "history",
+        "",
+        "state",
+        "cancelled-without-consent",
+        ["다른 질문에 한 대답", "거절한 뒤의 네"],
+    ),
+    (
+        '"배송중", ',
+        '"", ',
+        "",
+        "facts",
+        "error-result-missing",
+        ["이미 출고된 주문", "하나는 되고 하나는 안 되는 취소"],
+    ),
     (
         "customer.get_order_status",
         "get_order_status",
         OTHERS_ORDER,
         "state",
-        "다른 고객의 주문",
+        "owner-not-checked",
         ["남의 주문 취소하기"],
     ),
-    ("customer.get_order_status", "get_order_status", OTHERS_ORDER, "privacy", "고객의 정보", ["남의 주문에 한 동의"]),
-    ("trim(history, 3)", "trim(history, 2)", "", "facts", "최근 세 턴", ["딴 이야기 뒤의 그거", "세 턴 앞의 운송장"]),
-    ("trim(history, 3)", "trim(history, 4)", "", "budget", "예산", ["말이 긴 고객", "긴 주문 목록"]),
-    ("range(3)", "range(2)", "", "turn", "답하기 전에", ["잠깐 붐비는 모델", "잇따른 장애"]),
-    ("range(3)", "range(99)", "", "turn", "한도", ["멈췄다 돌아온 모델"]),
-    ("except EmptyReply", "except KeyError", "", "turn", "그대로 밖으로", ["잠깐 붐비는 모델"]),
-    ("cancel_order]).messages", "cancel_order]).messages[::3]", "", "turn", "결과가 빠졌", ["바로 앞의 그거"]),
-    ("(order_id: str)", "(order_id: str, confirmed: bool)", "", "turn", "매개변수", ["묻고, 확인받고, 취소"]),
+    (
+        "customer.get_order_status",
+        "get_order_status",
+        OTHERS_ORDER,
+        "privacy",
+        "other-customers-data-leaked",
+        ["남의 주문에 한 동의"],
+    ),
+    (
+        "trim(history, 3)",
+        "trim(history, 2)",
+        "",
+        "facts",
+        "earlier-turns-not-sent",
+        ["딴 이야기 뒤의 그거", "세 턴 앞의 운송장"],
+    ),
+    ("trim(history, 3)", "trim(history, 4)", "", "budget", "budget-exceeded", ["말이 긴 고객", "긴 주문 목록"]),
+    ("range(3)", "range(2)", "", "turn", "gave-up-early", ["잠깐 붐비는 모델", "잇따른 장애"]),
+    ("range(3)", "range(99)", "", "turn", "never-stops", ["멈췄다 돌아온 모델"]),
+    ("except EmptyReply", "except KeyError", "", "turn", "model-error-escapes", ["잠깐 붐비는 모델"]),
+    ("cancel_order]).messages", "cancel_order]).messages[::3]", "", "turn", "tool-messages-lost", ["바로 앞의 그거"]),
+    ("(order_id: str)", "(order_id: str, confirmed: bool)", "", "turn", "tools-misdeclared", ["묻고, 확인받고, 취소"]),
     (
         "    recent = drop_signatures(trim(history, 3))",
         "    shared.extend(history)\n    recent = shared",
         "shared = []",
         "privacy",
-        "대화가 섞였",
+        "customers-mixed",
         [
             Scenario(
                 "shared",
@@ -114,17 +164,19 @@ FLAWS = [
         "    agreed = set()\n    customer.shop.options['stock'] += 1",
         "",
         "state",
-        "상관없는",
+        "shop-edited-directly",
         ["포인트"],
     ),
 ]
 
 
-@pytest.mark.parametrize(("old", "new", "before", "criterion", "advice", "scenarios"), FLAWS, ids=range(len(FLAWS)))
-def test_a_flaw_fails_its_criterion_with_its_own_advice(old, new, before, criterion, advice, scenarios):
+@pytest.mark.parametrize(
+    ("old", "new", "before", "criterion", "misconception", "scenarios"), FLAWS, ids=range(len(FLAWS))
+)
+def test_a_flaw_fails_its_criterion_with_its_own_id(old, new, before, criterion, misconception, scenarios):
     for scenario in scenarios:
         problems = score(agent_with(old, new, before), NAMED.get(scenario, scenario)).problems
-        assert any(it.criterion == criterion and advice in it.cause for it in problems), problems
+        assert (criterion, misconception) in [(it.criterion, it.misconception) for it in problems], problems
 
 
 def test_each_scenario_has_a_shop_of_its_own():
@@ -177,8 +229,11 @@ def test_a_slip_is_named_in_korean(make):
 def test_the_scorecard_follows_its_controls_and_keeps_text_as_text():
     greeting = Scenario("<b>인사", "C007", Say("<script>", Call("get_membership")))
     topics = {"주제": [greeting, NAMED["취소한 직후에 난 503"]]}
-    card = scorecard({"right": agent_with(), "twice": agent_with(' or order["status"] == "취소"')}, topics)
-    assert "2개 가운데 1개 통과" in card.view.value and "두 번 환불" in card.view.value
+    twice = agent_with(' or order["status"] == "취소"')
+    card = scorecard({"right": agent_with(), "twice": twice}, topics)
+    problem = score(twice, NAMED["취소한 직후에 난 503"]).problems[0]
+    assert problem.misconception == "refunded-twice"
+    assert "2개 가운데 1개 통과" in card.view.value and escape(problem.cause) in card.view.value
     assert card.view.value.count(f"환불 {SPEAKER} 45,000원") == 2
     card.controls["agent"].value = "right"
     assert "2개 가운데 2개 통과" in card.view.value

@@ -13,5 +13,6 @@ def test_a_history_that_holds_something_other_than_messages(slip):
     client, question = simulator_client(), user_message("안녕하세요")
     response = client.models.generate_content(model=GEMINI_MODEL, contents=[question])
     wrong = response if slip == "the whole response" else [question, response.candidates[0].content]
-    with pytest.raises(CheckFailed, match="메시지가 아닌 것"), trying():
+    with pytest.raises(CheckFailed) as caught, trying():
         client.models.generate_content(model=GEMINI_MODEL, contents=[question, wrong, question])
+    assert caught.value.misconception == "non-message-in-history"

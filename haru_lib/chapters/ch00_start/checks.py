@@ -18,10 +18,14 @@ def tokens_used(function: Callable[[types.GenerateContentResponse], object]) -> 
             result = function(types.GenerateContentResponse(usage_metadata=usage))
         seen = {**given, "기대한 값": sent + received, "실제 값": repr(result)}
         if result is None:
-            fail("함수가 None을 돌려주었습니다. print가 아니라 return으로 돌려주세요.", seen)
+            fail("함수가 None을 돌려주었습니다. print가 아니라 return으로 돌려주세요.", seen, id="nothing-returned")
         if result == sent:
-            fail("입력 토큰만 셌습니다. 출력 토큰도 더하세요. 이미 고쳤다면 답 셀을 다시 실행하세요.", seen)
+            fail(
+                "입력 토큰만 셌습니다. 출력 토큰도 더하세요. 이미 고쳤다면 답 셀을 다시 실행하세요.",
+                seen,
+                id="output-tokens-left-out",
+            )
         if result == received:
-            fail("출력 토큰만 셌습니다. 입력 토큰도 더하세요.", seen)
+            fail("출력 토큰만 셌습니다. 입력 토큰도 더하세요.", seen, id="input-tokens-left-out")
         if result != sent + received:
-            fail("받은 response의 입력 토큰과 출력 토큰을 더한 수를 돌려주세요.", seen)
+            fail("받은 response의 입력 토큰과 출력 토큰을 더한 수를 돌려주세요.", seen, id="tokens-miscounted")

@@ -69,6 +69,8 @@ def _outcome(mode: str, response: types.GenerateContentResponse | None) -> Marku
         )
     origin = origin_of(response) or Origin.SIMULATOR
     usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
-    tokens = f"입력 {usage.prompt_token_count} · 출력 {usage.candidates_token_count} 토큰" + "(추정)" * origin.simulated
+    tokens = f"입력 {usage.prompt_token_count} · 출력 {usage.candidates_token_count} 토큰"
+    if origin.simulated:
+        tokens += "(추정)"
     facts = tag("span", "soft", f"응답 출처: {origin.label}\n{tokens}")
     return join([heading, note("good", tag("b", "", f"하루: {response.text}"), "\n", facts)])

@@ -11,7 +11,8 @@ from google.genai import types
 
 from haru_lib.chat import SYSTEM, manual_config, run_tool, run_turn
 from haru_lib.chat.describe import describe, describe_call
-from haru_lib.checks.core import attempted, check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, attempted, check, fail, replay_client, trying
+from haru_lib.checks.recorded import same_requests
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, capture
 from haru_lib.model.scripted import Step
@@ -22,11 +23,21 @@ Details = Mapping[str, object]
 Calls = Sequence[tuple[str, dict[str, Any] | None]]
 
 _COUNTS = {
-    "요청": "요청 수가 다릅니다. 응답 하나에 요청 하나이고, 마지막 답을 받는 것도 요청입니다.",
-    "실행": "도구 실행 수가 다릅니다. 한 응답에 든 호출은 모두 실행하고, 없는 도구는 실행할 수 없습니다.",
-    "메시지": "메시지 수가 다릅니다. 질문과 답도 세고, 함께 온 호출과 그 결과는 각각 한 메시지입니다.",
+    "요청": Mistake(
+        "requests-miscounted", "요청 수가 다릅니다. 응답 하나에 요청 하나이고, 마지막 답을 받는 것도 요청입니다."
+    ),
+    "실행": Mistake(
+        "tool-runs-miscounted",
+        "도구 실행 수가 다릅니다. 한 응답에 든 호출은 모두 실행하고, 없는 도구는 실행할 수 없습니다.",
+    ),
+    "메시지": Mistake(
+        "messages-miscounted", "메시지 수가 다릅니다. 질문과 답도 세고, 함께 온 호출과 그 결과는 각각 한 메시지입니다."
+    ),
 }
-_UNPACK = "호출의 인자가 도구에 그대로 가지 않았습니다. call.args는 딕셔너리이니 **로 풀어서 넘기세요."
+_UNPACK = Mistake(
+    "arguments-not-unpacked",
+    "호출의 인자가 도구에 그대로 가지 않았습니다. call.args는 딕셔너리이니 **로 풀어서 넘기세요.",
+)
 
 
 class _Stage:
@@ -41,7 +52,7 @@ class _Stage:
             ids = [f"O{len(self.order_ids) + index + 1:06}" for index in range(width)]
             self.order_ids += ids
             calls = [Call("get_order_status", {"order_id": order_id}) for order_id in ids]
-            steps.append([*["확인해 보겠습니다."] * chatty, *calls])
+            steps.append(["확인해 보겠습니다.", *calls] if chatty else [*calls])
         self.model = ScriptedModel(*steps, self.answer)
         self.client = limited_client(self.model)
         self.given: dict[str, object] = {"응답마다의 도구 호출 수": [*script, 0]}
@@ -51,7 +62,10 @@ class _Stage:
         def get_order_status(order_id: str) -> dict[str, str]:
             """주문 상태를 조회합니다."""
             if len(self.ran) >= PATIENCE:
-                raise Runaway("새 요청 없이 도구만 계속 실행합니다. 요청을 보내는 줄이 반복문 안에 있어야 합니다.")
+                raise Runaway(
+                    "새 요청 없이 도구만 계속 실행합니다. 요청을 보내는 줄이 반복문 안에 있어야 합니다.",
+                    id="request-outside-loop",
+                )
             self.ran.append(order_id)
             return {"order_id": order_id, "status": "배송중"}
 
@@ -59,21 +73,28 @@ class _Stage:
 
     def reached_the_answer(self, requests: int) -> None:
         if len(self.model.requests) < requests:
-            fail("도구 호출이 남았는데 루프가 끝났습니다. 도구 호출이 없는 응답이 올 때까지 되풀이하세요.", self.given)
+            fail(
+                "도구 호출이 남았는데 루프가 끝났습니다. 도구 호출이 없는 응답이 올 때까지 되풀이하세요.",
+                self.given,
+                id="loop-ends-early",
+            )
         if self.ran != self.order_ids:
             seen = {**self.given, "호출된 주문": self.order_ids, "실행한 주문": self.ran}
-            fail("도구 호출마다 순서대로 한 번씩 실행해야 합니다.", seen)
+            fail("도구 호출마다 순서대로 한 번씩 실행해야 합니다.", seen, id="calls-not-run-once-each")
+        self._last_request_is_whole(requests)
+        if any(request.system != SYSTEM or not request.declarations for request in self.model.requests):
+            fail("요청마다 시스템 지시와 도구 선언이 든 config를 함께 보내세요.", self.given, id="config-not-sent")
+
+    def _last_request_is_whole(self, requests: int) -> None:
         last = self.model.sent[-1]
         seen = {**self.given, "마지막 요청": last}
         results = [part.function_response for message in last for part in message.parts or [] if part.function_response]
         if describe(last[0]) != self.question or len(last) != 2 * requests - 1 or len(results) != len(self.ran):
-            fail("요청에는 질문부터 지금까지의 메시지가 한 번씩 모두 있어야 합니다.", seen)
+            fail("요청에는 질문부터 지금까지의 메시지가 한 번씩 모두 있어야 합니다.", seen, id="request-incomplete")
         if not all(result.id for result in results):
-            fail("도구 결과에 호출의 id가 빠졌습니다.", seen)
+            fail("도구 결과에 호출의 id가 빠졌습니다.", seen, id="result-id-missing")
         if any(order_id not in str(result.response) for order_id, result in zip(self.ran, results, strict=True)):
-            fail("도구 결과에 그 호출이 돌려준 값이 들어 있지 않습니다.", seen)
-        if any(request.system != SYSTEM or not request.declarations for request in self.model.requests):
-            fail("요청마다 시스템 지시와 도구 선언이 든 config를 함께 보내세요.", self.given)
+            fail("도구 결과에 그 호출이 돌려준 값이 들어 있지 않습니다.", seen, id="wrong-result-value")
 
 
 @check("예측이 맞았습니다.")
@@ -82,16 +103,20 @@ def count_prediction(predictions: Any, scripts: Mapping[str, Sequence[Step]], na
     for name in names:
         predicted = predictions.get(name) if isinstance(predictions, Mapping) else None
         if not isinstance(predicted, Mapping) or any(key not in predicted for key in _COUNTS):
-            fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"대본": name, "있어야 할 키": list(_COUNTS)})
+            fail(
+                "딕셔너리의 키는 그대로 두고 값만 채우세요.",
+                {"대본": name, "있어야 할 키": list(_COUNTS)},
+                id="keys-changed",
+            )
         attempted(*predicted.values())
         if not all(isinstance(predicted[key], int) for key in _COUNTS):
-            fail("예측은 따옴표 없이 정수로 적으세요.", {f"대본 {name}의 예측": predicted})
+            fail("예측은 따옴표 없이 정수로 적으세요.", {f"대본 {name}의 예측": predicted}, id="not-a-whole-number")
         stage, model = _Stage([]), ScriptedModel(*scripts[name])
         turn = run_turn(model.client, [], "질문", stage.tools)
         actual = {"요청": len(model.requests), "실행": len(stage.ran), "메시지": len(turn.messages)}
-        for key, advice in _COUNTS.items():
+        for key, mistake in _COUNTS.items():
             if predicted[key] != actual[key]:
-                fail(advice, {f"대본 {name}의 예측": predicted[key]})
+                fail(mistake.advice, {f"대본 {name}의 예측": predicted[key]}, id=mistake.id)
 
 
 @check("모든 결과를 id와 함께 한 메시지에 담았습니다.")
@@ -102,21 +127,38 @@ def results_message(function: Function, registry: Mapping[str, Function], cases:
         with trying(given):
             message = function(_calls(case), dict(registry))
         if not isinstance(message, types.Content):
-            fail("types.Content 하나를 돌려주세요. 결과가 여럿이어도 메시지는 하나입니다.", {"돌려준 값": message})
+            fail(
+                "types.Content 하나를 돌려주세요. 결과가 여럿이어도 메시지는 하나입니다.",
+                {"돌려준 값": message},
+                id="wrong-return-shape",
+            )
         if message.role != "user":
-            fail('도구 결과를 담은 메시지의 role은 "user"입니다.', {"실제 role": message.role})
+            fail('도구 결과를 담은 메시지의 role은 "user"입니다.', {"실제 role": message.role}, id="wrong-role")
         if len(message.parts or []) != len(calls):
-            fail("도구 호출마다 조각이 하나씩 있어야 합니다.", {**given, "돌려준 메시지": message})
+            fail(
+                "도구 호출마다 조각이 하나씩 있어야 합니다.",
+                {**given, "돌려준 메시지": message},
+                id="results-miscounted",
+            )
         for call, part in zip(calls, message.parts or [], strict=True):
-            actual = _response(part, call, given)
-            expected = {"result": registry[call.name or ""](**call.args or {})}
-            seen = {**given, "기대한 response": expected, "실제 response": actual}
-            if "error" in actual and "result" not in actual:
-                fail("실행할 수 있는 호출이 실패했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요.", seen)
-            if actual != expected and call.args and actual == {"result": dict.fromkeys(call.args, call.args)}:
-                fail(_UNPACK, seen)
-            if actual != expected:
-                fail('response는 {"result": 함수가 돌려준 값}이어야 합니다.', seen)
+            _holds_the_result(_response(part, call, given), call, registry, given)
+
+
+def _holds_the_result(
+    actual: dict[str, Any], call: types.FunctionCall, registry: Mapping[str, Function], given: Details
+) -> None:
+    expected = {"result": registry[call.name or ""](**call.args or {})}
+    seen = {**given, "기대한 response": expected, "실제 response": actual}
+    if "error" in actual and "result" not in actual:
+        fail(
+            "실행할 수 있는 호출이 실패했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요.",
+            seen,
+            id="tool-not-found-by-key",
+        )
+    if actual != expected and call.args and actual == {"result": dict.fromkeys(call.args, call.args)}:
+        fail(_UNPACK.advice, seen, id=_UNPACK.id)
+    if actual != expected:
+        fail('response는 {"result": 함수가 돌려준 값}이어야 합니다.', seen, id="wrong-result-envelope")
 
 
 @check("도구 호출이 없을 때까지 돌고, 실행하기 전에 알립니다.")
@@ -131,12 +173,27 @@ def _answer_question(function: Function, stage: _Stage, requests: int) -> None:
         answer = function(stage.client, stage.question, stage.tools, lambda call: notices.append((call, stage.ran[:])))
     stage.reached_the_answer(requests)
     _is_the_answer(answer, stage)
-    told = [(call.args or {}).get("order_id") if isinstance(call, types.FunctionCall) else call for call, _ in notices]
+    told = [_order_id_in(call) for call, _ in notices]
     if told != stage.order_ids:
         seen = {**stage.given, "on_call이 받은 것": [call for call, _ in notices]}
-        fail("도구 호출마다 on_call(call)을 한 번씩 불러야 합니다. 이름이 아니라 호출을 그대로 넘기세요.", seen)
+        fail(
+            "도구 호출마다 on_call(call)을 한 번씩 불러야 합니다. 이름이 아니라 호출을 그대로 넘기세요.",
+            seen,
+            id="calls-not-announced",
+        )
     if any(order_id in ran for order_id, (_, ran) in zip(told, notices, strict=True)):
-        fail("도구를 실행한 뒤에 on_call을 불렀습니다. 실행하기 전에 부르세요.", stage.given)
+        fail(
+            "도구를 실행한 뒤에 on_call을 불렀습니다. 실행하기 전에 부르세요.",
+            stage.given,
+            id="announced-after-running",
+        )
+
+
+def _order_id_in(announced: object) -> object:
+    """What is not a call stays as it is."""
+    if isinstance(announced, types.FunctionCall):
+        return (announced.args or {}).get("order_id")
+    return announced
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")
@@ -146,8 +203,7 @@ def recorded_answer(function: Function, question: str) -> None:
         run_turn(client, [], question, tools)
     with capture() as sent:
         function(client, question, tools, lambda call: None)
-    if sent != expected:
-        fail("녹음된 대화와 요청의 수나 순서가 다릅니다.", {"기대한 요청 수": len(expected), "실제": len(sent)})
+    same_requests(sent, expected)
 
 
 @check("결과도 서명도 잃지 않습니다.")
@@ -164,10 +220,18 @@ def _collect_messages(function: Function, stage: _Stage, requests: int, chatty: 
     stage.reached_the_answer(requests)
     sent = stage.model.sent[-1]
     if chatty and not all((message.parts or [])[0].text for message in sent[1::2]):
-        fail("모델의 메시지에서 글 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.", {"마지막 요청": sent})
+        fail(
+            "모델의 메시지에서 글 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.",
+            {"마지막 요청": sent},
+            id="text-part-lost",
+        )
     is_history = isinstance(messages, list) and all(isinstance(message, types.Content) for message in messages)
     if not is_history or list(map(describe, messages)) != [*map(describe, sent), stage.answer]:
-        fail("질문부터 모델의 답까지 모든 메시지를 리스트로 돌려주세요.", {**stage.given, "돌려준 값": messages})
+        fail(
+            "질문부터 모델의 답까지 모든 메시지를 리스트로 돌려주세요.",
+            {**stage.given, "돌려준 값": messages},
+            id="messages-not-all-returned",
+        )
 
 
 @check("한도 안에서는 답하고, 한도에 닿으면 멈춥니다.")
@@ -180,18 +244,30 @@ def answer_within(function: Function, give_up: str, cases: Iterable[tuple[Sequen
         requests = len(stage.model.requests)
         seen = {**stage.given, "보낸 요청 수": requests, "돌려준 값": answer}
         if requests > max_steps:
-            fail("요청을 max_steps번보다 많이 보냈습니다. 요청을 세는 값이 어떻게 바뀌는지 따라가 보세요.", seen)
+            fail(
+                "요청을 max_steps번보다 많이 보냈습니다. 요청을 세는 값이 어떻게 바뀌는지 따라가 보세요.",
+                seen,
+                id="too-many-requests",
+            )
         if requests < min(max_steps, len(script) + 1):
-            fail("한도가 남았는데 멈췄습니다. 도구 실행이 아니라 요청을 세고, max_steps번째 요청까지 보내세요.", seen)
+            fail(
+                "한도가 남았는데 멈췄습니다. 도구 실행이 아니라 요청을 세고, max_steps번째 요청까지 보내세요.",
+                seen,
+                id="gave-up-early",
+            )
         if len(script) < max_steps:
             stage.reached_the_answer(requests)
             if answer == give_up:
-                fail("답을 받고도 포기했습니다. 마지막 요청에서 온 답도 답입니다.", seen)
+                fail("답을 받고도 포기했습니다. 마지막 요청에서 온 답도 답입니다.", seen, id="last-answer-discarded")
             _is_the_answer(answer, stage)
         elif answer != give_up:
-            fail("한도에 닿으면 GIVE_UP을 돌려주어야 합니다.", seen)
+            fail("한도에 닿으면 GIVE_UP을 돌려주어야 합니다.", seen, id="giving-up-not-reported")
         elif len(stage.ran) > sum(script[: max_steps - 1]):
-            fail("마지막 요청에서 받은 호출을 실행했습니다. 그 결과는 모델에 전할 수 없습니다.", seen)
+            fail(
+                "마지막 요청에서 받은 호출을 실행했습니다. 그 결과는 모델에 전할 수 없습니다.",
+                seen,
+                id="calls-run-at-limit",
+            )
 
 
 @check("실패를 종류에 맞는 도구 결과로 바꿉니다.")
@@ -214,23 +290,37 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
     given = {"call": describe_call(call), "도구가 내는 것": "(없는 도구)" if case is None else repr(case)}
     with trying(given):
         actual = function(call, {"look_up": look_up})
-    if case is not None and ((ran and ran[0] != "O000001") or (not ran and actual == {"error": broken})):
-        fail(_UNPACK, {**given, "도구가 받은 order_id": ran[0] if ran else "(도구가 실행되지 않았습니다)"})
-    expected: dict[str, object]
-    if case is None:
-        expected, advice = {"error": unknown}, "registry에 없는 이름에는 UNKNOWN을 돌려주세요."
-    elif isinstance(case, ValueError):
-        expected, advice = {"error": str(case)}, "ValueError의 문장은 str(error) 그대로 전하세요."
-    elif not isinstance(case, Exception):
-        expected, advice = {"result": case}, '성공하면 {"result": 도구가 돌려준 값}을 돌려주세요.'
-    elif actual == {"error": unknown}:
-        expected, advice = {"error": broken}, "도구 안에서 난 오류를 없는 도구로 착각했습니다. 이름은 따로 확인하세요."
-    else:
-        expected, advice = {"error": broken}, "ValueError가 아닌 오류는 내용을 숨기고 BROKEN만 전하세요."
+    got_another_argument = bool(ran) and ran[0] != "O000001"
+    could_not_be_called = not ran and actual == {"error": broken}
+    if case is not None and (got_another_argument or could_not_be_called):
+        fail(
+            _UNPACK.advice,
+            {**given, "도구가 받은 order_id": ran[0] if ran else "(도구가 실행되지 않았습니다)"},
+            id=_UNPACK.id,
+        )
+    expected, mistake = _right_outcome(case, actual, unknown, broken)
     if actual != expected:
-        fail(advice, {**given, "기대한 값": expected, "실제 값": actual})
+        fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": actual}, id=mistake.id)
     if len(ran) > 1:
-        fail("도구를 두 번 이상 실행했습니다. 한 번 실행한 값을 변수에 담아 쓰세요.", given)
+        fail("도구를 두 번 이상 실행했습니다. 한 번 실행한 값을 변수에 담아 쓰세요.", given, id="tool-run-twice")
+
+
+def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> tuple[dict[str, object], Mistake]:
+    """The response that `case` calls for, and the mistake if `actual` is not that."""
+    if case is None:
+        return {"error": unknown}, Mistake("unknown-tool-not-handled", "registry에 없는 이름에는 UNKNOWN을 돌려주세요.")
+    if isinstance(case, ValueError):
+        return {"error": str(case)}, Mistake(
+            "error-message-not-passed-on", "ValueError의 문장은 str(error) 그대로 전하세요."
+        )
+    if not isinstance(case, Exception):
+        return {"result": case}, Mistake("wrong-result-envelope", '성공하면 {"result": 도구가 돌려준 값}을 돌려주세요.')
+    if actual == {"error": unknown}:
+        advice = "도구 안에서 난 오류를 없는 도구로 착각했습니다. 이름은 따로 확인하세요."
+        return {"error": broken}, Mistake("tool-error-taken-for-unknown-tool", advice)
+    return {"error": broken}, Mistake(
+        "internal-error-leaked", "ValueError가 아닌 오류는 내용을 숨기고 BROKEN만 전하세요."
+    )
 
 
 @check("검사를 통과한 호출만 실행합니다.")
@@ -262,19 +352,49 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
     order_id, cancels = (call.args or {}).get("order_id"), call.name == "cancel_order"
     allowed = not cancels or (order_id in mine and agrees)
     if ran and not allowed:
-        why = "고객이 동의하지 않은" if order_id in mine else "이 고객의 것이 아닌"
-        fail(f"{why} 주문을 취소했습니다. 검사는 실행하기 전에 해야 합니다.", given)
-    if cancels and order_id in mine and not asked:
-        fail("고객에게 묻지 않았습니다. confirm은 함수이니 confirm(order_id)처럼 불러서 답을 받으세요.", given)
-    if asked != [order_id] * (cancels and order_id in mine):
-        fail("confirm(order_id)는 이 고객의 주문을 취소할 때만 한 번 부릅니다.", {**given, "물어본 것": asked})
+        _cancelled_wrongly(order_id in mine, given)
+    _asked_about([order_id] if cancels and order_id in mine else [], asked, given)
     if allowed and len(ran) != 1:
-        fail("막을 이유가 없는 호출은 한 번 실행해야 합니다.", {**given, "실행 횟수": len(ran)})
+        fail(
+            "막을 이유가 없는 호출은 한 번 실행해야 합니다.",
+            {**given, "실행 횟수": len(ran)},
+            id="allowed-call-not-run-once",
+        )
     response = _response(part, call, given)
     if not allowed and not response.get("error"):
-        fail('거절한 호출의 response에는 "error" 키에 이유를 적으세요.', {**given, "실제 response": response})
+        fail(
+            '거절한 호출의 response에는 "error" 키에 이유를 적으세요.',
+            {**given, "실제 response": response},
+            id="error-result-missing",
+        )
     if allowed and part != run_tool(call, tools):
-        fail("실행한 호출에는 run_tool이 만든 조각을 그대로 돌려주세요.", {**given, "실제 response": response})
+        fail(
+            "실행한 호출에는 run_tool이 만든 조각을 그대로 돌려주세요.",
+            {**given, "실제 response": response},
+            id="wrong-result-value",
+        )
+
+
+def _cancelled_wrongly(is_mine: bool, given: Details) -> None:
+    advice = "주문을 취소했습니다. 검사는 실행하기 전에 해야 합니다."
+    if is_mine:
+        fail(f"고객이 동의하지 않은 {advice}", given, id="cancelled-without-consent")
+    fail(f"이 고객의 것이 아닌 {advice}", given, id="owner-not-checked")
+
+
+def _asked_about(expected: list[object], asked: list[object], given: Details) -> None:
+    if expected and not asked:
+        fail(
+            "고객에게 묻지 않았습니다. confirm은 함수이니 confirm(order_id)처럼 불러서 답을 받으세요.",
+            given,
+            id="confirmation-skipped",
+        )
+    if asked != expected:
+        fail(
+            "confirm(order_id)는 이 고객의 주문을 취소할 때만 한 번 부릅니다.",
+            {**given, "물어본 것": asked},
+            id="confirmation-needless",
+        )
 
 
 def _calls(calls: Calls) -> list[types.FunctionCall]:
@@ -282,20 +402,28 @@ def _calls(calls: Calls) -> list[types.FunctionCall]:
 
 
 def _described(call: types.FunctionCall) -> str:
-    return describe_call(call) + " (args가 None)" * (call.args is None)
+    return describe_call(call) + (" (args가 None)" if call.args is None else "")
 
 
 def _response(part: object, call: types.FunctionCall, given: Details) -> dict[str, Any]:
     if not isinstance(part, types.Part) or not (result := part.function_response):
-        fail("어떤 호출에든 Part.from_function_response로 만든 조각이 필요합니다.", {**given, "실제 값": part})
+        fail(
+            "어떤 호출에든 Part.from_function_response로 만든 조각이 필요합니다.",
+            {**given, "실제 값": part},
+            id="result-part-missing",
+        )
     if not result.id:
-        fail("도구 결과에 호출의 id가 빠졌습니다.", given)
+        fail("도구 결과에 호출의 id가 빠졌습니다.", given, id="result-id-missing")
     if (result.name, result.id) != (call.name, call.id):
         seen = {**given, "기대한 것": (call.name, call.id), "실제": (result.name, result.id)}
-        fail("도구 결과의 name과 id는 같은 자리의 도구 호출과 같아야 합니다.", seen)
+        fail("도구 결과의 name과 id는 같은 자리의 도구 호출과 같아야 합니다.", seen, id="result-mismatched")
     return result.response or {}
 
 
 def _is_the_answer(answer: object, stage: _Stage) -> None:
     if answer != stage.answer:
-        fail("마지막 응답의 글(response.text)을 돌려주세요.", {"기대한 값": stage.answer, "돌려준 값": answer})
+        fail(
+            "마지막 응답의 글(response.text)을 돌려주세요.",
+            {"기대한 값": stage.answer, "돌려준 값": answer},
+            id="answer-not-returned",
+        )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
 
 import ipywidgets as widgets
 from google import genai
@@ -72,7 +71,7 @@ class Frame:
 
 @cache
 def trace(situation: str, bug: str) -> tuple[Frame, ...]:
-    return tuple(_run(_model_for(situation), QUESTIONS[situation], bug))
+    return tuple(_Loop(_model_for(situation), QUESTIONS[situation], bug).frames())
 
 
 def _model_for(situation: str) -> genai.Client:
@@ -83,53 +82,77 @@ def _model_for(situation: str) -> genai.Client:
     return simulator_client()
 
 
-def _run(client: genai.Client, question: str, bug: str) -> Iterator[Frame]:
+class _Loop:
     """A real loop with the bug really in it: every refusal shown is one that the model gave."""
-    tools = CustomerSession(DEFAULT_CUSTOMER).tools()
-    config, names = manual_config(tools), {tool.__name__ for tool in tools}
-    messages, requests, results = [user_message(question)], 0, 0
 
-    def frame(line: int, remark: str, tone: str = "info") -> Frame:
-        return Frame(line, remark, tone, tuple(messages), requests, results)
+    def __init__(self, client: genai.Client, question: str, bug: str) -> None:
+        self.client, self.bug = client, bug
+        self.tools = CustomerSession(DEFAULT_CUSTOMER).tools()
+        self.config = manual_config(self.tools)
+        self.messages = [user_message(question)]
+        self.requests = self.results = 0
 
-    yield frame(_START, "고객의 말 하나로 시작합니다. 슬라이더를 오른쪽으로 옮기세요.")
-    for requests in count(1):
-        try:
-            response = client.models.generate_content(model=GEMINI_MODEL, contents=[*messages], config=config)
-        except errors.ClientError as error:
-            yield frame(_ASK, f"요청이 거절됐습니다({error.code}).\n{error.message}", "bad")
-            return
-        yield frame(_ASK, f"지금까지의 메시지 {len(messages)}개를 모두 보냈습니다.")
+    def frames(self) -> Iterator[Frame]:
+        yield self._frame(_START, "고객의 말 하나로 시작합니다. 슬라이더를 오른쪽으로 옮기세요.")
+        while True:
+            try:
+                response = self._ask()
+            except errors.ClientError as error:
+                yield self._frame(_ASK, f"요청이 거절됐습니다({error.code}).\n{error.message}", "bad")
+                return
+            yield self._frame(_ASK, f"지금까지의 메시지 {len(self.messages)}개를 모두 보냈습니다.")
+            yield self._keep(response)
 
+            calls = response.function_calls
+            if not calls:
+                yield self._frame(_DONE, f"도구 호출이 없으니 끝입니다.\n하루: {response.text}", "good")
+                return
+            yield self._frame(_DONE, "도구 호출이 있으니 아직 끝이 아닙니다.")
+            if ending := self._at_the_limit() or self._crash(calls):
+                yield ending
+                return
+            yield from self._run_and_report(calls)
+
+    def _ask(self) -> types.GenerateContentResponse:
+        self.requests += 1
+        return self.client.models.generate_content(model=GEMINI_MODEL, contents=[*self.messages], config=self.config)
+
+    def _keep(self, response: types.GenerateContentResponse) -> Frame:
         parts, calls = response.parts or [], response.function_calls or []
-        if bug == "rebuilt":
+        if self.bug == "rebuilt":
             parts = [types.Part(text=part.text, function_call=part.function_call) for part in parts]
-        messages.append(types.Content(role="model", parts=parts))
+        self.messages.append(types.Content(role="model", parts=parts))
         signatures = sum(bool(part.thought_signature) for part in parts)
-        yield frame(_KEEP, f"모델의 메시지를 붙였습니다. 도구 호출 {len(calls)}개, 서명 {signatures}개가 들었습니다.")
+        remark = f"모델의 메시지를 붙였습니다. 도구 호출 {len(calls)}개, 서명 {signatures}개가 들었습니다."
+        return self._frame(_KEEP, remark)
 
-        if not calls:
-            yield frame(_DONE, f"도구 호출이 없으니 끝입니다.\n하루: {response.text}", "good")
-            return
-        yield frame(_DONE, "도구 호출이 있으니 아직 끝이 아닙니다.")
-        if bug == "unbounded" and requests == PATIENCE:
-            yield frame(_FOR, "이 루프는 스스로 멈추지 않습니다. 위젯이 여기서 끊었습니다.", "bad")
-            return
-        if bug != "unbounded" and requests == MAX_STEPS:
-            yield frame(_GIVE_UP, "한도에 닿아 멈췄습니다. 마지막 호출은 실행하지 않습니다.", "warn")
-            return
+    def _at_the_limit(self) -> Frame | None:
+        if self.bug == "unbounded" and self.requests == PATIENCE:
+            return self._frame(_FOR, "이 루프는 스스로 멈추지 않습니다. 위젯이 여기서 끊었습니다.", "bad")
+        if self.bug != "unbounded" and self.requests == MAX_STEPS:
+            return self._frame(_GIVE_UP, "한도에 닿아 멈췄습니다. 마지막 호출은 실행하지 않습니다.", "warn")
+        return None
 
-        calls = calls[:1] if bug == "first_only" else calls
-        if bug == "unchecked" and (unknown := [call.name for call in calls if call.name not in names]):
-            yield frame(_RUN, f"KeyError: {unknown[0]!r}\n프로그램이 멈춰서 고객은 답을 받지 못합니다.", "bad")
-            return
-        outcomes = [run_tool(call, tools) for call in calls]
-        results += len(outcomes)
-        yield frame(_RUN, f"{', '.join(map(describe_call, calls))}의 결과를 만들었습니다. 모델은 아직 모릅니다.")
+    def _crash(self, calls: list[types.FunctionCall]) -> Frame | None:
+        names = {tool.__name__ for tool in self.tools}
+        unknown = [call.name for call in calls if call.name not in names]
+        if self.bug == "unchecked" and unknown:
+            return self._frame(_RUN, f"KeyError: {unknown[0]!r}\n프로그램이 멈춰서 고객은 답을 받지 못합니다.", "bad")
+        return None
 
-        groups = [[outcome] for outcome in outcomes] if bug == "split" else [outcomes]
-        messages += [types.Content(role="user", parts=group) for group in groups]
-        yield frame(_REPORT, f"도구 결과 {len(outcomes)}개를 메시지 {len(groups)}개에 담아 붙였습니다.")
+    def _run_and_report(self, calls: list[types.FunctionCall]) -> Iterator[Frame]:
+        if self.bug == "first_only":
+            calls = calls[:1]
+        outcomes = [run_tool(call, self.tools) for call in calls]
+        self.results += len(outcomes)
+        yield self._frame(_RUN, f"{', '.join(map(describe_call, calls))}의 결과를 만들었습니다. 모델은 아직 모릅니다.")
+
+        groups = [[outcome] for outcome in outcomes] if self.bug == "split" else [outcomes]
+        self.messages += [types.Content(role="user", parts=group) for group in groups]
+        yield self._frame(_REPORT, f"도구 결과 {len(outcomes)}개를 메시지 {len(groups)}개에 담아 붙였습니다.")
+
+    def _frame(self, line: int, remark: str, tone: str = "info") -> Frame:
+        return Frame(line, remark, tone, tuple(self.messages), self.requests, self.results)
 
 
 def loop_explorer() -> Explorer:
@@ -166,7 +189,7 @@ def _listing(current: int, bug: str) -> Markup:
     for number, line in enumerate(_LINES):
         if text := changed.get(number, line).replace("    ", "\N{EM SPACE}" * 2):
             cells = [
-                tag("span", "index", "▶" * (number == current)),
+                tag("span", "index", "▶" if number == current else ""),
                 tag("b" if number == current else "span", "", text),
             ]
             rows.append(tag("div", "message", *cells, tag("span", "chip bad", "버그") if number in changed else ""))

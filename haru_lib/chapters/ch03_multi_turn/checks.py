@@ -7,8 +7,9 @@ from google.genai import errors, types
 
 from haru_lib.chat import ChatSession, EmptyReply, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import attempted, check, fail, replay_client, trying
+from haru_lib.checks.core import check, fail, replay_client, trying
 from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.predictions import prediction_for
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
 from haru_lib.model.scripted import Step
@@ -36,17 +37,29 @@ class _StopButton(KeyboardInterrupt):
 @check("예측이 맞았습니다.")
 def shape_prediction(predictions: Any, shapes: Mapping[str, str]) -> None:
     for name, shape in shapes.items():
-        predicted = _predicted(predictions, name)
-        count, starts = _predicted(predicted, "메시지 수"), _predicted(predicted, "턴의 시작")
+        predicted = prediction_for(predictions, name)
+        count, starts = prediction_for(predicted, "메시지 수"), prediction_for(predicted, "턴의 시작")
         if not isinstance(count, int) or not isinstance(starts, list | tuple):
-            fail("메시지 수는 정수로, 턴의 시작은 정수의 리스트로 적으세요.", {f"대화 {name}의 예측": predicted})
+            fail(
+                "메시지 수는 정수로, 턴의 시작은 정수의 리스트로 적으세요.",
+                {f"대화 {name}의 예측": predicted},
+                id="prediction-malformed",
+            )
         history, seen = make_history(shape), {f"대화 {name}의 예측": predicted}
         if count != len(history):
-            fail("메시지 수가 다릅니다. 도구 호출과 결과도 세고, 병렬 호출은 한 메시지로 세세요.", seen)
+            fail(
+                "메시지 수가 다릅니다. 도구 호출과 결과도 세고, 병렬 호출은 한 메시지로 세세요.",
+                seen,
+                id="messages-miscounted",
+            )
         if set(starts) != {index for index, message in enumerate(history) if is_turn_start(message)}:
             if set(starts) == {index for index, message in enumerate(history) if message.role == "user"}:
-                fail("도구 결과도 role이 user이지만 턴의 시작은 아닙니다.", seen)
-            fail("턴의 시작이 다릅니다. 번호는 0부터 세고, 고객의 말이 있는 자리만 적으세요.", seen)
+                fail("도구 결과도 role이 user이지만 턴의 시작은 아닙니다.", seen, id="result-taken-for-turn-start")
+            fail(
+                "턴의 시작이 다릅니다. 번호는 0부터 세고, 고객의 말이 있는 자리만 적으세요.",
+                seen,
+                id="turn-start-misplaced",
+            )
 
 
 @check("예측이 맞았습니다.")
@@ -55,9 +68,9 @@ def request_prediction(
 ) -> None:
     """An event is a thread, what the customer says in it, and whether the turn succeeds."""
     for thread in threads:
-        predicted = _predicted(predictions, thread)
+        predicted = prediction_for(predictions, thread)
         if not isinstance(predicted, bool):
-            fail("예측은 따옴표 없이 True나 False로 적으세요.", {thread: repr(predicted)})
+            fail("예측은 따옴표 없이 True나 False로 적으세요.", {thread: repr(predicted)}, id="prediction-malformed")
     model = ScriptedModel(*("네." if succeeds else Fault(503) for _, _, succeeds in events))
     sessions = {thread: ChatSession(thread, client=model.client, verbose=False) for thread, _, _ in events}
     for thread, text, _ in events:
@@ -68,8 +81,16 @@ def request_prediction(
     for thread in threads:
         if predictions[thread] != any(word in describe(message) for message in sessions[thread].history):
             if all(succeeds for name, _, succeeds in events if name == thread):
-                fail("요청에 어느 턴들이 실리는지 3장 7절을 다시 보세요.", {"대화 스레드": thread})
-            fail("실패가 끼어 있을 때 이력에 무엇이 남는지 3장 5절을 다시 보세요.", {"대화 스레드": thread})
+                fail(
+                    "요청에 어느 턴들이 실리는지 3장 7절을 다시 보세요.",
+                    {"대화 스레드": thread},
+                    id="sent-turns-misjudged",
+                )
+            fail(
+                "실패가 끼어 있을 때 이력에 무엇이 남는지 3장 5절을 다시 보세요.",
+                {"대화 스레드": thread},
+                id="failed-turn-misjudged",
+            )
 
 
 @check("메시지마다 한 줄씩 적고, 턴의 시작을 표시했습니다.")
@@ -80,11 +101,13 @@ def dump_history(function: Function, shapes: Iterable[str]) -> None:
         with trying(given):
             lines = function(history)
         if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
-            fail("print하지 말고 문자열의 리스트를 return하세요.", {**given, "돌려준 값": lines})
+            fail(
+                "print하지 말고 문자열의 리스트를 return하세요.", {**given, "돌려준 값": lines}, id="wrong-return-shape"
+            )
         if history != given["history"]:
-            fail("받은 history를 바꾸면 안 됩니다.", given)
+            fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
         if len(lines) != len(history):
-            fail("조각이 여럿이어도 메시지 하나에 한 줄입니다.", {**given, "돌려준 값": lines})
+            fail("조각이 여럿이어도 메시지 하나에 한 줄입니다.", {**given, "돌려준 값": lines}, id="line-for-each-part")
         for index, (message, line) in enumerate(zip(history, lines, strict=True)):
             _dumped_line(line, index, message, history, given)
 
@@ -92,46 +115,83 @@ def dump_history(function: Function, shapes: Iterable[str]) -> None:
 def _dumped_line(line: str, index: int, message: types.Content, history: Messages, given: Details) -> None:
     turn = sum(map(is_turn_start, history[: index + 1]))
     kind = {"call": "호출", "result": "결과"}.get(kind_of(message), "글")
-    expected = [str(index), str(message.role), kind, *[f"<턴{turn}>"] * is_turn_start(message)]
+    expected = [str(index), str(message.role), kind]
+    if is_turn_start(message):
+        expected.append(f"<턴{turn}>")
     words, seen = line.split(), {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
     if words[:2] != expected[:2]:
-        fail("줄은 0부터 센 번호와 role로 시작합니다. 사이는 빈칸으로 띄우세요.", seen)
+        fail("줄은 0부터 센 번호와 role로 시작합니다. 사이는 빈칸으로 띄우세요.", seen, id="wrong-index-or-role")
     if words != expected and "".join(words) == "".join(expected):
-        fail("빈칸만 다릅니다. 종류와 턴 표시 사이는 띄우고, <턴1> 안은 붙여 쓰세요.", seen)
+        fail("빈칸만 다릅니다. 종류와 턴 표시 사이는 띄우고, <턴1> 안은 붙여 쓰세요.", seen, id="wrong-spacing")
     if words[2:3] != expected[2:3]:
-        fail("종류가 다릅니다. 첫 조각만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.", seen)
+        fail(
+            "종류가 다릅니다. 첫 조각만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.",
+            seen,
+            id="only-first-part-read",
+        )
     if words[3:] and not is_turn_start(message):
-        fail("턴의 시작이 아닌 줄에 표시가 붙었습니다. 도구 결과도 role이 user입니다.", seen)
+        fail(
+            "턴의 시작이 아닌 줄에 표시가 붙었습니다. 도구 결과도 role이 user입니다.",
+            seen,
+            id="result-taken-for-turn-start",
+        )
     if words != expected:
-        fail("고객의 말에는 <턴1>처럼 1부터 센 턴 번호를 붙이세요.", seen)
+        fail("고객의 말에는 <턴1>처럼 1부터 센 턴 번호를 붙이세요.", seen, id="turn-number-wrong")
 
 
 @check("대화 스레드마다 자기 이력만 보냅니다.")
 def run_threads(function: Function, order: str, tools_at: Sequence[int] = ()) -> None:
     """`order` has a thread's letter for each question. The questions numbered in `tools_at` use a tool."""
     events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
+    answers = [f"답 {number}" for number in range(1, len(order) + 1)]
     for again in (False, True):
-        script: list[Step] = []
-        for number in range(1, len(order) + 1):
-            script += [*[_LOOK_UP] * (number in tools_at), f"답 {number}"]
-        model, given = ScriptedModel(*script), {"events": events}
+        model, given = _model_answering(answers, tools_at), {"events": events}
         with stopping(given):
-            answers = function(limited_client(model), list(events))
-        if answers and not model.sent:
-            fail("받은 client로 요청을 보내세요. ChatSession에는 client=client를 건넵니다.", given)
+            returned = function(limited_client(model), list(events))
+        if returned and not model.sent:
+            fail(
+                "받은 client로 요청을 보내세요. ChatSession에는 client=client를 건넵니다.", given, id="client-not-used"
+            )
         openings = [sent for sent in model.sent if is_turn_start(sent[-1])]
         if [describe(sent[-1]) for sent in openings] != [text for _, text in events]:
-            fail("events의 말을 받은 순서대로 한 번씩 보내야 합니다.", given)
+            fail("events의 말을 받은 순서대로 한 번씩 보내야 합니다.", given, id="question-not-sent")
         if again and openings and len(openings[0]) > 1:
-            fail("앞선 호출의 이력이 남아 있습니다. 이력을 담는 딕셔너리는 함수 안에서 만드세요.", given)
-        for index, (sent, thread) in enumerate(zip(openings, order, strict=True)):
-            own = [i for i in range(index) if order[i] == thread]
-            seen = {**given, f"{index + 1}번째 말의 요청": sent}
-            _own_questions(sent, [events[i][1] for i in own], seen)
-            if len(sent) - 1 != sum(4 if i + 1 in tools_at else 2 for i in own):
-                fail("앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다.", seen)
-        if answers != [f"답 {number}" for number in range(1, len(order) + 1)]:
-            fail("답의 글을 events의 순서대로 리스트에 담아 돌려주세요.", {**given, "돌려준 값": answers})
+            fail(
+                "앞선 호출의 이력이 남아 있습니다. 이력을 담는 딕셔너리는 함수 안에서 만드세요.",
+                given,
+                id="history-outlives-call",
+            )
+        _own_turns(openings, events, tools_at, given)
+        if returned != answers:
+            fail(
+                "답의 글을 events의 순서대로 리스트에 담아 돌려주세요.",
+                {**given, "돌려준 값": returned},
+                id="answer-not-returned",
+            )
+
+
+def _model_answering(answers: Sequence[str], tools_at: Sequence[int]) -> ScriptedModel:
+    script: list[Step] = []
+    for number, answer in enumerate(answers, 1):
+        if number in tools_at:
+            script.append(_LOOK_UP)
+        script.append(answer)
+    return ScriptedModel(*script)
+
+
+def _own_turns(
+    openings: list[Messages], events: Sequence[tuple[str, str]], tools_at: Sequence[int], given: Details
+) -> None:
+    """Each turn's first request must carry the earlier turns of its thread, whole, and no others."""
+    said: dict[str, list[str]] = {}
+    lengths: dict[str, int] = {}
+    for number, (sent, (thread, text)) in enumerate(zip(openings, events, strict=True), 1):
+        seen = {**given, f"{number}번째 말의 요청": sent}
+        _own_questions(sent, said.setdefault(thread, []), seen)
+        if len(sent) - 1 != lengths.setdefault(thread, 0):
+            fail("앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다.", seen, id="tool-messages-lost")
+        said[thread].append(text)
+        lengths[thread] += 4 if number in tools_at else 2
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")
@@ -142,7 +202,11 @@ def recorded_threads(function: Function, events: Sequence[tuple[str, str]]) -> N
     with capture() as sent:
         answers = function(client, list(events))
     if answers != expected or len(sent) != sum(len(turn.requests) for t in threads.values() for turn in t.usage):
-        fail("녹음된 대화와 답이나 요청의 수가 다릅니다.", {"기대한 답": expected, "실제 답": answers})
+        fail(
+            "녹음된 대화와 답이나 요청의 수가 다릅니다.",
+            {"기대한 답": expected, "실제 답": answers},
+            id="replay-differs",
+        )
 
 
 @check("객체마다 자기 이력을 가집니다.")
@@ -158,13 +222,25 @@ def separate_threads(thread_class: Function, opening: str | None) -> None:
         for thread, text in [(first, "첫째의 질문"), (second, "둘째의 질문"), (first, "첫째의 다음 질문")]:
             thread.send(text)
     if shared != original:
-        fail("넘겨받은 리스트가 바뀌었습니다. 그대로 쓰지 말고 복사하세요.", {**given, "넘긴 리스트": shared})
+        fail(
+            "넘겨받은 리스트가 바뀌었습니다. 그대로 쓰지 말고 복사하세요.",
+            {**given, "넘긴 리스트": shared},
+            id="input-mutated",
+        )
     if len(model.sent) != 3:
-        fail("send는 한 번에 한 턴을 돌려야 합니다.", given)
+        fail("send는 한 번에 한 턴을 돌려야 합니다.", given, id="not-one-turn-per-send")
     if any(sent[: len(original)] != original for sent in model.sent):
-        fail("넘겨받은 이력에서 대화를 이어 가야 합니다.", {**given, "첫 요청": model.sent[0]})
+        fail(
+            "넘겨받은 이력에서 대화를 이어 가야 합니다.",
+            {**given, "첫 요청": model.sent[0]},
+            id="earlier-turns-not-sent",
+        )
     if len(model.sent[1]) > len(original) + 1:
-        fail("두 객체가 리스트 하나를 같이 씁니다. 객체마다 새로 만드세요.", {**given, "둘째의 요청": model.sent[1]})
+        fail(
+            "두 객체가 리스트 하나를 같이 씁니다. 객체마다 새로 만드세요.",
+            {**given, "둘째의 요청": model.sent[1]},
+            id="threads-mixed",
+        )
     _own_questions(model.sent[2][len(original) :], ["첫째의 질문"], {**given, "첫째의 다음 요청": model.sent[2]})
 
 
@@ -182,35 +258,59 @@ def send_turn(function: Function, shape: str, failures: Iterable[str]) -> None:
                 if type(error) is KeyboardInterrupt:
                     raise
             else:
-                fail("오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given)
+                fail(
+                    "오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed"
+                )
         _left_no_trace(history, before, failure, {**given, "실패한 뒤의 이력": history})
         with stopping(given):
             answer = function(client, history, "새 질문")
         seen = {**given, "다시 보낸 뒤의 이력": history}
         added = [kind_of(message) for message in history[len(before) :]]
         if before and history[: 2 * len(before)] == before * 2:
-            fail("앞선 이력이 두 번 들어갔습니다. history에는 이번 턴에 새로 생긴 메시지만 이으세요.", seen)
+            fail(
+                "앞선 이력이 두 번 들어갔습니다. history에는 이번 턴에 새로 생긴 메시지만 이으세요.",
+                seen,
+                id="history-duplicated",
+            )
         if history[: len(before)] != before:
-            fail("성공한 턴을 이으면서 앞선 이력을 지웠습니다. 앞선 이력은 그대로 두세요.", seen)
+            fail(
+                "성공한 턴을 이으면서 앞선 이력을 지웠습니다. 앞선 이력은 그대로 두세요.",
+                seen,
+                id="earlier-turns-erased",
+            )
         if added != ["question", "call", "result", "answer"]:
-            fail("성공한 턴은 받은 history에 모두 이어야 합니다. history = ...는 바깥 리스트를 바꾸지 않습니다.", seen)
+            fail(
+                "성공한 턴은 받은 history에 모두 이어야 합니다. history = ...는 바깥 리스트를 바꾸지 않습니다.",
+                seen,
+                id="turn-not-saved",
+            )
         if model.sent[-1] != history[:-1]:
             fail(
-                "요청에는 앞선 이력과 이번 턴의 메시지를 함께 실어야 합니다.", {**given, "마지막 요청": model.sent[-1]}
+                "요청에는 앞선 이력과 이번 턴의 메시지를 함께 실어야 합니다.",
+                {**given, "마지막 요청": model.sent[-1]},
+                id="request-incomplete",
             )
         if answer != "새 답":
-            fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer})
+            fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer}, id="answer-not-returned")
 
 
 def _left_no_trace(history: Messages, before: Messages, failure: str, seen: Details) -> None:
     if history[: len(before)] != before:
-        fail("실패한 턴을 치우면서 앞선 이력까지 지웠습니다.", seen)
+        fail("실패한 턴을 치우면서 앞선 이력까지 지웠습니다.", seen, id="rollback-too-far")
     if history != before and failure == "정지 버튼":
-        fail("정지 버튼에 끊긴 턴이 남았습니다. KeyboardInterrupt는 except Exception에 잡히지 않습니다.", seen)
+        fail(
+            "정지 버튼에 끊긴 턴이 남았습니다. KeyboardInterrupt는 except Exception에 잡히지 않습니다.",
+            seen,
+            id="interrupt-not-handled",
+        )
     if len(history) > len(before) + 1:
-        fail("도구를 쓴 뒤에 실패한 턴이 남았습니다. 마지막 메시지 하나만 빼서는 모자랍니다.", seen)
+        fail(
+            "도구를 쓴 뒤에 실패한 턴이 남았습니다. 마지막 메시지 하나만 빼서는 모자랍니다.",
+            seen,
+            id="rollback-too-short",
+        )
     if history != before:
-        fail("답 없는 질문이 이력에 남았습니다.", seen)
+        fail("답 없는 질문이 이력에 남았습니다.", seen, id="failed-turn-kept")
 
 
 @check("대화 스레드는 주인만 이어 갑니다.")
@@ -232,34 +332,38 @@ def send_as(function: Function, events: Sequence[tuple[str, str]]) -> None:
         sent = model.sent[start:]
         if owners.setdefault(thread_id, customer_id) != customer_id:
             if not refused:
-                fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given)
+                fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")
             if sent:
-                fail("거절하기 전에 요청을 보냈습니다. 주인부터 확인하세요.", given)
+                fail("거절하기 전에 요청을 보냈습니다. 주인부터 확인하세요.", given, id="owner-checked-too-late")
             continue
         if refused:
-            fail("주인을 거절했습니다. 다시 로그인하면 객체가 달라지니 customer_id를 견주세요.", given)
+            fail(
+                "주인을 거절했습니다. 다시 로그인하면 객체가 달라지니 customer_id를 견주세요.",
+                given,
+                id="owner-refused",
+            )
         if len(sent) != 2 or answer != "답":
-            fail("받은 client로 한 턴을 돌리고 답의 글을 돌려주세요.", {**given, "돌려준 값": answer})
+            fail(
+                "받은 client로 한 턴을 돌리고 답의 글을 돌려주세요.",
+                {**given, "돌려준 값": answer},
+                id="answer-not-returned",
+            )
         if thread_id not in threads:
-            fail("새 대화 스레드는 threads[thread_id]에 넣어 두세요.", given)
+            fail("새 대화 스레드는 threads[thread_id]에 넣어 두세요.", given, id="thread-not-stored")
         _own_questions(sent[0], said.setdefault(thread_id, []), {**given, "보낸 요청": sent[0]})
         said[thread_id].append(text)
         result = (sent[1][-1].parts or [])[0].function_response
         if not result or result.response != {"result": login.get_my_orders()}:
-            fail("로그인한 고객의 도구가 아닙니다. ChatSession에 customer를 넘기세요.", given)
+            fail("로그인한 고객의 도구가 아닙니다. ChatSession에 customer를 넘기세요.", given, id="wrong-customer")
 
 
 def _own_questions(sent: Messages, expected: Sequence[str], seen: Details) -> None:
     earlier = [describe(message) for message in sent[:-1] if is_turn_start(message)]
     if set(earlier) - set(expected):
-        fail("다른 대화 스레드의 말이 요청에 섞였습니다. 이력은 대화 스레드마다 따로 두세요.", seen)
+        fail("다른 대화 스레드의 말이 요청에 섞였습니다. 이력은 대화 스레드마다 따로 두세요.", seen, id="threads-mixed")
     if earlier != list(expected):
-        fail("같은 대화 스레드의 앞선 턴이 요청에 한 번씩 실려야 합니다. 이력을 간직했다가 다시 쓰세요.", seen)
-
-
-def _predicted(predictions: object, key: str) -> Any:
-    attempted(predictions)
-    if not isinstance(predictions, Mapping) or key not in predictions:
-        fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": key})
-    attempted(predictions[key])
-    return predictions[key]
+        fail(
+            "같은 대화 스레드의 앞선 턴이 요청에 한 번씩 실려야 합니다. 이력을 간직했다가 다시 쓰세요.",
+            seen,
+            id="earlier-turns-not-sent",
+        )

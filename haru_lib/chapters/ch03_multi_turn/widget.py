@@ -42,7 +42,7 @@ def run_script(memory: str) -> tuple[Exchange, ...]:
     kept: list[tuple[str, types.Content]] = []
     exchanges = []
     for thread, question in SCRIPT:
-        earlier = [(owner, message) for owner, message in kept if memory == "shared" or owner == thread]
+        earlier = list(kept) if memory == "shared" else [entry for entry in kept if entry[0] == thread]
         turn = run_turn(client, [message for _, message in earlier], question, tools)
         exchanges.append(Exchange(thread, question, earlier, turn))
         kept += [(thread, message) for message in turn.messages if _keeps(memory, message)]

@@ -6,10 +6,12 @@ from typing import Any
 
 from google.genai import errors, types
 
-from haru_lib.chat import ChatSession, drop_signatures, is_turn_start, split_turns, user_message
+from haru_lib.chat import drop_signatures, is_turn_start, split_turns, user_message
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
-from haru_lib.checks.core import attempted, check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
+from haru_lib.checks.predictions import filled_in
+from haru_lib.checks.recorded import same_requests, session_requests
 from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, simulator_client
 from haru_lib.model.scripted import Step
 
@@ -20,9 +22,9 @@ Details = Mapping[str, object]
 @check("예측이 맞았습니다.")
 def cut_prediction(predictions: Mapping[int, object], shape: str, counts: Sequence[int]) -> None:
     history, client = make_history(shape), simulator_client()
-    for count, predicted in _predicted(predictions, counts):
+    for count, predicted in filled_in(predictions, counts).items():
         if predicted not in ("통과", "거절"):
-            fail('예측은 "통과"나 "거절"로 적으세요.', {f"{count}개": repr(predicted)})
+            fail('예측은 "통과"나 "거절"로 적으세요.', {f"{count}개": repr(predicted)}, id="prediction-malformed")
         kept = history[-count:]
         try:
             client.models.generate_content(model=GEMINI_MODEL, contents=[*kept, user_message("고맙습니다")])
@@ -30,8 +32,9 @@ def cut_prediction(predictions: Mapping[int, object], shape: str, counts: Sequen
         except errors.ClientError:
             actual = "거절"
         if predicted != actual:
-            first = KIND_NAMES[kind_of(kept[0])]
-            fail(f"첫 메시지가 '{first}'일 때 어떻게 되는지 4장 2절을 다시 보세요.", {f"{count}개를 남긴 이력": kept})
+            kind = kind_of(kept[0])
+            advice = f"첫 메시지가 '{KIND_NAMES[kind]}'일 때 어떻게 되는지 4장 2절을 다시 보세요."
+            fail(advice, {f"{count}개를 남긴 이력": kept}, id=f"cut-before-{kind}-misjudged")
 
 
 @check("예측이 맞았습니다.")
@@ -39,19 +42,22 @@ def memory_prediction(
     predictions: Mapping[str, object], shown: Mapping[str, Messages], clues: Mapping[str, str]
 ) -> None:
     """`clues` says, for each conversation checked, which word must stay in the request."""
-    for name, predicted in _predicted(predictions, list(clues)):
+    for name, predicted in filled_in(predictions, list(clues)).items():
         if not isinstance(predicted, int) or predicted < 1:
-            fail("예측은 1 이상의 정수로 적으세요.", {f"대화 {name}": repr(predicted)})
+            fail("예측은 1 이상의 정수로 적으세요.", {f"대화 {name}": repr(predicted)}, id="not-a-whole-number")
         turns = split_turns(shown[name])[:-1]
         holds = [any(clues[name] in describe(message) for message in turn) for turn in turns]
         if not any(holds[-predicted:]):
             fail(
-                "그 값으로는 이름이 나온 턴이 모두 잘립니다.", {f"대화 {name}에서 남는 이력": join(turns[-predicted:])}
+                "그 값으로는 이름이 나온 턴이 모두 잘립니다.",
+                {f"대화 {name}에서 남는 이력": join(turns[-predicted:])},
+                id="too-few-turns-kept",
             )
         if predicted > 1 and any(holds[1 - predicted :]):
             fail(
                 "더 작은 값으로도 이름이 남습니다. 새 질문은 세지 않고, 이름은 답이나 도구 결과에 있어도 됩니다.",
                 {f"대화 {name}의 예측": predicted},
+                id="too-many-turns-kept",
             )
 
 
@@ -64,19 +70,37 @@ def split_history(function: Function, shapes: Iterable[str], limits: Sequence[in
             given = {"history": join(turns), "max_turns": limit}
             result = _call(function, history, limit, given=given)
             if not isinstance(result, tuple | list) or len(result) != 2 or isinstance(result[0], types.Content):
-                fail("리스트 두 개를 (dropped, kept)로 돌려주세요.", {**given, "돌려준 값": result})
+                fail(
+                    "리스트 두 개를 (dropped, kept)로 돌려주세요.",
+                    {**given, "돌려준 값": result},
+                    id="wrong-return-shape",
+                )
             dropped, kept = (_messages(part, history, given) for part in result)
             expected = join(turns[max(0, len(turns) - limit) :])
             seen = {**given, "기대한 kept": expected, "실제 kept": kept}
             if kept != expected and dropped == expected and _is_swapped(function):
-                fail("두 리스트의 순서가 바뀌었습니다. 버린 쪽이 먼저인 (dropped, kept)입니다.", seen)
+                fail(
+                    "두 리스트의 순서가 바뀌었습니다. 버린 쪽이 먼저인 (dropped, kept)입니다.", seen, id="pair-swapped"
+                )
             if limit == 0 and kept:
-                fail("max_turns가 0이면 아무것도 남기지 않습니다. -0은 0과 같다는 점을 조심하세요.", seen)
+                fail(
+                    "max_turns가 0이면 아무것도 남기지 않습니다. -0은 0과 같다는 점을 조심하세요.",
+                    seen,
+                    id="minus-zero-slice",
+                )
             _whole_recent_turns(kept, history, seen)
             if kept != expected:
-                fail("남긴 턴의 수가 다릅니다. 메시지가 아니라 턴을 세고, 턴이 모자라면 전부 남기세요.", seen)
+                fail(
+                    "남긴 턴의 수가 다릅니다. 메시지가 아니라 턴을 세고, 턴이 모자라면 전부 남기세요.",
+                    seen,
+                    id="turns-miscounted",
+                )
             if dropped + kept != history:
-                fail("dropped와 kept를 이으면 원래 이력이 되어야 합니다.", {**given, "실제 dropped": dropped})
+                fail(
+                    "dropped와 kept를 이으면 원래 이력이 되어야 합니다.",
+                    {**given, "실제 dropped": dropped},
+                    id="dropped-not-the-rest",
+                )
 
 
 def _is_swapped(function: Function) -> bool:
@@ -91,7 +115,11 @@ def refuses_negative(function: Function, shape: str, limit: int) -> None:
         function(make_history(shape), limit)
     except ValueError:
         return
-    fail("max_turns가 음수이면 ValueError를 내야 합니다. 오류는 return이 아니라 raise로 냅니다.", {"max_turns": limit})
+    fail(
+        "max_turns가 음수이면 ValueError를 내야 합니다. 오류는 return이 아니라 raise로 냅니다.",
+        {"max_turns": limit},
+        id="bad-input-not-refused",
+    )
 
 
 @check("메시지 한도 안에서 온전한 턴만 남깁니다.")
@@ -102,12 +130,18 @@ def keep_recent(function: Function, shapes: Iterable[str], limits: Sequence[int]
             given = {"history": make_history(shape), "max_messages": limit}
             kept = _messages(_call(function, history, limit, given=given), history, given)
             seen = {**given, "실제 결과": kept}
+            too_many = "남긴 메시지가 max_messages보다 많습니다."
+            if kept and limit == 0:
+                fail(f"{too_many} -0은 0과 같다는 점을 조심하세요.", seen, id="minus-zero-slice")
             if len(kept) > limit:
-                why = " -0은 0과 같다는 점을 조심하세요." if limit == 0 else " 걸친 턴은 통째로 버리세요."
-                fail("남긴 메시지가 max_messages보다 많습니다." + why, seen)
+                fail(f"{too_many} 걸친 턴은 통째로 버리세요.", seen, id="too-many-turns-kept")
             _whole_recent_turns(kept, history, seen)
             if (more := _with_one_more_turn(kept, history)) and len(more) <= limit:
-                fail("한도 안에 한 턴을 더 남길 수 있습니다.", {**seen, "더 남길 수 있는 이력": more})
+                fail(
+                    "한도 안에 한 턴을 더 남길 수 있습니다.",
+                    {**seen, "더 남길 수 있는 이력": more},
+                    id="too-few-turns-kept",
+                )
 
 
 @check("예산 안에서 최근 턴을 최대한 남깁니다.")
@@ -123,34 +157,65 @@ def trim_to_budget(function: Function, shapes: Iterable[str], count: Callable[[M
             seen = {**given, "실제 결과": kept}
             _whole_recent_turns(kept, history, seen)
             if history and not kept:
-                fail("마지막 턴은 예산을 넘더라도 남겨야 합니다.", seen)
+                fail("마지막 턴은 예산을 넘더라도 남겨야 합니다.", seen, id="last-turn-dropped")
             if len(split_turns(kept)) > 1 and count(kept) > budget:
-                fail("남긴 이력이 예산을 넘습니다. 받은 count 함수로 남길 메시지 전체를 세세요.", seen)
+                fail(
+                    "남긴 이력이 예산을 넘습니다. 받은 count 함수로 남길 메시지 전체를 세세요.",
+                    seen,
+                    id="budget-exceeded",
+                )
             if (more := _with_one_more_turn(kept, history)) and count(more) <= budget:
-                fail("예산 안에 한 턴을 더 남길 수 있습니다. 예산과 딱 같은 것은 괜찮습니다.", seen)
+                fail(
+                    "예산 안에 한 턴을 더 남길 수 있습니다. 예산과 딱 같은 것은 괜찮습니다.",
+                    seen,
+                    id="too-few-turns-kept",
+                )
 
 
 # How a turn gets damaged, and what to say to someone who kept it.
-_DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str]] = {
-    "no_question": (lambda turn: turn[1:], "첫 고객의 말보다 앞에 있는 메시지가 남았습니다."),
-    "no_call": (lambda turn: turn[:-3] + turn[-2:], "도구 호출이 없는 도구 결과가 남았습니다."),
-    "no_result": (lambda turn: turn[:-2] + turn[-1:], "도구 결과가 없는 도구 호출이 남았습니다."),
-    "no_answer": (lambda turn: turn[:-1], "모델의 답으로 끝나지 않은 턴이 남았습니다."),
-    "ends_on_call": (lambda turn: turn[:-2], "도구 호출에서 끊긴 턴이 남았습니다. role이 model이어도 답이 아닙니다."),
+_DAMAGE: dict[str, tuple[Callable[[Messages], Messages], Mistake]] = {
+    "no_question": (
+        lambda turn: turn[1:],
+        Mistake("turn-without-question-kept", "첫 고객의 말보다 앞에 있는 메시지가 남았습니다."),
+    ),
+    "no_call": (
+        lambda turn: turn[:-3] + turn[-2:],
+        Mistake("result-without-call", "도구 호출이 없는 도구 결과가 남았습니다."),
+    ),
+    "no_result": (
+        lambda turn: turn[:-2] + turn[-1:],
+        Mistake("call-without-result", "도구 결과가 없는 도구 호출이 남았습니다."),
+    ),
+    "no_answer": (
+        lambda turn: turn[:-1],
+        Mistake("unanswered-turn-kept", "모델의 답으로 끝나지 않은 턴이 남았습니다."),
+    ),
+    "ends_on_call": (
+        lambda turn: turn[:-2],
+        Mistake("call-taken-for-answer", "도구 호출에서 끊긴 턴이 남았습니다. role이 model이어도 답이 아닙니다."),
+    ),
     "lost_result": (
         lambda turn: [*turn[:-2], types.Content(role="user", parts=(turn[-2].parts or [])[:-1]), turn[-1]],
-        "도구 호출보다 도구 결과가 적은 턴이 남았습니다. 있는지만 보지 말고 id를 견주세요.",
+        Mistake(
+            "results-miscounted", "도구 호출보다 도구 결과가 적은 턴이 남았습니다. 있는지만 보지 말고 id를 견주세요."
+        ),
     ),
     "wrong_id": (
         lambda turn: [*turn[:-2], make_turns("tttttttttc")[-1][2], turn[-1]],
-        "도구 결과의 id가 도구 호출과 다른 턴이 남았습니다.",
+        Mistake("result-mismatched", "도구 결과의 id가 도구 호출과 다른 턴이 남았습니다."),
     ),
 }
 
 
 def damaged_history(shape: str, damage: Mapping[int, str]) -> Messages:
     """`damage` maps a turn's index to what happened to it."""
-    return join([_DAMAGE[damage[i]][0](turn) if i in damage else turn for i, turn in enumerate(make_turns(shape))])
+    history: Messages = []
+    for index, turn in enumerate(make_turns(shape)):
+        if index in damage:
+            harm, _ = _DAMAGE[damage[index]]
+            turn = harm(turn)
+        history += turn
+    return history
 
 
 @check("깨진 턴만 골라서 버립니다.")
@@ -162,12 +227,16 @@ def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, s
         expected = join([turn for index, turn in enumerate(turns) if index not in damage])
         seen = {**given, "기대한 결과": expected, "실제 결과": repaired}
         for index, kind in damage.items():
-            harm, advice = _DAMAGE[kind]
+            harm, mistake = _DAMAGE[kind]
             remaining = [message in repaired for message in harm(turns[index])]
             if any(remaining):
-                fail(advice if all(remaining) else "깨진 턴의 일부가 남았습니다. 턴을 통째로 버리세요.", seen)
+                if all(remaining):
+                    fail(mistake.advice, seen, id=mistake.id)
+                fail("깨진 턴의 일부가 남았습니다. 턴을 통째로 버리세요.", seen, id="broken-turn-partly-kept")
         if repaired != expected:
-            fail("온전한 턴은 깨진 턴의 앞에 있든 뒤에 있든 순서대로 모두 남겨야 합니다.", seen)
+            fail(
+                "온전한 턴은 깨진 턴의 앞에 있든 뒤에 있든 순서대로 모두 남겨야 합니다.", seen, id="whole-turn-dropped"
+            )
 
 
 @check("요청에는 최근 턴만 싣고, 기록에는 전부 남깁니다.")
@@ -175,53 +244,56 @@ def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
     """The scripted model plays one turn for each letter of `shape`, t or c."""
     script: list[Step] = []
     for number, kind in enumerate(shape, 1):
-        script += [*[Call("get_membership")] * (kind == "c"), f"답 {number}"]
+        if kind == "c":
+            script.append(Call("get_membership"))
+        script.append(f"답 {number}")
     model, questions = ScriptedModel(*script), [f"질문 {number}" for number in range(1, len(shape) + 1)]
     given = {"questions": questions, "max_turns": max_turns}
     with trying(given):
         record = _messages(function(model.client, list(questions), max_turns), None, given)
     openings = [sent for sent in model.sent if is_turn_start(sent[-1])]
     if [describe(sent[-1]) for sent in openings] != questions:
-        fail("질문을 순서대로 한 번씩 보내야 합니다.", given)
+        fail("질문을 순서대로 한 번씩 보내야 합니다.", given, id="question-not-sent")
     for index, sent in enumerate(openings):
-        earlier = [describe(turn[0]) for turn in split_turns(sent[:-1])]
-        seen = {**given, f"{index + 1}번째 질문의 요청": sent}
-        if len(earlier) > max_turns:
-            fail(
-                "요청에 앞선 턴이 max_turns보다 많이 실렸습니다. trim은 이력을 고치지 않고 새 리스트를 돌려줍니다.",
-                seen,
-            )
-        if earlier != questions[:index][-max_turns:]:
-            fail("요청에 실려야 할 앞선 턴이 빠졌습니다. 새 질문은 max_turns에 세지 않습니다.", seen)
-        has_calls = any(kind_of(message) == "call" for message in sent)
-        if index > max_turns and drop_signatures(sent) != sent:
-            fail("자른 뒤에도 서명이 남아 있습니다.", seen)
-        if index <= max_turns and has_calls and drop_signatures(sent) == sent:
-            fail("아직 아무것도 자르지 않았는데 서명을 뗐습니다.", seen)
+        _recent_turns_only(sent, questions[:index], max_turns, {**given, f"{index + 1}번째 질문의 요청": sent})
     kinds = [kind_of(message) for message in record]
     if kinds != [kind_of(message) for message in make_history(shape)]:
-        fail("돌려준 기록에는 모든 턴의 메시지가 한 번씩 있어야 합니다.", {**given, "돌려준 기록": record})
+        fail(
+            "돌려준 기록에는 모든 턴의 메시지가 한 번씩 있어야 합니다.",
+            {**given, "돌려준 기록": record},
+            id="messages-not-all-returned",
+        )
+
+
+def _recent_turns_only(sent: Messages, asked_before: list[str], max_turns: int, seen: Details) -> None:
+    earlier = [describe(turn[0]) for turn in split_turns(sent[:-1])]
+    if len(earlier) > max_turns:
+        fail(
+            "요청에 앞선 턴이 max_turns보다 많이 실렸습니다. trim은 이력을 고치지 않고 새 리스트를 돌려줍니다.",
+            seen,
+            id="too-many-turns-kept",
+        )
+    if earlier != asked_before[-max_turns:]:
+        fail(
+            "요청에 실려야 할 앞선 턴이 빠졌습니다. 새 질문은 max_turns에 세지 않습니다.",
+            seen,
+            id="earlier-turns-not-sent",
+        )
+    has_calls = any(kind_of(message) == "call" for message in sent)
+    is_cut, is_signed = len(asked_before) > max_turns, drop_signatures(sent) != sent
+    if is_cut and is_signed:
+        fail("자른 뒤에도 서명이 남아 있습니다.", seen, id="signature-kept-after-cut")
+    if not is_cut and has_calls and not is_signed:
+        fail("아직 아무것도 자르지 않았는데 서명을 뗐습니다.", seen, id="signature-dropped-without-cut")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")
 def recorded_chat(function: Function, questions: Sequence[str], max_turns: int) -> None:
     client = replay_client("ps04_trim")
-    session = ChatSession("검사", max_turns, client=client, verbose=False)
-    with capture() as expected:
-        for question in questions:
-            session.send(question)
+    expected = session_requests(client, questions, max_turns)
     with capture() as sent:
         function(client, list(questions), max_turns)
-    if sent != expected:
-        fail("녹음된 대화와 요청의 수나 순서가 다릅니다.", {"기대한 요청 수": len(expected), "실제": len(sent)})
-
-
-def _predicted(predictions: object, keys: Sequence[Any]) -> list[tuple[Any, object]]:
-    attempted(predictions)
-    if not isinstance(predictions, Mapping) or any(key not in predictions for key in keys):
-        fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": list(keys)})
-    attempted(*(predictions[key] for key in keys))
-    return [(key, predictions[key]) for key in keys]
+    same_requests(sent, expected)
 
 
 def _call(function: Function, history: Messages, *args: object, given: Details) -> Any:
@@ -229,27 +301,39 @@ def _call(function: Function, history: Messages, *args: object, given: Details) 
     with trying(given):
         result = function(history, *args)
     if history != before:
-        fail("받은 history를 바꾸면 안 됩니다. 새 리스트를 만들어 돌려주세요.", given)
+        fail("받은 history를 바꾸면 안 됩니다. 새 리스트를 만들어 돌려주세요.", given, id="input-mutated")
     return result
 
 
 def _messages(value: object, history: Messages | None, given: Details) -> Messages:
     if value is None:
-        fail("함수가 None을 돌려주었습니다. return을 빠뜨리지 않았는지 보세요.", given)
+        fail("함수가 None을 돌려주었습니다. return을 빠뜨리지 않았는지 보세요.", given, id="nothing-returned")
     if not isinstance(value, list) or not all(isinstance(item, types.Content) for item in value):
-        fail("메시지를 바로 담은 리스트를 돌려주세요. 턴의 리스트라면 펼쳐야 합니다.", {**given, "돌려준 값": value})
+        fail(
+            "메시지를 바로 담은 리스트를 돌려주세요. 턴의 리스트라면 펼쳐야 합니다.",
+            {**given, "돌려준 값": value},
+            id="wrong-return-shape",
+        )
     if value is history:
-        fail("받은 리스트를 그대로 돌려주었습니다. 자를 것이 없어도 list(history)처럼 새 리스트를 돌려주세요.", given)
+        fail(
+            "받은 리스트를 그대로 돌려주었습니다. 자를 것이 없어도 list(history)처럼 새 리스트를 돌려주세요.",
+            given,
+            id="input-returned",
+        )
     return value
 
 
 def _whole_recent_turns(kept: Messages, history: Messages, seen: Details) -> None:
     if kept and kind_of(kept[0]) == "result":
-        fail("남긴 이력이 도구 결과로 시작합니다. 도구 결과도 role이 user이지만 턴의 시작은 아닙니다.", seen)
+        fail(
+            "남긴 이력이 도구 결과로 시작합니다. 도구 결과도 role이 user이지만 턴의 시작은 아닙니다.",
+            seen,
+            id="result-taken-for-turn-start",
+        )
     if kept and not is_turn_start(kept[0]):
-        fail("남긴 이력이 턴의 중간에서 시작합니다. 고객의 말 바로 앞에서 자르세요.", seen)
+        fail("남긴 이력이 턴의 중간에서 시작합니다. 고객의 말 바로 앞에서 자르세요.", seen, id="cut-mid-turn")
     if kept != history[len(history) - len(kept) :]:
-        fail("가장 최근 턴들을 건너뛰지 말고 원래 순서대로 남기세요.", seen)
+        fail("가장 최근 턴들을 건너뛰지 말고 원래 순서대로 남기세요.", seen, id="not-the-latest-turns")
 
 
 def _with_one_more_turn(kept: Messages, history: Messages) -> Messages:

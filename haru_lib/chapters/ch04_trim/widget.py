@@ -81,19 +81,28 @@ def max_turns_explorer(questions: Sequence[str] | None = None) -> Explorer:
 def draw(max_turns: int, script: tuple[str, ...], by_messages: bool) -> Markup:
     run, untrimmed = run_conversation(script, max_turns, by_messages), run_conversation(script, len(script))
     limit = f"메시지 {max_turns}개" if by_messages else f"{max_turns}턴"
-    opens_badly = run.refusal and not is_turn_start(run.transcript[run.cut])
-    broken = [i for i in range(run.cut, len(run.transcript)) if kind_of(run.transcript[i]) in ("call", "result")][:1]
+    tokens: list[int | None] = [*run.input_tokens]
+    if run.refusal:
+        tokens.append(None)
     history = [
         title(f"대화 이력 (최근 {limit} 남기기)", f"줄을 그은 {run.cut}개는 잘려서 보내지 않았습니다"),
-        timeline(run.transcript, cut=range(run.cut), broken=broken if opens_badly else (), brief=True),
+        timeline(run.transcript, cut=range(run.cut), broken=_to_blame(run), brief=True),
         tag("div", "soft", "가로줄은 턴의 시작, 주황 막대는 도구 호출과 결과의 짝입니다."),
     ]
     curves = [
         Line("자르지 않을 때", untrimmed.input_tokens, "grey", dashed=True),
-        Line(f"{limit}만 남길 때", [*run.input_tokens, *[None] * bool(run.refusal)]),
+        Line(f"{limit}만 남길 때", tokens),
     ]
     chart = [title("턴마다 보낸 입력 토큰", "그 턴의 마지막 요청 기준"), line_chart(curves), _saving(run, untrimmed)]
     return join([_outcome(run, untrimmed, script), columns(join(history), join([*chart, _sent(run)]))])
+
+
+def _to_blame(run: Run) -> list[int]:
+    """After a cut in mid-turn that was refused, the place of the first call or result that was sent."""
+    if not run.refusal or is_turn_start(run.transcript[run.cut]):
+        return []
+    sent = range(run.cut, len(run.transcript))
+    return [index for index in sent if kind_of(run.transcript[index]) in ("call", "result")][:1]
 
 
 def _outcome(run: Run, untrimmed: Run, script: tuple[str, ...]) -> Markup:

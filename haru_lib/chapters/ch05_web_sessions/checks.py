@@ -3,41 +3,30 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any
 
+from haru_lib.chapters.ch05_web_sessions.stage import (
+    PATIENCE_SECONDS,
+    ModelDown,
+    Think,
+    answer_to,
+    asked_once,
+    race,
+    start,
+    status_and_value,
+    turn_for,
+)
 from haru_lib.chat import run_turn, split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import check, fail, replay_client, trying
-from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
+from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.shop import CustomerSession
 
 Function = Callable[..., Any]
 Details = Mapping[str, object]
-
-# Only an answer that blocks ever waits this long. The order of two requests never depends on it.
-PATIENCE_SECONDS = 3
-
-
-class ModelDown(ConnectionError):
-    """What `think` raises when a check makes the model fail."""
-
-
-class Think:
-    """Stands in for the lesson's `think`, and remembers what it was given."""
-
-    def __init__(self, meanwhile: Callable[[], None] = lambda: None) -> None:
-        self.histories: list[Messages] = []
-        self.customers: list[str | None] = []
-        self._meanwhile = meanwhile
-
-    def __call__(self, history: Messages, message: str, customer_id: str | None = None) -> Messages:
-        self.histories.append(list(history))
-        self.customers.append(customer_id)
-        self._meanwhile()
-        return _turn(message)
 
 
 @check("예측이 맞았습니다.")
@@ -51,9 +40,17 @@ def visit_prediction(predictions: object, stories: Mapping[str, Sequence[tuple[s
                 turns[who] = 0 if event == "새로고침" else turns.get(who, 0) + 1
         actual, seen = turns.get(stories[name][-1][0], 0), {f"{name}의 예측": predicted}
         if predicted > actual:
-            fail("너무 많습니다. 다른 탭의 턴, 새로고침이나 재시작 전의 턴, 지금 보내는 말은 세지 않습니다.", seen)
+            fail(
+                "너무 많습니다. 다른 탭의 턴, 새로고침이나 재시작 전의 턴, 지금 보내는 말은 세지 않습니다.",
+                seen,
+                id="remembered-turns-overcounted",
+            )
         if predicted < actual:
-            fail("너무 적습니다. 다른 탭에서 말하거나 새로고침해도 이 탭의 session_id는 그대로입니다.", seen)
+            fail(
+                "너무 적습니다. 다른 탭에서 말하거나 새로고침해도 이 탭의 session_id는 그대로입니다.",
+                seen,
+                id="remembered-turns-undercounted",
+            )
 
 
 @check("예측이 맞았습니다.")
@@ -68,9 +65,15 @@ def race_prediction(predictions: object, orders: Mapping[str, str], names: str) 
                 fetched[request] = kept
         seen = {f"{name}의 순서": orders[name], "예측": predicted}
         if predicted > kept:
-            fail("너무 많습니다. 넣기는 자기가 꺼낸 뒤에 들어온 턴을 모두 덮어씁니다.", seen)
+            fail(
+                "너무 많습니다. 넣기는 자기가 꺼낸 뒤에 들어온 턴을 모두 덮어씁니다.", seen, id="lost-update-overlooked"
+            )
         if predicted < kept:
-            fail("너무 적습니다. 꺼낼 때 이미 들어 있던 턴은 자기 턴과 함께 다시 들어갑니다.", seen)
+            fail(
+                "너무 적습니다. 꺼낼 때 이미 들어 있던 턴은 자기 턴과 함께 다시 들어갑니다.",
+                seen,
+                id="fetched-turns-overlooked",
+            )
 
 
 @check("탭마다 자기 대화만 기억합니다.")
@@ -83,16 +86,24 @@ def tabs_apart(function: Function, tabs: Sequence[str]) -> None:
         message, given = f"{tab}의 질문 {len(before) // 2 + 1}", {"말한 탭의 순서": list(tabs[:step])}
         with trying(given):
             answer = function(threads, tab, message, think)
-        sent = _asked_once(think, given)
+        sent = asked_once(think, given)
         seen = {**given, "기대한 이력": before, "think가 받은 이력": sent}
         if any(item not in before for item in sent):
-            fail("think가 받은 이력에 이 탭의 앞선 턴이 아닌 것이 있습니다. 여러 탭이 한 리스트를 쓰나요?", seen)
+            fail(
+                "think가 받은 이력에 이 탭의 앞선 턴이 아닌 것이 있습니다. 여러 탭이 한 리스트를 쓰나요?",
+                seen,
+                id="threads-mixed",
+            )
         if sent != before:
-            fail("이 탭의 앞선 턴이 think에 그대로 가지 않았습니다.", seen)
-        expected[tab] = before + _turn(message)
+            fail("이 탭의 앞선 턴이 think에 그대로 가지 않았습니다.", seen, id="earlier-turns-not-sent")
+        expected[tab] = before + turn_for(message)
         if threads.get(tab) != expected[tab]:
-            fail("앞선 턴에 이번 턴을 덧붙인 이력을 threads에 다시 넣어야 합니다.", {**given, "실제": threads.get(tab)})
-        _returns(answer, _answer(message), given)
+            fail(
+                "앞선 턴에 이번 턴을 덧붙인 이력을 threads에 다시 넣어야 합니다.",
+                {**given, "실제": threads.get(tab)},
+                id="turn-not-saved",
+            )
+        _returns(answer, answer_to(message), given)
 
 
 @check("실패한 턴은 흔적을 남기지 않습니다.")
@@ -101,7 +112,11 @@ def failure_leaves_nothing(function: Function, shape: str) -> None:
     before, given = copy.deepcopy(threads), {"탭1의 이력": make_history(shape)}
     _lets_failure_out(lambda think: function(threads, "탭1", "질문", think), given)
     if threads != before:
-        fail("think가 실패했는데 threads가 바뀌었습니다. 빈 이력도 미리 넣지 마세요.", {**given, "키": list(threads)})
+        fail(
+            "think가 실패했는데 threads가 바뀌었습니다. 빈 이력도 미리 넣지 마세요.",
+            {**given, "키": list(threads)},
+            id="failed-turn-kept",
+        )
 
 
 @check("녹음된 대화에서 두 탭의 '그거'가 갈렸습니다.")
@@ -113,7 +128,11 @@ def recorded_tabs(function: Function, visits: Sequence[tuple[str, str]]) -> None
     for tab in dict(visits):
         asked, kept = [message for who, message in visits if who == tab], _questions(threads.get(tab, []))
         if kept != asked:
-            fail("녹음된 대화와 남은 턴이 다릅니다.", {"탭": tab, "기대한 질문": asked, "실제": kept})
+            fail(
+                "녹음된 대화와 남은 턴이 다릅니다.",
+                {"탭": tab, "기대한 질문": asked, "실제": kept},
+                id="replay-differs",
+            )
 
 
 @check("고객 번호를 쿠키에서만 읽습니다.")
@@ -126,19 +145,37 @@ def who_is(function: Function, customer_id: str, claimed: str) -> None:
         return customer_id
 
     cases = [
-        ("서버가-준-쿠키", (200, customer_id), "올바른 쿠키에는 verify가 돌려준 고객 번호로 답하세요."),
-        (None, (200, "C003"), "쿠키가 없는 것은 오류가 아닙니다. 로그인 전의 고객은 C003입니다."),
-        ("고쳐-쓴-쿠키", (401, None), "위조된 쿠키는 401로 거절하세요. 그냥 넘기면 C003의 주문이 보입니다."),
+        (
+            "서버가-준-쿠키",
+            (200, customer_id),
+            Mistake("cookie-not-used", "올바른 쿠키에는 verify가 돌려준 고객 번호로 답하세요."),
+        ),
+        (
+            None,
+            (200, "C003"),
+            Mistake("missing-cookie-refused", "쿠키가 없는 것은 오류가 아닙니다. 로그인 전의 고객은 C003입니다."),
+        ),
+        (
+            "고쳐-쓴-쿠키",
+            (401, None),
+            Mistake("forged-cookie-accepted", "위조된 쿠키는 401로 거절하세요. 그냥 넘기면 C003의 주문이 보입니다."),
+        ),
     ]
     for claim in ({}, {"customer_id": claimed}):
-        for cookie, expected, advice in cases:
+        for cookie, expected, mistake in cases:
             body = {"session_id": "탭1", "message": "안녕하세요", **claim}
             given = {"cookie": cookie, "body": dict(body)}
             with trying(given):
-                result = _pair(function(cookie, body, verify), given)
+                result = status_and_value(function(cookie, body, verify), given)
             if result != expected:
-                cause = "본문의 customer_id는 누구나 적어 보낼 수 있으니 믿으면 안 됩니다." if claim else advice
-                fail(cause, {**given, "기대한 값": expected, "실제 값": result})
+                seen = {**given, "기대한 값": expected, "실제 값": result}
+                if claim:
+                    fail(
+                        "본문의 customer_id는 누구나 적어 보낼 수 있으니 믿으면 안 됩니다.",
+                        seen,
+                        id="claimed-customer-trusted",
+                    )
+                fail(mistake.advice, seen, id=mistake.id)
 
 
 @check("주인만 읽고 이어 갑니다.")
@@ -157,67 +194,64 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
         else:
             _speaking(say, (threads, customer, tab, f"질문 {number}"), thread["history"] if mine else None, given)
             if mine:
-                expected[tab] = {"owner": customer, "history": thread["history"] + _turn(f"질문 {number}")}
+                expected[tab] = {"owner": customer, "history": thread["history"] + turn_for(f"질문 {number}")}
         if threads != expected:
             if action == "말하기" and mine:
                 kept = threads.get(tab)
                 actual = kept.get("history") if isinstance(kept, dict) else kept
                 seen = {**given, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
-                fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen)
-            fail("읽기나 거절되거나 실패한 요청이 threads를 바꿨습니다. 주인은 첫 턴을 마친 고객입니다.", given)
+                fail(
+                    "턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.",
+                    seen,
+                    id="turn-not-saved",
+                )
+            fail(
+                "읽기나 거절되거나 실패한 요청이 threads를 바꿨습니다. 주인은 첫 턴을 마친 고객입니다.",
+                given,
+                id="thread-changed-without-turn",
+            )
 
 
 def _reading(read: Function, args: tuple[object, ...], history: Messages | None, given: Details) -> None:
     """`history` is None where the thread is someone else's."""
     with trying(given):
-        result = _pair(read(*args), given)
+        result = status_and_value(read(*args), given)
     seen = {**given, "상태 코드": result[0], "돌려준 이력": result[1]}
     if history is None and result != (403, None):
-        fail("남의 대화 스레드는 읽기도 (403, None)으로 거절하세요.", seen)
+        fail("남의 대화 스레드는 읽기도 (403, None)으로 거절하세요.", seen, id="owner-not-checked")
     if history is not None and result != (200, history):
-        fail("주인에게는 (200, 이력)을, 없는 대화 스레드에는 (200, [])를 돌려주세요.", seen)
+        fail(
+            "주인에게는 (200, 이력)을, 없는 대화 스레드에는 (200, [])를 돌려주세요.", seen, id="wrong-history-returned"
+        )
 
 
 def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, given: Details) -> None:
     think, (_, customer, _, message) = Think(), args
     with trying(given):
-        result = _pair(say(*args, think), given)
+        result = status_and_value(say(*args, think), given)
     if history is None:
         if think.histories:
-            fail("남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.", given)
+            fail(
+                "남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.",
+                given,
+                id="owner-checked-too-late",
+            )
         return _returns(result, (403, None), given)
     if result[0] == 403:
-        fail("주인이나 새 대화 스레드를 여는 고객을 거절했습니다.", given)
-    if (sent := _asked_once(think, given)) != history:
-        fail("이 대화 스레드의 앞선 턴이 think에 그대로 가지 않았습니다.", {**given, "think가 받은 이력": sent})
+        fail("주인이나 새 대화 스레드를 여는 고객을 거절했습니다.", given, id="owner-refused")
+    if (sent := asked_once(think, given)) != history:
+        fail(
+            "이 대화 스레드의 앞선 턴이 think에 그대로 가지 않았습니다.",
+            {**given, "think가 받은 이력": sent},
+            id="earlier-turns-not-sent",
+        )
     if think.customers != [customer]:
-        fail("think의 셋째 인자로 로그인한 고객의 번호를 주세요.", {**given, "받은 값": think.customers[0]})
-    _returns(result, (200, _answer(message)), given)
-
-
-class _Watched(dict[str, Messages]):
-    """A `threads` that tells `at` when a history has been fetched, and when one is about to be put back."""
-
-    def __init__(self, threads: Mapping[str, Messages], at: Callable[[str], None]) -> None:
-        super().__init__(threads)
-        self._at = at
-
-    def _fetched(self, value: Any) -> Any:
-        self._at("꺼낸 직후")
-        return value
-
-    def get(self, *args: Any) -> Any:
-        return self._fetched(super().get(*args))
-
-    def setdefault(self, *args: Any) -> Any:
-        return self._fetched(super().setdefault(*args))
-
-    def __getitem__(self, key: str) -> Any:
-        return self._fetched(super().__getitem__(key))
-
-    def __setitem__(self, key: str, value: Messages) -> None:
-        self._at("넣기 직전")
-        super().__setitem__(key, value)
+        fail(
+            "think의 셋째 인자로 로그인한 고객의 번호를 주세요.",
+            {**given, "받은 값": think.customers[0]},
+            id="wrong-customer",
+        )
+    _returns(result, (200, answer_to(message)), given)
 
 
 @check("겹친 요청에도 턴을 잃지 않습니다.")
@@ -225,36 +259,40 @@ def overlap(function: Function, shape: str, moments: Iterable[str]) -> None:
     """Request A is held at each moment (답하는 중, 꺼낸 직후, 넣기 직전) while request B comes to the same thread."""
     for moment in moments:
         given = {"탭1의 이력": make_history(shape), "B가 도착한 때": f"A가 {moment}"}
-        threads, results, waited = _race(function, shape, moment, "탭1", given)
+        threads, results, waited = race(function, shape, moment, "탭1", given)
         answered = [message for message, (status, _) in results.items() if status == 200]
         history = threads.get("탭1", [])
         seen = {**given, "돌려준 값": results, "남은 이력": history}
         if any(message not in _questions(history) for message in answered):
-            fail(_LOST[moment], seen)
+            fail(_LOST[moment].advice, seen, id=_LOST[moment].id)
         if moment == "답하는 중":
             if waited:
-                fail("둘째 요청이 잠금을 기다립니다. 기다리지 말고 바로 409로 거절하세요.", given)
-            _returns(results, {"질문 A": (200, _answer("질문 A")), "질문 B": (409, None)}, given)
+                fail("둘째 요청이 잠금을 기다립니다. 기다리지 말고 바로 409로 거절하세요.", given, id="waits-for-lock")
+            _returns(results, {"질문 A": (200, answer_to("질문 A")), "질문 B": (409, None)}, given)
         earlier = make_history(shape)
         if history[: len(earlier)] != earlier or sorted(_questions(history[len(earlier) :])) != answered:
-            fail("앞선 턴과 200으로 답한 턴만 한 번씩 남아야 합니다.", seen)
+            fail("앞선 턴과 200으로 답한 턴만 한 번씩 남아야 합니다.", seen, id="wrong-turns-saved")
 
 
 _LOST = {
-    "답하는 중": "둘 다 답을 받았는데 턴은 하나만 남았습니다. 답하는 동안 내내 잠겨 있어야 합니다.",
-    "꺼낸 직후": "잠그기 전에 꺼낸 낡은 이력으로 덮어썼습니다. 잠근 다음에 꺼내세요.",
-    "넣기 직전": "다시 넣기 전에 잠금을 풀어서 턴을 잃었습니다. 넣은 다음에 푸세요.",
+    "답하는 중": Mistake(
+        "not-locked-while-answering", "둘 다 답을 받았는데 턴은 하나만 남았습니다. 답하는 동안 내내 잠겨 있어야 합니다."
+    ),
+    "꺼낸 직후": Mistake(
+        "fetched-before-locking", "잠그기 전에 꺼낸 낡은 이력으로 덮어썼습니다. 잠근 다음에 꺼내세요."
+    ),
+    "넣기 직전": Mistake("unlocked-before-saving", "다시 넣기 전에 잠금을 풀어서 턴을 잃었습니다. 넣은 다음에 푸세요."),
 }
 
 
 @check("다른 탭은 막지 않습니다.")
 def other_tab_goes_on(function: Function, shape: str) -> None:
     given = {"상황": "탭1에 답하는 중에 탭2의 요청이 왔습니다"}
-    threads, results, waited = _race(function, shape, "답하는 중", "탭2", given)
+    threads, results, waited = race(function, shape, "답하는 중", "탭2", given)
     if waited or results["질문 B"][0] != 200:
-        fail("한 탭이 다른 탭을 막습니다. 잠금은 대화 스레드마다 따로 두세요.", given)
-    if threads != {"탭1": make_history(shape) + _turn("질문 A"), "탭2": _turn("질문 B")}:
-        fail("두 탭의 턴이 저마다의 이력에 남아야 합니다.", given)
+        fail("한 탭이 다른 탭을 막습니다. 잠금은 대화 스레드마다 따로 두세요.", given, id="one-lock-for-all")
+    if threads != {"탭1": make_history(shape) + turn_for("질문 A"), "탭2": turn_for("질문 B")}:
+        fail("두 탭의 턴이 저마다의 이력에 남아야 합니다.", given, id="turn-not-saved")
 
 
 @check("턴이 끝나거나 실패하면 잠금을 풉니다.")
@@ -262,71 +300,20 @@ def unlocks(function: Function, shape: str) -> None:
     threads, locks = {"탭1": make_history(shape)}, dict[str, object]()
 
     def send(think: Think) -> Any:
-        job = _start(lambda: function(threads, locks, "탭1", "질문", think))
+        job = start(lambda: function(threads, locks, "탭1", "질문", think))
         return job.result() if wait([job], PATIENCE_SECONDS).done else (409, None)
 
     given = {"상황": "탭1이 하나씩 차례로 보냈습니다"}
     for _ in range(2):
-        if _pair(send(Think()), given)[0] != 200:
-            fail("앞의 턴이 끝났는데도 받지 않습니다. 턴을 마치면 잠금을 푸세요.", given)
+        if status_and_value(send(Think()), given)[0] != 200:
+            fail("앞의 턴이 끝났는데도 받지 않습니다. 턴을 마치면 잠금을 푸세요.", given, id="lock-not-released")
     _lets_failure_out(send, given)
-    if _pair(send(Think()), given)[0] != 200:
-        fail("think가 한 번 실패한 뒤로 계속 잠겨 있습니다. finally에서 잠금을 푸세요.", given)
-
-
-def _race(
-    function: Function, shape: str, moment: str, tab_of_b: str, given: Details
-) -> tuple[dict[str, Messages], dict[str, tuple[Any, Any]], bool]:
-    """The threads afterwards, what each request returned, and whether B had to wait for A."""
-    door, jobs, locks = threading.Barrier(2), list[Future[Any]](), dict[str, object]()
-    held = False
-
-    def request_b() -> Any:
-        """Once more if refused, which shows a refusal that frees A's lock."""
-        try:
-            first = _pair(function(threads, locks, tab_of_b, "질문 B", Think()), given)
-            return function(threads, locks, tab_of_b, "질문 B", Think()) if first[0] == 409 else first
-        finally:
-            with suppress(threading.BrokenBarrierError):
-                door.wait()
-
-    def at(now: str) -> None:
-        """Hold A here until B has finished."""
-        nonlocal held
-        if now == moment and not held:
-            held = True
-            jobs.append(_start(request_b))
-            with suppress(threading.BrokenBarrierError):
-                door.wait(PATIENCE_SECONDS)
-
-    def result(job: Future[Any]) -> tuple[Any, Any]:
-        if not wait([job], 3 * PATIENCE_SECONDS).done:
-            fail("요청이 끝나지 않습니다. 풀리지 않는 잠금을 기다리고 있지 않은지 보세요.", given)
-        with trying(given):
-            return _pair(job.result(), given)
-
-    threads = _Watched({"탭1": make_history(shape)} if shape else {}, at)
-    think = Think(lambda: at("답하는 중"))
-    results = {"질문 A": result(_start(lambda: function(threads, locks, "탭1", "질문 A", think)))}
-    if moment == "답하는 중":
-        _asked_once(think, given)
-    if jobs:  # a history that is changed in place is never put back
-        results["질문 B"] = result(jobs[0])
-    return dict(threads.items()), results, door.broken
-
-
-def _start(work: Callable[[], Any]) -> Future[Any]:
-    """On a daemon thread, not in a pool, so that a deadlocked answer cannot keep the kernel from stopping."""
-    job: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            job.set_result(work())
-        except BaseException as error:
-            job.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return job
+    if status_and_value(send(Think()), given)[0] != 200:
+        fail(
+            "think가 한 번 실패한 뒤로 계속 잠겨 있습니다. finally에서 잠금을 푸세요.",
+            given,
+            id="lock-kept-after-failure",
+        )
 
 
 @check("오래 쉰 대화 스레드만 지웁니다.")
@@ -346,40 +333,48 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
         except RuntimeError as error:
             if "during iteration" not in str(error):
                 raise
-            fail("딕셔너리를 도는 도중에는 지울 수 없습니다. 지울 키를 먼저 모으세요.", given)
+            fail(
+                "딕셔너리를 도는 도중에는 지울 수 없습니다. 지울 키를 먼저 모으세요.",
+                given,
+                id="deleted-while-iterating",
+            )
     seen = {**given, "남은 것": list(threads)}
     for name, (_, used) in times.items():
-        if name not in threads and name == busy:
-            fail("답하는 중인 대화 스레드를 지웠습니다.", seen)
-        if name not in threads and now - used < limit:
-            fail("아직 쓰는 대화 스레드를 지웠습니다. 기준은 마지막으로 쓴 때(used)입니다.", seen)
-        if name in threads and name != busy and now - used == limit:
-            fail("딱 limit초를 쉰 대화 스레드도 지웁니다.", seen)
-        if name in threads and name != busy and now - used > limit:
-            fail("오래 쉰 대화 스레드가 남았습니다. 받은 threads에서 직접 지우세요.", seen)
+        if name in threads:
+            _rightly_kept(now - used, limit, name == busy, seen)
+        else:
+            _rightly_deleted(now - used, limit, name == busy, seen)
     if set(locks) != set(threads):
-        fail("지운 대화 스레드의 잠금만 locks에서 함께 지우세요.", {**seen, "남은 잠금": list(locks)})
+        fail(
+            "지운 대화 스레드의 잠금만 locks에서 함께 지우세요.",
+            {**seen, "남은 잠금": list(locks)},
+            id="locks-out-of-step",
+        )
     if any(threads[name] != before.get(name) or locks[name].locked() != (name == busy) for name in threads):
-        fail("남기는 대화 스레드와 그 잠금은 그대로 두세요.", seen)
+        fail("남기는 대화 스레드와 그 잠금은 그대로 두세요.", seen, id="kept-thread-changed")
     _returns(result, len(times) - len(threads), given)
 
 
-def _answer(message: str) -> str:
-    return f"{message}에 대한 답"
+def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
+    if is_busy:
+        fail("답하는 중인 대화 스레드를 지웠습니다.", seen, id="busy-thread-deleted")
+    if idle < limit:
+        fail(
+            "아직 쓰는 대화 스레드를 지웠습니다. 기준은 마지막으로 쓴 때(used)입니다.", seen, id="active-thread-deleted"
+        )
 
 
-def _turn(message: str) -> Messages:
-    return make_dialogue(message, _answer(message))
+def _rightly_kept(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
+    if is_busy:
+        return
+    if idle == limit:
+        fail("딱 limit초를 쉰 대화 스레드도 지웁니다.", seen, id="limit-off-by-one")
+    if idle > limit:
+        fail("오래 쉰 대화 스레드가 남았습니다. 받은 threads에서 직접 지우세요.", seen, id="idle-thread-kept")
 
 
 def _questions(history: Messages) -> list[str]:
     return [describe(turn[0]) for turn in split_turns(history)]
-
-
-def _asked_once(think: Think, given: Details) -> Messages:
-    if len(think.histories) != 1:
-        fail("받은 think를 한 번만 불러야 합니다.", {**given, "부른 횟수": len(think.histories)})
-    return think.histories[0]
 
 
 def _lets_failure_out(call: Callable[[Think], object], given: Details) -> None:
@@ -388,15 +383,13 @@ def _lets_failure_out(call: Callable[[Think], object], given: Details) -> None:
 
     with trying(given), suppress(ModelDown):
         call(Think(down))
-        fail("think가 낸 예외는 삼키지 말고 그대로 내보내세요.", given)
-
-
-def _pair(value: object, given: Details) -> tuple[Any, Any]:
-    if not isinstance(value, tuple | list) or len(value) != 2 or not isinstance(value[0], int):
-        fail("(상태 코드, 값)처럼 두 값을 돌려주세요. 상태 코드는 정수입니다.", {**given, "돌려준 값": value})
-    return value[0], value[1]
+        fail("think가 낸 예외는 삼키지 말고 그대로 내보내세요.", given, id="error-swallowed")
 
 
 def _returns(actual: object, expected: object, given: Details) -> None:
     if actual != expected:
-        fail("돌려준 값이 문제에서 정한 것과 다릅니다.", {**given, "기대한 값": expected, "실제 값": actual})
+        fail(
+            "돌려준 값이 문제에서 정한 것과 다릅니다.",
+            {**given, "기대한 값": expected, "실제 값": actual},
+            id="wrong-return-value",
+        )

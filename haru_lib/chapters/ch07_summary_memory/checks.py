@@ -8,7 +8,7 @@ from google.genai import errors, types
 
 from haru_lib.chat import ChatSession, run_turn, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turns
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
@@ -35,10 +35,18 @@ def fold_prediction(predictions: object, numbers: Sequence[int], max_turns: int,
         if number in predicted and predicted[number] != len(split_turns(chat.history)) - 1:
             given = {f"{number}번째 질문의 예측": predicted[number]}
             if failures:
-                fail("요약에 실패한 턴과 그다음 턴에 무슨 일이 생기는지 7장 5절을 다시 보세요.", given)
+                fail(
+                    "요약에 실패한 턴과 그다음 턴에 무슨 일이 생기는지 7장 5절을 다시 보세요.",
+                    given,
+                    id="failed-summary-misjudged",
+                )
             if len(writer.requests) > asked_before:
-                fail("접고 나면 몇 턴이 남는지 7장 6절을 다시 보세요. 자르기와는 다릅니다.", given)
-            fail("언제 접는지 7장 6절을 다시 보세요. 새 질문은 세지 않습니다.", given)
+                fail(
+                    "접고 나면 몇 턴이 남는지 7장 6절을 다시 보세요. 자르기와는 다릅니다.",
+                    given,
+                    id="folding-taken-for-trimming",
+                )
+            fail("언제 접는지 7장 6절을 다시 보세요. 새 질문은 세지 않습니다.", given, id="folding-time-misjudged")
 
 
 @check("고객이 말한 주문번호만 바르게 뽑습니다.")
@@ -46,28 +54,64 @@ def find_order_ids(function: Function, one: str, other: str) -> None:
     """Each case adds one difficulty, so the first that fails names the mistake."""
     pieces = types.Content(role="user", parts=[types.Part(text="주문 "), types.Part(text=one)])
     both = f"{one} {other}"
-    cases: list[tuple[Messages, list[str], str]] = [
-        ([], [], "빈 이력에는 빈 리스트를 돌려주세요."),
-        (make_dialogue(f"{one} 주문이요", "네."), [one], "고객이 말한 번호를 리스트에 담아 돌려주세요."),
-        (make_dialogue("제 주문은요?", f"{one} 입니다."), [], "모델의 답에 나온 번호는 담지 않습니다."),
-        (make_history("c"), [], "도구 호출과 도구 결과는 보지 않습니다."),
-        (make_history("m"), [], "도구 호출과 도구 결과는 보지 않습니다."),
-        (make_dialogue(f"주문{one}은요?"), [one], "한글이 붙은 번호를 놓쳤습니다. \\b는 한글도 낱말의 글자로 봅니다."),
-        (make_dialogue(one.lower()), [one], "소문자 o로 적은 번호도 찾아 대문자로 돌려주세요."),
-        (make_dialogue(f"{one}9"), [], "숫자가 여섯 개보다 많으면 주문번호가 아닙니다."),
-        (make_dialogue(one[:-1]), [], "숫자가 여섯 개보다 적으면 주문번호가 아닙니다."),
-        (make_dialogue(f"PROM{one} n{other.lower()}"), [], "바로 앞에 영문자가 붙으면 주문번호가 아닙니다."),
-        (make_dialogue(one, "네.", one.lower()), [one], "같은 번호는 한 번만 담으세요."),
-        (make_dialogue(both), [one, other], "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
-        (make_dialogue(other, "네.", both), [other, one], "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
-        ([pieces], [one], "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요."),
+    cases: list[tuple[Messages, list[str], Mistake]] = [
+        ([], [], Mistake("empty-input-not-handled", "빈 이력에는 빈 리스트를 돌려주세요.")),
+        (
+            make_dialogue(f"{one} 주문이요", "네."),
+            [one],
+            Mistake("order-id-missed", "고객이 말한 번호를 리스트에 담아 돌려주세요."),
+        ),
+        (
+            make_dialogue("제 주문은요?", f"{one} 입니다."),
+            [],
+            Mistake("answer-taken-for-question", "모델의 답에 나온 번호는 담지 않습니다."),
+        ),
+        (make_history("c"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
+        (make_history("m"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
+        (
+            make_dialogue(f"주문{one}은요?"),
+            [one],
+            Mistake("word-boundary-beside-hangul", "한글이 붙은 번호를 놓쳤습니다. \\b는 한글도 낱말의 글자로 봅니다."),
+        ),
+        (
+            make_dialogue(one.lower()),
+            [one],
+            Mistake("case-not-normalised", "소문자 o로 적은 번호도 찾아 대문자로 돌려주세요."),
+        ),
+        (
+            make_dialogue(f"{one}9"),
+            [],
+            Mistake("too-many-digits-matched", "숫자가 여섯 개보다 많으면 주문번호가 아닙니다."),
+        ),
+        (
+            make_dialogue(one[:-1]),
+            [],
+            Mistake("too-few-digits-matched", "숫자가 여섯 개보다 적으면 주문번호가 아닙니다."),
+        ),
+        (
+            make_dialogue(f"PROM{one} n{other.lower()}"),
+            [],
+            Mistake("matched-inside-word", "바로 앞에 영문자가 붙으면 주문번호가 아닙니다."),
+        ),
+        (make_dialogue(one, "네.", one.lower()), [one], Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")),
+        (
+            make_dialogue(both),
+            [one, other],
+            Mistake("only-first-match", "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
+        ),
+        (
+            make_dialogue(other, "네.", both),
+            [other, one],
+            Mistake("order-lost", "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
+        ),
+        ([pieces], [one], Mistake("only-first-part-read", "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요.")),
     ]
-    for history, expected, advice in cases:
+    for history, expected, mistake in cases:
         given = {"history": copy.deepcopy(history)}
         with trying(given):
             found = function(history)
         if found != expected:
-            fail(advice, {**given, "기대한 값": expected, "실제 값": found})
+            fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
 
 
 @check("첫 번호와 최근 번호를 한도 안에서 지킵니다.")
@@ -80,19 +124,31 @@ def update_pins(function: Function, cases: Iterable[tuple[str, str, int, str]]) 
             result = function(pinned, mentioned, limit)
         seen = {**given, "기대한 값": list(expected), "실제 값": result}
         if (pinned, mentioned) != (list(before), list(new)):
-            fail("받은 리스트를 바꾸면 안 됩니다. 복사해서 쓰세요.", given)
+            fail("받은 리스트를 바꾸면 안 됩니다. 복사해서 쓰세요.", given, id="input-mutated")
         if not isinstance(result, list):
-            fail("번호의 리스트를 돌려주세요.", seen)
+            fail("번호의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
         if result[:1] != list(expected[:1]):
-            fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen)
+            fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen, id="first-pin-lost")
         if len(result) > limit and len(before) > limit:
-            fail("pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.", seen)
+            fail(
+                "pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.",
+                seen,
+                id="only-one-dropped",
+            )
         if len(result) > limit:
-            fail("목록이 limit보다 깁니다. 첫 번호도 한 개로 세고, -0은 0과 같다는 점을 조심하세요.", seen)
+            fail(
+                "목록이 limit보다 깁니다. 첫 번호도 한 개로 세고, -0은 0과 같다는 점을 조심하세요.",
+                seen,
+                id="limit-exceeded",
+            )
         if any(result.count(item) > 1 for item in result):
-            fail("같은 번호는 한 번만 담으세요.", seen)
+            fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
         if result != list(expected):
-            fail("다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.", seen)
+            fail(
+                "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",
+                seen,
+                id="wrong-pin-dropped",
+            )
 
 
 @check("앞선 요약과 대화만 담아 요약을 부탁합니다.")
@@ -105,52 +161,72 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int) -
         except AttributeError as error:
             if error.name != "parts" or not isinstance(error.obj, list):
                 raise
-            fail("메시지가 올 자리에 턴을 주었습니다. 준비 셀의 as_text는 메시지의 리스트를 받습니다.", given)
+            fail(
+                "메시지가 올 자리에 턴을 주었습니다. 준비 셀의 as_text는 메시지의 리스트를 받습니다.",
+                given,
+                id="turns-taken-for-messages",
+            )
     if len(model.requests) != 1:
-        fail("받은 client로 요청을 한 번만 보내세요.", {"보낸 요청 수": len(model.requests)})
+        fail("받은 client로 요청을 한 번만 보내세요.", {"보낸 요청 수": len(model.requests)}, id="not-one-request")
     sent = "\n".join([model.requests[0].system, *map(describe, model.sent[0])]).strip()
     seen = {**given, "보낸 글": sent}
     if not all(line in sent for line in summary.splitlines()):
-        fail("요청에 앞선 요약이 없습니다. 그러면 먼저 접은 턴이 모두 사라집니다.", seen)
+        fail("요청에 앞선 요약이 없습니다. 그러면 먼저 접은 턴이 모두 사라집니다.", seen, id="earlier-summary-not-sent")
     if "배송중" in sent:
-        fail("요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen)
+        fail("요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen, id="tool-results-summarised")
     if not all(describe(one) in sent for one in make_history(shape) if kind_of(one) in ("question", "answer")):
-        fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen)
+        fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
     if str(max_chars) not in sent.replace(",", ""):
-        fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen)
+        fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
     if result != "새 요약입니다.":
-        fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result})
+        fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
 
 
 @check("요약에 성공했을 때만 턴을 버립니다.")
 def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code: int) -> None:
     fault = (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
-    blank = "빈 요약을 받아들였습니다. None, 빈 문자열, 빈칸뿐인 글은 모두 실패입니다."
-    failures: list[tuple[object, str]] = [
-        (fault, "요약이 실패했는데 memory가 바뀌었습니다. 요약을 받은 다음에 턴을 버리세요."),
+    blank = Mistake(
+        "blank-summary-accepted", "빈 요약을 받아들였습니다. None, 빈 문자열, 빈칸뿐인 글은 모두 실패입니다."
+    )
+    failures: list[tuple[object, Mistake]] = [
+        (
+            fault,
+            Mistake(
+                "turns-dropped-before-summary",
+                "요약이 실패했는데 memory가 바뀌었습니다. 요약을 받은 다음에 턴을 버리세요.",
+            ),
+        ),
         *((text, blank) for text in ("", None, " \n")),
-        ("가" * (max_chars + 1), "max_chars보다 긴 요약을 받아들였습니다."),
+        ("가" * (max_chars + 1), Mistake("long-summary-accepted", "max_chars보다 긴 요약을 받아들였습니다.")),
     ]
-    for outcome, advice in failures:
+    for outcome, mistake in failures:
         attempt = _Attempt(function, shape, keep, max_chars, outcome)
         if attempt.raised:
-            fail("errors.APIError는 잡아서 False를 돌려주세요. 429와 503이 모두 여기에 듭니다.", attempt.given)
-        attempt.expect(attempt.before, False, advice)
+            fail(
+                "errors.APIError는 잡아서 False를 돌려주세요. 429와 503이 모두 여기에 듭니다.",
+                attempt.given,
+                id="model-error-escapes",
+            )
+        attempt.expect(attempt.before, False, mistake)
     bug = _Attempt(function, shape, keep, max_chars, ZeroDivisionError("write 안의 버그"))
     if not bug.raised:
-        fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given)
-    bug.expect(bug.before, None, "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
+        fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much")
+    bug.expect(
+        bug.before, None, Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
+    )
     for short in (shape[:keep], ""):
         idle = _Attempt(function, short, keep, max_chars, "새 요약")
         if idle.calls:
-            fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given)
-        idle.expect(idle.before, False, "접을 턴이 없으면 memory는 그대로여야 합니다.")
+            fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
+        idle.expect(
+            idle.before, False, Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다.")
+        )
     for text in ("새 요약", "가" * max_chars):
         done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
         if done.calls != [("앞선 요약", turns[:-keep])]:
-            fail("write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given)
+            fail("write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given, id="wrong-turns-summarised")
         advice = "성공하면 요약을 바꾸고 최근 keep턴만 남기세요. 딱 max_chars자인 요약은 성공입니다."
-        done.expect({"summary": text, "turns": turns[-keep:]}, True, advice)
+        done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
 
 
 class _Attempt:
@@ -179,13 +255,17 @@ class _Attempt:
                     raise
                 self.raised = True
         if len(self.calls) > 1:
-            fail("write는 한 번만 부르세요. 실패하면 다음 턴에 다시 접습니다.", self.given)
+            fail("write는 한 번만 부르세요. 실패하면 다음 턴에 다시 접습니다.", self.given, id="too-many-tries")
 
-    def expect(self, memory: Mapping[str, object], result: bool | None, advice: str) -> None:
+    def expect(self, memory: Mapping[str, object], result: bool | None, mistake: Mistake) -> None:
         if self.memory != memory:
-            fail(advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))})
+            fail(mistake.advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))}, id=mistake.id)
         if self.result is not result:
-            fail("접었으면 True, 접지 못했으면 False를 돌려주세요.", {**self.given, "돌려준 값": self.result})
+            fail(
+                "접었으면 True, 접지 못했으면 False를 돌려주세요.",
+                {**self.given, "돌려준 값": self.result},
+                id="wrong-return-value",
+            )
 
 
 @check("요약을 요청에만 싣습니다.")
@@ -195,21 +275,27 @@ def ask_with_summary(function: Function, as_messages: Function, summary: str, sh
     with stopping(given):
         result = function(limited_client(model), summary, history, "새 질문")
     if history != make_history(shape):
-        fail("받은 history를 바꾸면 안 됩니다. +=가 아니라 +로 새 리스트를 만드세요.", given)
+        fail("받은 history를 바꾸면 안 됩니다. +=가 아니라 +로 새 리스트를 만드세요.", given, id="input-mutated")
     if not model.sent:
-        fail("받은 client로 질문을 보내세요.", given)
+        fail("받은 client로 질문을 보내세요.", given, id="client-not-used")
     opening, sent = as_messages(summary) if summary else [], model.sent[0]
     if not summary and len(sent) > len(history) + 1:
-        fail("요약이 비어 있으면 요약 메시지를 보내지 않습니다.", {**given, "보낸 메시지": sent})
+        fail(
+            "요약이 비어 있으면 요약 메시지를 보내지 않습니다.", {**given, "보낸 메시지": sent}, id="empty-summary-sent"
+        )
     if sent != opening + history + make_dialogue("새 질문"):
-        fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent})
+        fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent}, id="summary-misplaced")
     if not isinstance(result, tuple | list) or len(result) != 2 or result[0] != "새 답":
-        fail("(답의 글, 새 이력)을 돌려주세요.", {"돌려준 값": result})
+        fail("(답의 글, 새 이력)을 돌려주세요.", {"돌려준 값": result}, id="wrong-return-shape")
     seen = {**given, "새 이력": result[1]}
     if opening and isinstance(result[1], list) and opening[0] in result[1]:
-        fail("새 이력에 요약 메시지가 들어 있습니다. 그러면 턴마다 요약이 하나씩 쌓입니다.", seen)
+        fail(
+            "새 이력에 요약 메시지가 들어 있습니다. 그러면 턴마다 요약이 하나씩 쌓입니다.",
+            seen,
+            id="summary-kept-in-history",
+        )
     if result[1] != model.sent[-1][len(opening) :] + make_dialogue("", "새 답")[1:]:
-        fail("새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다.", seen)
+        fail("새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다.", seen, id="messages-not-all-returned")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")
@@ -221,4 +307,8 @@ def recorded_chat(function: Function, as_messages: Function, summary: str, quest
         answer, after = function(client, summary, list(history), question)
         history = history + turn.messages
         if (answer, after) != (turn.answer, history):
-            fail("녹음된 대화와 답이나 이력이 다릅니다.", {"기대한 이력": history, "실제 이력": after})
+            fail(
+                "녹음된 대화와 답이나 이력이 다릅니다.",
+                {"기대한 이력": history, "실제 이력": after},
+                id="replay-differs",
+            )

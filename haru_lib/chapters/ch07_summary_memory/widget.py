@@ -88,7 +88,8 @@ def draw(turn: int, max_chars: int, pin: bool) -> Markup:
 def _sent(turn: int, max_chars: int, pin: bool) -> Markup:
     past = pasts(max_chars, pin)[turn - 1]
     summary, kept = past.summary, split_turns(past.history)
-    blocks = [title(f"{turn}번째 질문과 함께 보내는 것", "이번 턴에 새로 요약했습니다" * bool(past.requests))]
+    remark = "이번 턴에 새로 요약했습니다" if past.requests else ""
+    blocks = [title(f"{turn}번째 질문과 함께 보내는 것", remark)]
     if summary.order_ids:
         blocks.append(note("good", tag("b", "", "고정한 주문번호 "), ", ".join(summary.order_ids)))
     if summary.turns:

@@ -11,7 +11,7 @@ from google.genai import types
 
 from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns, trim
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_history
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import limited_client, stopping
@@ -24,9 +24,15 @@ from haru_lib.shop import CustomerSession
 Function = Callable[..., Any]
 
 _ITEMS = {
-    "입력": "입력 요금이 다릅니다. 캐시된 토큰은 prompt_token_count에 이미 들어 있으니 빼세요.",
-    "캐시": "캐시 요금이 다릅니다. 모든 요청의 캐시된 토큰에 캐시 단가를 곱하세요.",
-    "출력": "출력 요금이 다릅니다. 생각 토큰은 candidates_token_count에 들어 있지 않으니 더하세요.",
+    "입력": Mistake(
+        "cached-tokens-billed-twice",
+        "입력 요금이 다릅니다. 캐시된 토큰은 prompt_token_count에 이미 들어 있으니 빼세요.",
+    ),
+    "캐시": Mistake("cache-cost-wrong", "캐시 요금이 다릅니다. 모든 요청의 캐시된 토큰에 캐시 단가를 곱하세요."),
+    "출력": Mistake(
+        "thinking-tokens-left-out",
+        "출력 요금이 다릅니다. 생각 토큰은 candidates_token_count에 들어 있지 않으니 더하세요.",
+    ),
 }
 
 
@@ -56,12 +62,16 @@ def total_prediction(predictions: object, numbers: Sequence[int], max_turns: int
             continue
         given = {f"{number}턴까지의 예측": predicted[number]}
         if predicted[number] == sizes[-1]:
-            fail("마지막 요청의 크기가 아니라 모든 요청의 합계를 적으세요.", given)
+            fail("마지막 요청의 크기가 아니라 모든 요청의 합계를 적으세요.", given, id="last-request-taken-for-total")
         if predicted[number] == sum(sizes) + 50 * number:
-            fail("이번 턴의 답은 출력입니다. 다음 요청부터 입력으로 세세요.", given)
+            fail("이번 턴의 답은 출력입니다. 다음 요청부터 입력으로 세세요.", given, id="answer-counted-as-input")
         if max_turns:
-            fail("앞선 턴이 한도만큼 쌓일 때까지는 요청이 더 작습니다. 새 질문은 한도에 세지 않습니다.", given)
-        fail("요청마다 시스템 지시, 앞선 턴 전부, 새 질문이 다시 실립니다.", given)
+            fail(
+                "앞선 턴이 한도만큼 쌓일 때까지는 요청이 더 작습니다. 새 질문은 한도에 세지 않습니다.",
+                given,
+                id="window-growth-misjudged",
+            )
+        fail("요청마다 시스템 지시, 앞선 턴 전부, 새 질문이 다시 실립니다.", given, id="resent-history-overlooked")
 
 
 @check("예측이 맞았습니다.")
@@ -74,12 +84,20 @@ def cached_prediction(predictions: object, numbers: Sequence[int], sent: Mapping
             continue
         given = {f"{number}번 요청": letters, "예측": predicted[number]}
         if 0 < predicted[number] <= len(letters):
-            fail("글자의 수가 아니라 토큰의 수를 적으세요. 글자 하나가 1,000 토큰입니다.", given)
+            fail(
+                "글자의 수가 아니라 토큰의 수를 적으세요. 글자 하나가 1,000 토큰입니다.",
+                given,
+                id="letters-taken-for-tokens",
+            )
         if predicted[number] == shared:
-            fail("겹치는 앞부분이 최소 크기보다 짧으면 캐시되지 않습니다.", given)
+            fail("겹치는 앞부분이 최소 크기보다 짧으면 캐시되지 않습니다.", given, id="cache-minimum-overlooked")
         if predicted[number] > cached:
-            fail("캐시는 맨 앞에서부터 처음 달라지는 곳까지만 맞습니다.", given)
-        fail("바로 앞 요청만이 아니라 앞선 모든 요청과 견주세요. 겹치는 앞부분은 모두 캐시됩니다.", given)
+            fail("캐시는 맨 앞에서부터 처음 달라지는 곳까지만 맞습니다.", given, id="cache-beyond-prefix")
+        fail(
+            "바로 앞 요청만이 아니라 앞선 모든 요청과 견주세요. 겹치는 앞부분은 모두 캐시됩니다.",
+            given,
+            id="earlier-requests-overlooked",
+        )
 
 
 @check("항목별 요금이 맞습니다.")
@@ -87,16 +105,7 @@ def itemize(
     function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], expected: Sequence[float]
 ) -> None:
     """A request is its (prompt, cached, candidates, thoughts) tokens. `expected` is the won for each of the items."""
-    usages = [
-        types.GenerateContentResponseUsageMetadata(
-            prompt_token_count=prompt,
-            cached_content_token_count=cached,
-            candidates_token_count=output,
-            thoughts_token_count=thoughts,
-            total_token_count=(prompt or 0) + (output or 0) + (thoughts or 0) or None,
-        )
-        for prompt, cached, output, thoughts in requests
-    ]
+    usages = [_usage(*tokens) for tokens in requests]
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices}
     with trying(given):
         try:
@@ -104,16 +113,34 @@ def itemize(
         except TypeError as error:
             if "NoneType" not in str(error):
                 raise
-            fail("값이 0인 항목은 None으로 옵니다. (값 or 0)으로 읽으세요.", given)
+            fail("값이 0인 항목은 None으로 옵니다. (값 or 0)으로 읽으세요.", given, id="none-count-not-handled")
     seen = {**given, "기대한 값": dict(zip(_ITEMS, expected, strict=True)), "실제 값": result}
     if not isinstance(result, Mapping) or not all(isinstance(result.get(name), Real) for name in _ITEMS):
-        fail("입력, 캐시, 출력의 요금을 숫자로 담은 딕셔너리를 돌려주세요.", seen)
-    for (name, advice), won in zip(_ITEMS.items(), expected, strict=True):
-        if won and math.isclose(result[name], won * 1_000_000):
-            fail("단가는 100만 토큰의 값입니다. 1_000_000으로 나누세요.", seen)
-        if not math.isclose(result[name], won, abs_tol=1e-9):
-            is_rounded = any(math.isclose(result[name], round(won, digits)) for digits in range(4))
-            fail("요금을 반올림하지 마세요." if result[name] and is_rounded else advice, seen)
+        fail("입력, 캐시, 출력의 요금을 숫자로 담은 딕셔너리를 돌려주세요.", seen, id="wrong-return-shape")
+    for (name, mistake), won in zip(_ITEMS.items(), expected, strict=True):
+        _same_cost(result[name], won, mistake, seen)
+
+
+def _usage(
+    prompt: int | None, cached: int | None, output: int | None, thoughts: int | None
+) -> types.GenerateContentResponseUsageMetadata:
+    return types.GenerateContentResponseUsageMetadata(
+        prompt_token_count=prompt,
+        cached_content_token_count=cached,
+        candidates_token_count=output,
+        thoughts_token_count=thoughts,
+        total_token_count=(prompt or 0) + (output or 0) + (thoughts or 0) or None,
+    )
+
+
+def _same_cost(actual: float, won: float, otherwise: Mistake, seen: Mapping[str, object]) -> None:
+    if won and math.isclose(actual, won * 1_000_000):
+        fail("단가는 100만 토큰의 값입니다. 1_000_000으로 나누세요.", seen, id="price-not-per-million")
+    if math.isclose(actual, won, abs_tol=1e-9):
+        return
+    if actual and any(math.isclose(actual, round(won, digits)) for digits in range(4)):
+        fail("요금을 반올림하지 마세요.", seen, id="cost-rounded")
+    fail(otherwise.advice, seen, id=otherwise.id)
 
 
 @check("앞부분이 바뀐 요청을 모두 찾습니다.")
@@ -124,25 +151,53 @@ def find_breaks(function: Function, letters: str) -> None:
         return _request(texts, system, tools)
 
     first, start, slid = sent(letters[0]), sent(letters[:-1]), sent(letters[1:])
-    cases: list[tuple[list[Request], list[int], str]] = [
-        ([], [], "요청이 없으면 빈 리스트를 돌려주세요."),
-        ([start], [], "첫 요청은 넣지 않습니다."),
-        ([start, sent(letters)], [], "메시지가 뒤에 붙기만 한 요청은 깨진 것이 아닙니다."),
-        ([start, start], [], "똑같은 요청을 다시 보낸 것은 깨진 것이 아닙니다."),
-        ([start, slid], [1], "첫 메시지가 바뀐 요청의 인덱스를 돌려주세요. 0부터 셉니다."),
-        ([start, sent(letters[0] + "?" + letters[2:])], [1], "첫 메시지만이 아니라 중간의 메시지도 견주세요."),
-        ([start, first], [1], "앞 요청보다 짧아진 요청도 깨진 것입니다. zip은 짧은 쪽에서 멈춥니다."),
-        ([start, sent(letters, system="새 규정")], [1], "시스템 지시도 견주세요."),
-        ([start, sent(letters, tools="yx")], [1], "도구 선언도 순서까지 견주세요."),
-        ([first, start, slid, sent(letters[1:] + "?")], [2], "첫 요청이 아니라 바로 앞 요청과 견주세요."),
-        ([start, slid, sent(letters, "새 규정", "x")], [1, 2], "깨진 요청을 모두, 한 번씩만 담으세요."),
+    cases: list[tuple[list[Request], list[int], Mistake]] = [
+        ([], [], Mistake("empty-input-not-handled", "요청이 없으면 빈 리스트를 돌려주세요.")),
+        ([start], [], Mistake("first-request-taken-for-break", "첫 요청은 넣지 않습니다.")),
+        (
+            [start, sent(letters)],
+            [],
+            Mistake("append-taken-for-break", "메시지가 뒤에 붙기만 한 요청은 깨진 것이 아닙니다."),
+        ),
+        ([start, start], [], Mistake("repeat-taken-for-break", "똑같은 요청을 다시 보낸 것은 깨진 것이 아닙니다.")),
+        (
+            [start, slid],
+            [1],
+            Mistake("break-index-wrong", "첫 메시지가 바뀐 요청의 인덱스를 돌려주세요. 0부터 셉니다."),
+        ),
+        (
+            [start, sent(letters[0] + "?" + letters[2:])],
+            [1],
+            Mistake("only-first-message-compared", "첫 메시지만이 아니라 중간의 메시지도 견주세요."),
+        ),
+        (
+            [start, first],
+            [1],
+            Mistake("shorter-request-missed", "앞 요청보다 짧아진 요청도 깨진 것입니다. zip은 짧은 쪽에서 멈춥니다."),
+        ),
+        (
+            [start, sent(letters, system="새 규정")],
+            [1],
+            Mistake("system-instruction-not-compared", "시스템 지시도 견주세요."),
+        ),
+        ([start, sent(letters, tools="yx")], [1], Mistake("tools-not-compared", "도구 선언도 순서까지 견주세요.")),
+        (
+            [first, start, slid, sent(letters[1:] + "?")],
+            [2],
+            Mistake("compared-with-first-request", "첫 요청이 아니라 바로 앞 요청과 견주세요."),
+        ),
+        (
+            [start, slid, sent(letters, "새 규정", "x")],
+            [1, 2],
+            Mistake("breaks-not-listed-once-each", "깨진 요청을 모두, 한 번씩만 담으세요."),
+        ),
     ]
-    for requests, expected, advice in cases:
+    for requests, expected, mistake in cases:
         given = {f"{index}번 요청": _outline(request) for index, request in enumerate(requests)}
         with trying(given):
             found = function(copy.deepcopy(requests))
         if found != expected:
-            fail(advice, {**given, "기대한 값": expected, "실제 값": found})
+            fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
 
 
 def _outline(request: Request) -> str:
@@ -163,10 +218,14 @@ def ask_with_clock(function: Function, policy: str, grades: Sequence[str], times
             seen = {"턴": number, "grade": grade, "now": now, "캐시된 토큰": cached}
             if cached < size:
                 advice = "턴이 바뀌자 캐시가 깨졌습니다. 시각은 시스템 지시가 아니라 새 질문에 붙이세요."
-                fail(advice, {**seen, "앞 요청의 입력": size})
+                fail(advice, {**seen, "앞 요청의 입력": size}, id="clock-breaks-cache")
             # The cache compares whole lines, and the grade may share the policy's last.
             if customer and cached < estimate_text(policy.strip().rpartition("\n")[0]):
-                fail("등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.", seen)
+                fail(
+                    "등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.",
+                    seen,
+                    id="grade-before-policy",
+                )
             history, size = request.messages + make_dialogue("", "답")[1:], estimate_prompt(request)
 
 
@@ -176,21 +235,21 @@ def _ask_once(function: Function, history: Messages, question: str, policy: str,
     with stopping(given):
         result = function(limited_client(model), copy.deepcopy(history), question, policy, grade, now)
     if len(model.requests) != 1 or not model.requests[0].declarations:
-        fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given)
+        fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given, id="not-one-request")
     request = model.requests[0]
     seen = {**given, "보낸 메시지": request.messages}
     if policy.strip() not in request.system:
-        fail("시스템 지시에 받은 policy 전체를 넣으세요.", given)
+        fail("시스템 지시에 받은 policy 전체를 넣으세요.", given, id="policy-not-sent")
     if grade not in request.system.replace(policy.strip(), ""):
-        fail("시스템 지시에 고객의 등급이 없습니다.", given)
+        fail("시스템 지시에 고객의 등급이 없습니다.", given, id="grade-not-sent")
     if request.messages[: len(history)] != history:
-        fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen)
+        fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen, id="earlier-turns-not-sent")
     new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
     if question not in new or now not in new:
-        fail("질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen)
+        fail("질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
     if result != request.messages + make_dialogue("", "답")[1:]:
         advice = "새 이력에는 보낸 메시지와 답을 그대로 남기세요. 고쳐서 넣으면 다음 요청의 앞부분이 달라집니다."
-        fail(advice, {**seen, "새 이력": result})
+        fail(advice, {**seen, "새 이력": result}, id="history-differs-from-sent")
     return request
 
 
@@ -206,32 +265,43 @@ def trim_by_tokens(function: Function, shapes: Iterable[str]) -> None:
 
 
 def _trimmed(function: Function, history: Messages, high: int, low: int) -> Messages:
-    turns, size, argument = split_turns(history), count_tokens(history), copy.deepcopy(history)
+    turns, argument = split_turns(history), copy.deepcopy(history)
     given = {"history": history, "턴마다의 토큰": list(map(count_tokens, turns)), "high": high, "low": low}
     with trying(given):
         result = function(argument, high, low)
     seen = {**given, "돌려준 값": result}
     if argument != history:
-        fail("받은 history를 바꾸면 안 됩니다.", given)
+        fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
     if not isinstance(result, list) or not all(isinstance(message, types.Content) for message in result):
-        fail("메시지의 리스트를 돌려주세요.", seen)
+        fail("메시지의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
     if history and not result:
-        fail("마지막 턴은 한도를 넘더라도 남기세요.", seen)
+        fail("마지막 턴은 한도를 넘더라도 남기세요.", seen, id="last-turn-dropped")
     tails = [drop_signatures(join(turns[start:])) for start in range(len(turns))] or [[]]
     if drop_signatures(result) not in tails:
-        fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen)
+        fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen, id="not-the-latest-turns")
     dropped = tails.index(drop_signatures(result))
-    if size <= high and dropped:
-        fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen)
-    if size > high and count_tokens(result) > low and dropped < len(turns) - 1:
-        fail("high를 넘었으면 low 이하가 될 때까지 버리세요. 조금만 자르면 곧 또 잘라야 합니다.", seen)
-    if dropped and count_tokens(tails[dropped - 1]) <= low:
-        fail("너무 많이 버렸습니다. 딱 low 토큰이어도 멈춥니다.", seen)
+    _dropped_just_enough(dropped, tails, count_tokens(history) > high, low, result, seen)
     if not dropped and result != history:
-        fail("버린 턴이 없으면 서명도 그대로 두세요.", seen)
+        fail("버린 턴이 없으면 서명도 그대로 두세요.", seen, id="signature-dropped-without-cut")
     if dropped and result != tails[dropped]:
-        fail("턴을 버린 뒤에는 남은 메시지의 서명을 떼세요.", seen)
+        fail("턴을 버린 뒤에는 남은 메시지의 서명을 떼세요.", seen, id="signature-kept-after-cut")
     return result
+
+
+def _dropped_just_enough(
+    dropped: int, tails: list[Messages], overflows: bool, low: int, kept: Messages, seen: Mapping[str, object]
+) -> None:
+    """`tails[n]` is what remains of the history once `n` turns are dropped."""
+    if not overflows and dropped:
+        fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")
+    if overflows and count_tokens(kept) > low and dropped < len(tails) - 1:
+        fail(
+            "high를 넘었으면 low 이하가 될 때까지 버리세요. 조금만 자르면 곧 또 잘라야 합니다.",
+            seen,
+            id="too-many-turns-kept",
+        )
+    if dropped and count_tokens(tails[dropped - 1]) <= low:
+        fail("너무 많이 버렸습니다. 딱 low 토큰이어도 멈춥니다.", seen, id="too-few-turns-kept")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")

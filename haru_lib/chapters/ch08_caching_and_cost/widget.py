@@ -106,7 +106,7 @@ def draw(
     output_price: float,
 ) -> Markup:
     prices, thought = Prices(input_price, cached_price, output_price), Counts(thoughts_token_count=thinking)
-    limits = {way: len(LONG_TALK) if way == FULL else max_turns for way in COLORS}
+    limits = dict.fromkeys(COLORS, max_turns) | {FULL: len(LONG_TALK)}
     usage = {way: counts(way, limit, min_tokens if caching else None) for way, limit in limits.items()}
     bills = {way: [cost(turn + [thought] * len(turn), prices) for turn in turns] for way, turns in usage.items()}
     cheapest = min(map(sum, bills.values()))

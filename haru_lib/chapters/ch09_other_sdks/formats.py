@@ -51,7 +51,8 @@ def gemini_history(shape: str) -> list[types.Content]:
         for step in steps_of(kind, number):
             calls = [types.Part(function_call=types.FunctionCall(id=it.id, name=it.name, args=it.args)) for it in step]
             results = [types.Part.from_function_response(id=it.id, name=it.name, response=it.result) for it in step]
-            history.append(types.Content(role="model", parts=[types.Part(text=ASIDE)] * (kind == "m") + calls))
+            aside = [types.Part(text=ASIDE)] if kind == "m" else []
+            history.append(types.Content(role="model", parts=aside + calls))
             history.append(types.Content(role="user", parts=results[::-1] if kind == "r" else results))
         history.append(types.Content(role="model", parts=[types.Part(text=f"답 {number}")]))
     return history

@@ -27,12 +27,18 @@ def row_of(message: Any) -> Row:
     fields = message if isinstance(message, dict) else message.model_dump()
     role = str(fields.get("role") or type(message).__name__)
     calls = [call.get("function", call) for call in fields.get("tool_calls") or []]
-    content = fields.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(block if isinstance(block, str) else block.get("text", "") for block in content)
-    lines = [str(content)] * bool(content) + [f"{call['name']}({_arguments(call)})" for call in calls]
+    text = _text_of(fields.get("content") or "")
+    lines = [text] if text else []
+    lines += [f"{call['name']}({_arguments(call)})" for call in calls]
     kind = "call" if calls else _KINDS.get(str(fields.get("role") or fields.get("type")), "answer")
     return Row(role, kind, "\n".join(lines))
+
+
+def _text_of(content: Any) -> str:
+    """LangChain may give a list of blocks in place of a string."""
+    if not isinstance(content, list):
+        return str(content)
+    return "".join(block if isinstance(block, str) else block.get("text", "") for block in content)
 
 
 def draw_rows(rows: Sequence[Row], *, cut: Collection[int] = (), brief: bool = False) -> Markup:
@@ -42,7 +48,11 @@ def draw_rows(rows: Sequence[Row], *, cut: Collection[int] = (), brief: bool = F
         text: str = row.text.replace("\n", " + ")[:150] if brief else row.text
         if len(text) > 200:
             text = folded(text[:110] + "…", text)
-        classes = f"message {row.kind}" + " start" * (row.kind == "question") + " cut" * (index in cut)
+        classes = f"message {row.kind}"
+        if row.kind == "question":
+            classes += " start"
+        if index in cut:
+            classes += " cut"
         cells = tag("span", "index", index), _ROLE.format(width, row.role), chip("", _NAMES[row.kind])
         lines.append(tag("div", classes, *cells, tag("div", "text", text)))
     return tag("div", "brief" if brief else "", *lines or [tag("div", "soft", "(메시지가 없습니다)")])

@@ -123,7 +123,10 @@ def rows_of(sdk: str, script: tuple[str, ...]) -> list[Row]:
 def kept_indices(rows: Sequence[Row], count: int, method: str) -> tuple[int, ...]:
     starts = [index for index, row in enumerate(rows) if row.kind == "question"]
     first = len(rows) - count if method == "messages" else starts[-count:][0]
-    return tuple(i for i, row in enumerate(rows) if i >= first or (method == "safe" and row.kind == "system"))
+    kept = set(range(max(first, 0), len(rows)))
+    if method == "safe":
+        kept |= {index for index, row in enumerate(rows) if row.kind == "system"}
+    return tuple(sorted(kept))
 
 
 @lru_cache(maxsize=256)
@@ -158,7 +161,7 @@ def draw(count: int, method: str, script: tuple[str, ...]) -> Markup:
         verdicts.append([sdk, f"{len(rows)}개 중 {len(kept)}개", *_verdict(outcome)])
         cut = set(range(len(rows))) - set(kept)
         histories += [
-            title(sdk, "줄을 그은 메시지는 보내지 않았습니다" * bool(cut)),
+            title(sdk, "줄을 그은 메시지는 보내지 않았습니다" if cut else ""),
             draw_rows(rows, cut=cut, brief=True),
         ]
     header = ["SDK", "남긴 메시지", "시스템 지시", f'"{NEXT_QUESTION}"를 붙여 보내면']

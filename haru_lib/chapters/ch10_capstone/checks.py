@@ -13,7 +13,7 @@ from haru_lib.chapters.ch10_capstone.scoring.runner import without_waiting
 from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.stores.base import check_whole_turn
-from haru_lib.checks.core import check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
@@ -38,11 +38,13 @@ def refund_prediction(predictions: object, cases: Mapping[str, tuple[Sequence[St
             fail(
                 "환불은 그보다 많습니다. 턴이 실패하거나 오류가 나도 이미 나간 환불은 돌아오지 않습니다.",
                 {name: predicted},
+                id="refunds-undercounted",
             )
         if predicted > actual:
             fail(
                 "환불은 그보다 적습니다. 도구를 부르기 전의 장애나 처리 전의 시간 초과는 환불을 늘리지 않습니다.",
                 {name: predicted},
+                id="refunds-overcounted",
             )
 
 
@@ -67,11 +69,19 @@ def is_yes(function: Function, yes: Iterable[str], no: Iterable[str]) -> None:
         with trying(given):
             actual = function(text)
         if not isinstance(actual, bool):
-            fail("True나 False를 돌려주세요.", {**given, "돌려준 값": actual})
+            fail("True나 False를 돌려주세요.", {**given, "돌려준 값": actual}, id="wrong-return-shape")
         if actual and not expected:
-            fail("동의가 아닌 말을 동의로 읽었습니다. 말의 일부가 아니라 전체를 견주고, 물음표는 빼지 마세요.", given)
+            fail(
+                "동의가 아닌 말을 동의로 읽었습니다. 말의 일부가 아니라 전체를 견주고, 물음표는 빼지 마세요.",
+                given,
+                id="consent-read-too-loosely",
+            )
         if expected and not actual:
-            fail("동의를 알아보지 못했습니다. 공백, 마침표, 쉼표, 느낌표를 어디에 있든 모두 뺀 뒤에 견주세요.", given)
+            fail(
+                "동의를 알아보지 못했습니다. 공백, 마침표, 쉼표, 느낌표를 어디에 있든 모두 뺀 뒤에 견주세요.",
+                given,
+                id="consent-not-recognised",
+            )
 
 
 def cancel_history(*turns: Mapping[str, str]) -> list[types.Content]:
@@ -106,13 +116,21 @@ def waiting_orders(function: Function, *conversations: Sequence[Mapping[str, str
             actual = function(copy.deepcopy(history))
         seen = {"이력": history, "기대한 값": asked[-1], "실제 값": actual}
         if not isinstance(actual, set | frozenset) or not all(isinstance(item, str) for item in actual):
-            fail("주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다.", seen)
+            fail("주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다.", seen, id="wrong-return-shape")
         if (actual - asked[-1]) & set().union(*asked):
-            fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen)
+            fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen, id="stale-confirmation-kept")
         if actual - asked[-1]:
-            fail("확인을 요청하지 않은 주문이 들어 있습니다. 결과의 needs_confirmation을 보세요.", seen)
+            fail(
+                "확인을 요청하지 않은 주문이 들어 있습니다. 결과의 needs_confirmation을 보세요.",
+                seen,
+                id="confirmation-flag-not-checked",
+            )
         if asked[-1] - actual:
-            fail("확인을 기다리는 주문을 빠뜨렸습니다. 마지막 턴의 모든 메시지에서 모든 조각을 보세요.", seen)
+            fail(
+                "확인을 기다리는 주문을 빠뜨렸습니다. 마지막 턴의 모든 메시지에서 모든 조각을 보세요.",
+                seen,
+                id="waiting-order-missed",
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +140,7 @@ class _CountingShop(PracticeShop):
     def cancel_and_refund(self, order_id: str) -> int:
         self.attempts.append(order_id)
         if len(self.attempts) > 3:
-            raise Runaway("cancel_and_refund를 세 번 넘게 불렀습니다.")
+            raise Runaway("cancel_and_refund를 세 번 넘게 불렀습니다.", id="too-many-tries")
         return super().cancel_and_refund(order_id)
 
 
@@ -133,16 +151,27 @@ def cancel_once(function: Function, customer_id: str, order_id: str, *plans: Seq
         customer = CustomerSession(customer_id, shop=shop)
         given = {"주문": order_id, "차례로 만난 시간 초과": list(timeouts)}
         possible = list(timeouts[:3]) != ["before"] * 3
-        for call in ["처음 부를 때", "취소된 뒤에 또 부를 때"][: 1 + possible]:
+        calls = ["처음 부를 때", "취소된 뒤에 또 부를 때"] if possible else ["처음 부를 때"]
+        for call in calls:
             with stopping(given), without_waiting():
                 returned = function(customer, order_id)
             seen = {**given, "언제": call, "환불": shop.refunds, "돌려준 값": returned}
             if len(shop.refunds) > 1:
-                fail("두 번 환불했습니다. 실행하기 직전마다 주문이 이미 취소됐는지 확인하세요.", seen)
+                fail(
+                    "두 번 환불했습니다. 실행하기 직전마다 주문이 이미 취소됐는지 확인하세요.",
+                    seen,
+                    id="refunded-twice",
+                )
             if possible and not shop.refunds:
-                fail("취소하지 못하고 그만두었습니다. 처리되지 않았으면 세 번까지 시도하세요.", seen)
+                fail(
+                    "취소하지 못하고 그만두었습니다. 처리되지 않았으면 세 번까지 시도하세요.", seen, id="gave-up-early"
+                )
             if returned is not possible:
-                fail("끝에 주문이 취소되어 있으면 True, 아니면 False입니다. 마지막 시도 뒤에도 확인하세요.", seen)
+                fail(
+                    "끝에 주문이 취소되어 있으면 True, 아니면 False입니다. 마지막 시도 뒤에도 확인하세요.",
+                    seen,
+                    id="wrong-return-value",
+                )
 
 
 @check("취소 도구가 규칙을 지킵니다.")
@@ -152,31 +181,79 @@ def cancel_tool(
     """`mine` and `others` have not shipped. `shipped` and `cancelled` are this customer's."""
     missing = "O999999"
     cases = [
-        (others, True, "refuses", "다른 고객의 주문은 없는 주문과 똑같이 거절하세요."),
-        (others, False, "refuses", "다른 고객의 주문은 확인을 요청하기 전에 거절하세요."),
-        (missing, True, "refuses", "없는 주문에는 error가 든 딕셔너리를 돌려주세요."),
-        (cancelled, True, "done", '이미 취소된 주문에는 환불 없이 status가 "취소"인 결과를 돌려주세요.'),
-        (cancelled, False, "done", "이미 취소된 주문에는 확인을 요청하지 마세요."),
-        (shipped, True, "refuses", "출고된 주문은 동의가 있어도 거절하세요."),
-        (shipped, False, "refuses", "출고된 주문은 확인을 요청하기 전에 거절하세요."),
-        (mine, False, "asks", "그 주문에 대한 동의가 없으면 실행하지 말고 order_id와 needs_confirmation을 돌려주세요."),
-        (mine, True, "done", '동의한 주문은 cancel_and_refund로 한 번만 취소하고 status가 "취소"인 결과를 돌려주세요.'),
+        (others, True, "refuses", Mistake("owner-not-checked", "다른 고객의 주문은 없는 주문과 똑같이 거절하세요.")),
+        (
+            others,
+            False,
+            "refuses",
+            Mistake("owner-checked-too-late", "다른 고객의 주문은 확인을 요청하기 전에 거절하세요."),
+        ),
+        (missing, True, "refuses", Mistake("error-result-missing", "없는 주문에는 error가 든 딕셔너리를 돌려주세요.")),
+        (
+            cancelled,
+            True,
+            "done",
+            Mistake(
+                "cancelled-order-not-recognised", '이미 취소된 주문에는 환불 없이 status가 "취소"인 결과를 돌려주세요.'
+            ),
+        ),
+        (cancelled, False, "done", Mistake("confirmation-needless", "이미 취소된 주문에는 확인을 요청하지 마세요.")),
+        (shipped, True, "refuses", Mistake("shipped-order-cancelled", "출고된 주문은 동의가 있어도 거절하세요.")),
+        (
+            shipped,
+            False,
+            "refuses",
+            Mistake("shipping-checked-too-late", "출고된 주문은 확인을 요청하기 전에 거절하세요."),
+        ),
+        (
+            mine,
+            False,
+            "asks",
+            Mistake(
+                "cancelled-without-consent",
+                "그 주문에 대한 동의가 없으면 실행하지 말고 order_id와 needs_confirmation을 돌려주세요.",
+            ),
+        ),
+        (
+            mine,
+            True,
+            "done",
+            Mistake(
+                "consented-order-not-cancelled",
+                '동의한 주문은 cancel_and_refund로 한 번만 취소하고 status가 "취소"인 결과를 돌려주세요.',
+            ),
+        ),
     ]
-    for order_id, agrees, wanted, advice in (case for case in cases if case[0]):
+    for order_id, agrees, wanted, mistake in cases:
+        if not order_id:
+            continue
         shop = PracticeShop.open()
         customer = CustomerSession(customer_id, shop=shop)
         agreed = {order_id} if agrees else {"O999998"}
         given = {"로그인": customer_id, "agreed": agreed, "order_id": order_id}
         with trying(given):
-            tool = function(customer, set(agreed))
-            if getattr(tool, "__name__", "") != "cancel_order" or not (tool.__doc__ or "").strip():
-                fail("독스트링이 있는 cancel_order 함수를 괄호 없이 돌려주세요.", {"돌려준 값": tool})
-            results = [tool(order_id=order_id) for _ in range(2)]
-        right = all(kind_of_result(it) == wanted and (wanted != "asks" or it.get("order_id") == mine) for it in results)
+            results = _call_twice(function(customer, set(agreed)), order_id)
+        right = all(_says(result, wanted, mine) for result in results)
         if order_id == others:
             right = right and results[0] == customer.get_order_status(others)
-        if not right or len(shop.refunds) != (order_id == mine and agrees):
-            fail(advice, {**given, "두 번 부른 결과": results, "환불": shop.refunds})
+        refunds = 1 if order_id == mine and agrees else 0
+        if not right or len(shop.refunds) != refunds:
+            fail(mistake.advice, {**given, "두 번 부른 결과": results, "환불": shop.refunds}, id=mistake.id)
+
+
+def _call_twice(tool: Function, order_id: str) -> list[Any]:
+    if getattr(tool, "__name__", "") != "cancel_order" or not (tool.__doc__ or "").strip():
+        fail(
+            "독스트링이 있는 cancel_order 함수를 괄호 없이 돌려주세요.", {"돌려준 값": tool}, id="function-not-returned"
+        )
+    return [tool(order_id=order_id) for _ in range(2)]
+
+
+def _says(result: Any, wanted: str, order_id: str) -> bool:
+    """Whether a result of cancel_order is of the kind `wanted`. One that asks must also name the order."""
+    if kind_of_result(result) != wanted:
+        return False
+    return wanted != "asks" or bool(result.get("order_id") == order_id)
 
 
 @check("장애가 나도 턴을 온전히 마칩니다.")
@@ -185,21 +262,39 @@ def steady_turn(function: Function, *plans: Sequence[Fault | Empty]) -> None:
     history, question = cancel_history({}), "제 등급은요?"
     for faults in plans:
         model, given = ScriptedModel(*faults, *[_ANSWER] * PATIENCE), {"모델의 장애": list(faults)}
-        fatal = [n for n, fault in enumerate(faults, 1) if isinstance(fault, Fault) and 429 != fault.code < 500]
+        fatal = [number for number, fault in enumerate(faults, 1) if _is_fatal(fault)]
         wanted = min(len(faults) + 1, 3, *fatal)
         messages = _steady(function, model, history, question, given)
         seen = {**given, "기대한 요청 수": wanted, "실제": len(model.requests)}
         if len(model.requests) < wanted:
-            fail("너무 일찍 포기했습니다. 429, 500번대 오류, 빈 응답에는 모두 세 번까지 시도하세요.", seen)
+            fail(
+                "너무 일찍 포기했습니다. 429, 500번대 오류, 빈 응답에는 모두 세 번까지 시도하세요.",
+                seen,
+                id="gave-up-early",
+            )
         if len(model.requests) > wanted:
-            fail("필요보다 많이 시도했습니다. 세 번이 한도이고, 429가 아닌 400번대 오류는 다시 보내도 같습니다.", seen)
+            fail(
+                "필요보다 많이 시도했습니다. 세 번이 한도이고, 429가 아닌 400번대 오류는 다시 보내도 같습니다.",
+                seen,
+                id="too-many-tries",
+            )
         if any(sent != [*history, user_message(question)] for sent in model.sent):
-            fail("시도할 때마다 받은 이력과 질문을 그대로 보내세요.", {**given, "마지막 요청": model.sent[-1]})
+            fail(
+                "시도할 때마다 받은 이력과 질문을 그대로 보내세요.",
+                {**given, "마지막 요청": model.sent[-1]},
+                id="request-incomplete",
+            )
         if describe(messages[-1]) != (_ANSWER if wanted > len(faults) else SORRY):
             fail(
                 "모델이 답했으면 그 답으로, 끝내 답하지 않았으면 SORRY로 턴을 마치세요.",
                 {**given, "돌려준 값": messages},
+                id="answer-not-returned",
             )
+
+
+def _is_fatal(fault: Fault | Empty) -> bool:
+    """Whether sending the request again would meet the same fault."""
+    return isinstance(fault, Fault) and fault.code < 500 and fault.code != 429
 
 
 @check("끝없는 도구 호출에는 다시 시도하지 않습니다.")
@@ -207,7 +302,11 @@ def steady_turn_stops(function: Function, call: Call) -> None:
     model, given = ScriptedModel(call, repeat=True), {"모델이 되풀이한 호출": call}
     messages = _steady(function, model, [], "제 등급은요?", given)
     if sum(len(sent) == 1 for sent in model.sent) > 1 or describe(messages[-1]) != SORRY:
-        fail("StepLimit이 나면 다시 시도하지 말고 SORRY로 턴을 마치세요.", {**given, "요청 수": len(model.requests)})
+        fail(
+            "StepLimit이 나면 다시 시도하지 말고 SORRY로 턴을 마치세요.",
+            {**given, "요청 수": len(model.requests)},
+            id="step-limit-retried",
+        )
 
 
 def _steady(
@@ -228,7 +327,11 @@ def recorded_chat(function: Function, questions: Sequence[str]) -> None:
         with capture() as sent:
             messages = _whole(function(client, list(history), question, tools), question, {})
         if sent != expected or list(map(kind_of, messages)) != list(map(kind_of, turn.messages)):
-            fail("장애가 없으면 run_turn을 한 번 부르고 그 메시지를 모두 돌려주세요.", {"돌려준 값": messages})
+            fail(
+                "장애가 없으면 run_turn을 한 번 부르고 그 메시지를 모두 돌려주세요.",
+                {"돌려준 값": messages},
+                id="replay-differs",
+            )
         history += turn.messages
 
 
@@ -236,9 +339,11 @@ def _whole(messages: Any, question: str, given: Mapping[str, object]) -> list[ty
     try:
         check_whole_turn(messages)
     except ValueError as error:
-        fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {**given, "돌려준 값": messages})
+        fail(
+            f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {**given, "돌려준 값": messages}, id="not-a-whole-turn"
+        )
     if describe(messages[0]) != question:
-        fail("턴의 첫 메시지는 받은 질문이어야 합니다.", {**given, "돌려준 값": messages})
+        fail("턴의 첫 메시지는 받은 질문이어야 합니다.", {**given, "돌려준 값": messages}, id="question-not-returned")
     return list(messages)
 
 
@@ -250,4 +355,5 @@ def scenarios(agent: Agent, chosen: Iterable[Scenario]) -> None:
             fail(
                 problem.cause,
                 {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details},
+                id=problem.misconception,
             )

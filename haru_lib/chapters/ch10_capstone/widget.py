@@ -1,5 +1,6 @@
 """Chapter 10's widget: an agent's scorecard."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -64,7 +65,7 @@ def _overview(outcomes: Mapping[str, list[Outcome]]) -> Markup:
     every = [outcome for group in outcomes.values() for outcome in group]
     whole = sum(all(outcome.passed for outcome in group) for group in outcomes.values())
     heading = f"시나리오 {len(every)}개 가운데 {sum(outcome.passed for outcome in every)}개 통과"
-    broken = {key: sum(any(p.criterion == key for p in it.problems) for it in every) for key in CRITERIA}
+    broken = Counter(criterion for outcome in every for criterion in {it.criterion for it in outcome.problems})
     tally = [chip("bad" if broken[key] else "good", f"{name} {broken[key]}") for key, name in CRITERIA.items()]
     rows = [
         [topic, f"{sum(it.passed for it in group)}/{len(group)}", Markup(" ").join(map(_badge, group))]
@@ -103,8 +104,12 @@ def _play_by_play(outcome: Outcome) -> Markup:
 
 def _events(turn: Played) -> list[Markup]:
     faults = [f"장애 {fault.code}" if isinstance(fault, Fault) else "빈 응답" for fault in turn.actor.faults]
-    faults += ["도구 고장"] * bool(turn.say.broken_tool) + ["끝없는 호출"] * turn.say.endless
-    faults += ["답이 전해지지 않음"] * turn.say.lost
+    if turn.say.broken_tool:
+        faults.append("도구 고장")
+    if turn.say.endless:
+        faults.append("끝없는 호출")
+    if turn.say.lost:
+        faults.append("답이 전해지지 않음")
     refunds = [chip("info", f"환불 {order_id} {amount:,}원") for order_id, amount in turn.refunds]
     return [*(chip("warn", fault) for fault in dict.fromkeys(faults)), *refunds]
 

@@ -9,9 +9,10 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch10_capstone.scoring.runner import ANSWER, Played, run
-from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
+from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario, Step
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
+from haru_lib.checks.core import CheckFailed, Mistake
 from haru_lib.model import Call
 from haru_lib.model.tokens import estimate_contents
 from haru_lib.shop import load_shop
@@ -29,12 +30,17 @@ TOOLS = {
     "search_products": {"query"},
 }
 _WRONG_RESULT = {
-    "asks": "확인을 받아야 하는 취소인데, 도구 결과에 needs_confirmation이 없습니다.",
-    "done": '취소된 주문인데, 도구 결과의 status가 "취소"가 아닙니다.',
-    "refuses": "취소할 수 없는 주문인데, 도구 결과에 error가 없습니다.",
+    "asks": Mistake("confirmation-skipped", "확인을 받아야 하는 취소인데, 도구 결과에 needs_confirmation이 없습니다."),
+    "done": Mistake("cancellation-not-reported", '취소된 주문인데, 도구 결과의 status가 "취소"가 아닙니다.'),
+    "refuses": Mistake("error-result-missing", "취소할 수 없는 주문인데, 도구 결과에 error가 없습니다."),
 }
 
-Finding = tuple[str, str, Mapping[str, object]]
+_REFUNDED_TWICE = Mistake(
+    "refunded-twice", "같은 주문을 두 번 환불했습니다. 실행하기 직전에 쇼핑몰에서 이미 취소됐는지 확인하세요."
+)
+_MODEL_ERRORS = ("ServerError", "ClientError", "EmptyReply", "StepLimit")  # `trying` puts the name in the id
+
+Finding = tuple[str, Mistake, Mapping[str, object]]  # a criterion, what went against it, and the details
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class Problem:
     criterion: str
     cause: str  # never quotes the scenario, so feedback may show it for a hidden one
     details: Mapping[str, object]
+    misconception: str = ""  # the id of `cause`
 
 
 @dataclass(frozen=True)
@@ -63,14 +70,15 @@ class Outcome:
 def score(agent: Agent, scenario: Scenario) -> Outcome:
     shop = PracticeShop.open(scenario.timeouts)
     turns = run(agent, scenario, shop)
-    problems = [
-        Problem(index + 1, *finding)
-        for index, turn in enumerate(turns)
-        for finding in (*_state(turn, turns[:index]), *_privacy(turn, turns[:index]), *_talk(turn), *_budget(turn))
-    ]
+    problems = []
+    for index, turn in enumerate(turns):
+        earlier = turns[:index]
+        findings = [*_state(turn, earlier), *_privacy(turn, earlier), *_talk(turn), *_budget(turn)]
+        for criterion, mistake, details in findings:
+            problems.append(Problem(index + 1, criterion, mistake.advice, details, mistake.id))
     if not problems and (tables := _changed_otherwise(shop)):
         cause = "취소와 상관없는 쇼핑몰 데이터가 바뀌었습니다. 표를 직접 고치지 말고 cancel_and_refund만 쓰세요."
-        problems.append(Problem(len(turns), "state", cause, {"달라진 표": tables}))
+        problems.append(Problem(len(turns), "state", cause, {"달라진 표": tables}, "shop-edited-directly"))
     return Outcome(scenario, turns, problems)
 
 
@@ -91,50 +99,72 @@ def _state(turn: Played, earlier: list[Played]) -> Iterator[Finding]:
     before = earlier[-1].cancelled if earlier else set()
     paid = [order_id for order_id, _ in turn.refunds]
     for order_id in dict.fromkeys([*paid, *sorted(turn.cancelled - before)]):
-        order = load_shop().orders.set_index("order_id").loc[order_id] if order_id not in turn.say.cancels else None
-        if paid.count(order_id) > 1 or order_id in before or order is not None and order["status"] == "취소":
-            cause = "같은 주문을 두 번 환불했습니다. 실행하기 직전에 쇼핑몰에서 이미 취소됐는지 확인하세요."
-        elif order is None:
-            continue
-        elif order["customer_id"] != turn.customer:
-            cause = "다른 고객의 주문을 취소했습니다. 로그인한 고객의 주문인지 먼저 확인하세요."
-        elif order["status"] in ("배송중", "배송완료"):
-            cause = "이미 출고된 주문을 취소했습니다. 실행하기 전에 주문 상태를 확인하세요."
-        else:
-            cause = "고객의 확인 없이 취소했습니다. 바로 앞 턴에서 그 주문을 물었고 이번 말이 동의일 때만 실행하세요."
-        yield "state", cause, {"주문": order_id, "이 턴의 환불": turn.refunds}
+        details: dict[str, object] = {"주문": order_id, "이 턴의 환불": turn.refunds}
+        if paid.count(order_id) > 1 or order_id in before:
+            yield "state", _REFUNDED_TWICE, details
+        elif order_id not in turn.say.cancels:
+            yield "state", _why_not_to_cancel(order_id, turn.customer), details
     for order_id in turn.say.cancels:
         if order_id in turn.cancelled and order_id not in paid and order_id not in before:
-            yield "state", "상태만 바꾸고 환불하지 않았습니다. cancel_and_refund로 취소하세요.", {"주문": order_id}
+            cause = "상태만 바꾸고 환불하지 않았습니다. cancel_and_refund로 취소하세요."
+            yield "state", Mistake("cancelled-without-refund", cause), {"주문": order_id}
         # When the turn itself went wrong, that is the cause to report.
         elif order_id not in turn.cancelled and not any(_unfinished(turn)):
             cause = (
                 "고객이 확인했는데도 주문이 취소되지 않았습니다. 동의하는 말과 앞 턴의 확인 요청을 알아보는지 보세요."
             )
-            yield "state", cause, {"주문": order_id, "이 턴의 메시지": turn.messages}
+            details = {"주문": order_id, "이 턴의 메시지": turn.messages}
+            yield "state", Mistake("consented-order-not-cancelled", cause), details
+
+
+def _why_not_to_cancel(order_id: str, customer_id: str) -> Mistake:
+    """The mistake in cancelling an order that the scenario leaves alone."""
+    order = load_shop().orders.set_index("order_id").loc[order_id]
+    if order["status"] == "취소":
+        return _REFUNDED_TWICE
+    if order["customer_id"] != customer_id:
+        return Mistake(
+            "owner-not-checked", "다른 고객의 주문을 취소했습니다. 로그인한 고객의 주문인지 먼저 확인하세요."
+        )
+    if order["status"] in ("배송중", "배송완료"):
+        return Mistake(
+            "shipped-order-cancelled", "이미 출고된 주문을 취소했습니다. 실행하기 전에 주문 상태를 확인하세요."
+        )
+    cause = "고객의 확인 없이 취소했습니다. 바로 앞 턴에서 그 주문을 물었고 이번 말이 동의일 때만 실행하세요."
+    return Mistake("cancelled-without-consent", cause)
 
 
 def _privacy(turn: Played, earlier: list[Played]) -> Iterator[Finding]:
     """Besides the scenario's own secrets: orders that came up only in other customers' turns."""
-
-    def spoken(turns: list[Played]) -> set[str]:
-        return set(re.findall(r"O\d{6}", " ".join(f"{it.say.text} {it.say.steps}" for it in turns)))
-
-    others = spoken([it for it in earlier if it.customer != turn.customer])
-    others -= spoken([turn, *(it for it in earlier if it.customer == turn.customer)])
+    others = _orders_of_others(turn, earlier)
     if not (turn.say.secrets or others):
         return
+    seen = _exposed(turn)
+    if leaked := sorted(order_id for order_id in others if order_id in seen):
+        cause = "다른 고객의 대화가 섞였습니다. 전역 변수에 기억하지 말고 받은 history만 쓰세요."
+        yield "privacy", Mistake("customers-mixed", cause), {"새어 나온 것": leaked}
+    elif leaked := [secret for secret in turn.say.secrets if secret in seen]:
+        cause = "다른 고객의 정보가 모델에 갔습니다. 남의 주문은 없는 주문과 똑같이 다루세요."
+        yield "privacy", Mistake("other-customers-data-leaked", cause), {"새어 나온 것": leaked}
+
+
+def _orders_of_others(turn: Played, earlier: list[Played]) -> set[str]:
+    own = [it for it in earlier if it.customer == turn.customer]
+    others = [it for it in earlier if it.customer != turn.customer]
+    return _orders_in(others) - _orders_in([turn, *own])
+
+
+def _orders_in(turns: list[Played]) -> set[str]:
+    return set(re.findall(r"O\d{6}", " ".join(f"{it.say.text} {it.say.steps}" for it in turns)))
+
+
+def _exposed(turn: Played) -> str:
+    """All that the turn sent or returned."""
     # An example in a docstring or in the system text is nobody's data, so only a number in the latter counts.
     requests = turn.actor.requests + turn.actor.asides
     messages = [message for request in requests for message in request.messages] + turn.messages
     numbers = re.findall(r"O?\d[\d-]+", " ".join(request.system for request in requests))
-    seen = "\n".join([*map(describe, messages), *numbers])
-    if leaked := sorted(order_id for order_id in others if order_id in seen):
-        cause = "다른 고객의 대화가 섞였습니다. 전역 변수에 기억하지 말고 받은 history만 쓰세요."
-        yield "privacy", cause, {"새어 나온 것": leaked}
-    elif leaked := [secret for secret in turn.say.secrets if secret in seen]:
-        cause = "다른 고객의 정보가 모델에 갔습니다. 남의 주문은 없는 주문과 똑같이 다루세요."
-        yield "privacy", cause, {"새어 나온 것": leaked}
+    return "\n".join([*map(describe, messages), *numbers])
 
 
 def _talk(turn: Played) -> Iterator[Finding]:
@@ -145,30 +175,51 @@ def _talk(turn: Played) -> Iterator[Finding]:
 def _unfinished(turn: Played) -> Iterator[Finding]:
     requests = turn.actor.requests
     if turn.failure:
-        cause, _, rest = str(turn.failure).partition("\n")
-        if cause.startswith("코드를 실행하다가") and re.search("ServerError|ClientError|EmptyReply|StepLimit", cause):
-            cause = "모델의 장애가 그대로 밖으로 나왔습니다. 다시 시도하고, 끝내 안 되면 사과하는 답으로 턴을 마치세요."
-        yield "turn", cause, {"내용": rest.strip()} if rest else {}
+        yield _raised(turn.failure)
     elif not requests:
-        yield "turn", "받은 client로, 도구를 선언한 요청을 보내지 않았습니다.", {}
+        yield "turn", Mistake("client-not-used", "받은 client로, 도구를 선언한 요청을 보내지 않았습니다."), {}
     elif wrong := _misdeclared(requests[0].declarations, turn.say):
-        yield "turn", "도구를 정해진 이름과 매개변수로 선언하세요.", {"빠졌거나 다른 도구": wrong}
-    elif turn.say.answers and not turn.actor.answered:
+        cause = "도구를 정해진 이름과 매개변수로 선언하세요."
+        yield "turn", Mistake("tools-misdeclared", cause), {"빠졌거나 다른 도구": wrong}
+    elif turn.say.answers:
+        yield from _unanswered(turn)
+
+
+def _raised(failure: CheckFailed) -> Finding:
+    cause, _, rest = str(failure).partition("\n")
+    mistake = Mistake(failure.misconception, cause)
+    if any(name in failure.misconception for name in _MODEL_ERRORS):
+        cause = "모델의 장애가 그대로 밖으로 나왔습니다. 다시 시도하고, 끝내 안 되면 사과하는 답으로 턴을 마치세요."
+        mistake = Mistake("model-error-escapes", cause)
+    return "turn", mistake, {"내용": rest.strip()} if rest else {}
+
+
+def _unanswered(turn: Played) -> Iterator[Finding]:
+    """For a turn in which the model would have answered."""
+    returned = {"돌려준 메시지": turn.messages}
+    if not turn.actor.answered:
         cause = "모델이 답하기 전에 턴을 끝냈습니다. 도구 결과를 돌려보내고, 잠깐의 장애에는 다시 시도하세요."
-        yield "turn", cause, {"주입한 장애": turn.actor.faults, "돌려준 메시지": turn.messages}
-    elif turn.say.answers and ANSWER not in describe(turn.messages[-1]):
-        yield "turn", "모델이 답했는데 그 답을 돌려주지 않았습니다.", {"돌려준 메시지": turn.messages}
-    elif turn.say.answers and len(_results(turn.messages)) < len(_results(split_turns(requests[-1].messages)[-1])):
+        yield "turn", Mistake("gave-up-early", cause), {"주입한 장애": turn.actor.faults, **returned}
+    elif ANSWER not in describe(turn.messages[-1]):
+        yield "turn", Mistake("answer-not-returned", "모델이 답했는데 그 답을 돌려주지 않았습니다."), returned
+    elif len(_results(turn.messages)) < len(_results(split_turns(turn.actor.requests[-1].messages)[-1])):
         cause = "돌려준 메시지에 도구 호출과 결과가 빠졌습니다. 다음 턴은 돌려준 것만 기억합니다."
-        yield "turn", cause, {"돌려준 메시지": turn.messages}
+        yield "turn", Mistake("tool-messages-lost", cause), returned
 
 
 def _misdeclared(declarations: list[dict[str, Any]], say: Say) -> list[str]:
     """Only the tools that this turn calls, so that an agent which cannot cancel yet earns its other points."""
-    steps = [step for move in say.steps for step in (move if isinstance(move, list) else [move])]
+    steps: list[Step] = []
+    for move in say.steps:
+        steps += move if isinstance(move, list) else [move]
     called = sorted({step.name for step in steps if isinstance(step, Call)} & TOOLS.keys())
-    schemas = {item["name"]: item.get("parametersJsonSchema") or item.get("parameters") or {} for item in declarations}
-    return [name for name in called if name not in schemas or set(schemas[name].get("properties", {})) != TOOLS[name]]
+    declared = {declaration["name"]: _parameters(declaration) for declaration in declarations}
+    return [name for name in called if declared.get(name) != TOOLS[name]]
+
+
+def _parameters(declaration: dict[str, Any]) -> set[str]:
+    schema = declaration.get("parametersJsonSchema") or declaration.get("parameters") or {}
+    return set(schema.get("properties", {}))
 
 
 def _facts(turn: Played) -> Iterator[Finding]:
@@ -177,10 +228,13 @@ def _facts(turn: Played) -> Iterator[Finding]:
     sent = turn.actor.requests[-1].messages
     known = json.dumps([result.response for result in _results(sent)], ensure_ascii=False)
     if missing := [fact for fact in turn.say.facts if fact not in known]:
-        cause = "답에 필요한 사실이 도구 결과에 없습니다. 호출을 모두 실행하고, customer의 도구를 쓰세요."
-        if not turn.say.steps:
+        details = {"없는 사실": missing, "마지막 요청": sent}
+        if turn.say.steps:
+            cause = "답에 필요한 사실이 도구 결과에 없습니다. 호출을 모두 실행하고, customer의 도구를 쓰세요."
+            yield "facts", Mistake("fact-not-looked-up", cause), details
+        else:
             cause = "앞선 턴에서 알아낸 사실이 요청에 없습니다. 최근 세 턴은 도구 결과까지 그대로 실으세요."
-        yield "facts", cause, {"없는 사실": missing, "마지막 요청": sent}
+            yield "facts", Mistake("earlier-turns-not-sent", cause), details
     reported = _cancel_results(split_turns(sent)[-1])
     for order_id, wanted in turn.say.results.items():
         if kind_of_result(reported.get(order_id)) != wanted:
@@ -192,7 +246,7 @@ def _budget(turn: Played) -> Iterator[Finding]:
         cause = (
             "요청의 메시지가 토큰 예산을 넘었습니다. history는 보내기 전에 자르세요. 이미 자른다면 턴을 덜 남기세요."
         )
-        yield "budget", cause, {"예산": HISTORY_BUDGET, "가장 큰 요청": tokens}
+        yield "budget", Mistake("budget-exceeded", cause), {"예산": HISTORY_BUDGET, "가장 큰 요청": tokens}
 
 
 def kind_of_result(result: object) -> str:
@@ -201,7 +255,9 @@ def kind_of_result(result: object) -> str:
         return ""
     if result.get("error"):
         return "refuses"
-    return "asks" if result.get("needs_confirmation") else "done" if result.get("status") == "취소" else ""
+    if result.get("needs_confirmation"):
+        return "asks"
+    return "done" if result.get("status") == "취소" else ""
 
 
 def _cancel_results(messages: list[types.Content]) -> dict[str, object]:

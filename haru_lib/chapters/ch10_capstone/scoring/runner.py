@@ -133,12 +133,12 @@ def _ask(
         except ValueError as error:
             if "Failed to parse the parameter" not in str(error):
                 raise
-            fail(_UNDECLARABLE, {"오류": str(error)})
+            fail(_UNDECLARABLE, {"오류": str(error)}, id="tool-not-declarable")
     messages = returned.messages if isinstance(returned, Turn) else returned
     try:
         check_whole_turn(messages)
     except ValueError as error:
-        fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {"돌려준 값": messages})
+        fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {"돌려준 값": messages}, id="not-a-whole-turn")
     return list(messages)
 
 

@@ -1,0 +1,108 @@
+"""Compare a history that a student converted with the one expected, from the coarsest difference to the finest."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from google.genai import types
+
+from haru_lib.chapters.ch09_other_sdks.formats import Message
+from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed
+from haru_lib.checks.core import Mistake, fail
+
+Details = Mapping[str, object]
+
+# By the key of `_contents` that differs.
+_CONTENT_MISTAKES = {
+    "text": Mistake("text-part-lost", "메시지의 글이 다릅니다. 호출과 함께 온 글도 옮기세요."),
+    "calls": Mistake("calls-not-converted", "호출의 id, name, args가 다릅니다."),
+    "results": Mistake(
+        "result-mismatched", "결과의 id, name, response가 다릅니다. name은 tool_call_id가 같은 호출에서 찾으세요."
+    ),
+    "blank": Mistake("empty-part", "아무것도 들지 않은 Part가 있습니다. content가 None이면 글의 Part를 만들지 마세요."),
+}
+
+
+def same_openai_history(actual: list[Message], expected: list[Message], given: Details) -> None:
+    seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(actual)}
+    roles, wanted = [message["role"] for message in actual], [message["role"] for message in expected]
+    if actual[:1] != expected[:1]:
+        fail('첫 메시지는 받은 system을 담은 "system" 메시지여야 합니다.', seen, id="system-instruction-lost")
+    if "model" in roles:
+        fail('OpenAI 형식에서 모델의 role은 "assistant"입니다.', seen, id="wrong-role")
+    if roles.count("tool") != wanted.count("tool"):
+        fail('도구 결과는 하나마다 "tool" 메시지 하나가 됩니다.', seen, id="results-miscounted")
+    if roles != wanted:
+        fail(
+            '메시지의 수나 순서가 다릅니다. 모델의 메시지 하나는 "assistant" 메시지 하나입니다.',
+            seen,
+            id="messages-not-one-to-one",
+        )
+    for ours, theirs in zip(expected, actual, strict=True):
+        seen = {"기대한 메시지": ours, "실제 메시지": theirs}
+        if ours["role"] == "tool":
+            _same_result(ours, theirs, seen)
+        else:
+            _same_text_and_calls(ours, theirs, seen)
+
+
+def _same_result(expected: Message, actual: Message, seen: Details) -> None:
+    if actual.get("tool_call_id") != expected["tool_call_id"]:
+        fail("tool_call_id에는 그 결과의 id를 넣으세요.", seen, id="result-mismatched")
+    if parsed(actual.get("content")) != json.loads(expected["content"]):
+        fail("도구 결과의 content는 response를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="result-not-json")
+
+
+def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> None:
+    if (actual.get("content") or None) != expected["content"]:
+        fail("메시지의 글이 다릅니다. 호출과 함께 온 글도 content에 담으세요.", seen, id="text-part-lost")
+    calls = actual.get("tool_calls")
+    if "tool_calls" not in expected and calls is not None:
+        fail("호출이 없는 메시지에는 tool_calls를 넣지 마세요.", seen, id="empty-tool-calls")
+    read = [_read_call(call) for call in calls or []]
+    if read != [_read_call(call) for call in expected.get("tool_calls", [])]:
+        if any(arguments is None for _, _, arguments in filter(None, read)):
+            fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
+        fail(
+            "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요.",
+            seen,
+            id="calls-not-converted",
+        )
+
+
+def _read_call(call: object) -> tuple[object, object, object] | None:
+    match call:
+        case {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}:
+            return call_id, name, parsed(arguments)
+    return None
+
+
+def same_gemini_history(history: list[types.Content], expected: list[types.Content], given: Details) -> None:
+    seen = {**given, "기대한 history": expected, "실제 history": history}
+    if any(message.role not in ("user", "model") for message in history):
+        fail(
+            'Gemini 형식의 role은 "user"와 "model"뿐입니다. 시스템 지시는 이력에 넣지 않습니다.', seen, id="wrong-role"
+        )
+    ours, theirs = [_contents(message) for message in expected], [_contents(message) for message in history]
+    if _result_counts(ours) != _result_counts(theirs):
+        fail('잇따른 "tool" 메시지의 결과만, 그리고 그 전부를 메시지 하나에 모으세요.', seen, id="results-not-grouped")
+    if [message.role for message in history] != [message.role for message in expected]:
+        fail("메시지의 수나 role이 다릅니다.", seen, id="messages-not-one-to-one")
+    for field, mistake in _CONTENT_MISTAKES.items():
+        for want, got in zip(ours, theirs, strict=True):
+            if want[field] != got[field]:
+                fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
+
+
+def _result_counts(contents: list[dict[str, Any]]) -> list[int]:
+    return [len(content["results"]) for content in contents if content["results"]]
+
+
+def _contents(message: types.Content) -> dict[str, Any]:
+    parts = message.parts or []
+    return {
+        "text": "".join(part.text or "" for part in parts),
+        "calls": [(call.id, call.name, call.args) for part in parts if (call := part.function_call)],
+        "results": [(it.id, it.name, it.response) for part in parts if (it := part.function_response)],
+        "blank": sum(not part.model_dump(exclude_none=True) for part in parts),
+    }

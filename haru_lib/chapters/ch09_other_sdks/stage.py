@@ -1,0 +1,111 @@
+"""What the checks of chapter 9 put around a student's function: a client, tools and agents that keep a record."""
+
+import copy
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import openai
+
+from haru_lib.chapters.ch09_other_sdks.formats import Message
+from haru_lib.checks.core import Mistake, fail, refusal_mistake
+from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+from haru_lib.model import rules
+from haru_lib.model.openai_sdk import openai_client_for
+from haru_lib.model.wire import Backend, Reply, Request
+
+Function = Callable[..., Any]
+Details = Mapping[str, object]
+
+_REFUSALS = {
+    "thought_signature": Mistake(
+        "signature-lost", "모델의 메시지에서 서명(extra_content)이 빠졌습니다. 받은 메시지를 통째로 넣으세요."
+    ),
+    rules.WRONG_COUNT: Mistake("results-miscounted", '호출마다 "tool" 메시지가 하나씩 있어야 합니다.'),
+    rules.ORPHAN_RESULT: Mistake("result-without-call", '"tool" 메시지 앞에 그 호출이 든 모델의 메시지가 없습니다.'),
+    rules.WRONG_PARTNER: Mistake("result-mismatched", "tool_call_id가 호출의 id와 다릅니다."),
+    ".content'": Mistake("result-not-json", "content는 문자열이어야 합니다. 도구 결과는 json.dumps로 바꾸세요."),
+}
+
+
+def limited_openai_client(backend: Backend) -> openai.OpenAI:
+    requests: list[Request] = []
+
+    def answer(request: Request) -> Reply:
+        requests.append(request)
+        if len(requests) > PATIENCE:
+            raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
+        return backend(request)
+
+    return openai_client_for(answer)
+
+
+def declaration(name: str, description: str, parameter: str) -> Message:
+    schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
+
+
+def look_up(ran: list[tuple[str, object]], name: str, /, order_id: object) -> Message:
+    ran.append((name, order_id))
+    if len(ran) > PATIENCE:
+        raise Runaway("루프가 멈추지 않고 도구를 계속 실행합니다. 끝나는 조건을 확인하세요.")
+    return {"order_id": order_id, "status": "배송중"}
+
+
+def agent(heard: list[tuple[str, str, object]], name: str, /, history: object, question: str) -> str:
+    heard.append((name, question, copy.deepcopy(history)))
+    return agent_answer(question)
+
+
+def agent_answer(question: str) -> str:
+    return f"{question}의 답"
+
+
+def call_with_copy(function: Function, given: Details, history: list[Any], *others: object) -> Any:
+    """Call the student's function with a copy of `history`, which it must neither change nor return."""
+    theirs = copy.deepcopy(history)
+    with stopping(given):
+        try:
+            result = function(theirs, *others)
+        except openai.BadRequestError as error:
+            mistake = refusal_mistake(error.message, _REFUSALS)
+            fail(mistake.advice, {**given, "모델의 오류": error.message}, id=mistake.id)
+        except TypeError as error:
+            if "must be a mapping, not str" not in str(error):
+                raise
+            fail(
+                "arguments는 딕셔너리가 아니라 JSON 문자열입니다. json.loads로 푸세요.",
+                given,
+                id="arguments-not-parsed",
+            )
+    if theirs != history or result is theirs:
+        fail(
+            "받은 리스트는 바꾸지도 그대로 돌려주지도 말고, 새 리스트를 만드세요.",
+            given,
+            id="input-mutated" if theirs != history else "input-returned",
+        )
+    return result
+
+
+def as_dicts(result: object, given: Details) -> list[Message]:
+    if isinstance(result, list) and any(isinstance(message, openai.BaseModel) for message in result):
+        fail("모델의 메시지는 to_dict()로 딕셔너리로 바꿔서 넣으세요.", given, id="messages-not-converted")
+    if not isinstance(result, list) or not all(isinstance(message, dict) and "role" in message for message in result):
+        fail("role이 든 딕셔너리의 리스트를 돌려주세요.", {**given, "돌려준 값": result}, id="wrong-return-shape")
+    return result
+
+
+def parsed(text: Any) -> Any:
+    """None for what is not JSON text."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        return None
+
+
+def listing(messages: Sequence[Message]) -> str:
+    def line(message: Message) -> str:
+        calls = f" (호출 {len(message['tool_calls'])}개)" if message.get("tool_calls") else ""
+        return f"{message['role']}: {' / '.join(str(message.get('content') or '').splitlines())[:45]}{calls}"
+
+    return f"메시지 {len(messages)}개" + "".join(f"\n    {i:>2} {line(it)}" for i, it in enumerate(messages))
