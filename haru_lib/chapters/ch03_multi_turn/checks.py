@@ -228,12 +228,12 @@ def separate_threads(thread_class: Function, opening: str | None) -> None:
             id="input-mutated",
         )
     if len(model.sent) != 3:
-        fail("send는 한 번에 한 턴을 돌려야 합니다.", given, id="not-one-turn-per-send")
+        fail("send는 한 번에 한 턴을 돌려야 합니다.", given, id="turn-not-run-once")
     if any(sent[: len(original)] != original for sent in model.sent):
         fail(
             "넘겨받은 이력에서 대화를 이어 가야 합니다.",
             {**given, "첫 요청": model.sent[0]},
-            id="earlier-turns-not-sent",
+            id="given-history-ignored",
         )
     if len(model.sent[1]) > len(original) + 1:
         fail(

@@ -108,7 +108,7 @@ def carries_on(function: Function, shape: str, max_turns: int) -> None:
             with trying(given):
                 answer = function(model.client, path, question, max_turns)
             if len(model.sent) != 2:
-                fail("받은 client로 run_turn을 한 번 부르세요.", given, id="client-not-used")
+                fail("받은 client로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
             _recent_turns(model.sent[0][:-1], turns, max_turns, given)
             turns.append(_added_turn(path, before, given))
             _same_turn(turns[-1][:-1], model.sent[1][-3:], given)

@@ -235,7 +235,7 @@ def _ask_once(function: Function, history: Messages, question: str, policy: str,
     with stopping(given):
         result = function(limited_client(model), copy.deepcopy(history), question, policy, grade, now)
     if len(model.requests) != 1 or not model.requests[0].declarations:
-        fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given, id="not-one-request")
+        fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
     request = model.requests[0]
     seen = {**given, "보낸 메시지": request.messages}
     if policy.strip() not in request.system:

@@ -24,7 +24,7 @@ _REFUSALS = {
     rules.WRONG_COUNT: Mistake("results-miscounted", '호출마다 "tool" 메시지가 하나씩 있어야 합니다.'),
     rules.ORPHAN_RESULT: Mistake("result-without-call", '"tool" 메시지 앞에 그 호출이 든 모델의 메시지가 없습니다.'),
     rules.WRONG_PARTNER: Mistake("result-mismatched", "tool_call_id가 호출의 id와 다릅니다."),
-    ".content'": Mistake("result-not-json", "content는 문자열이어야 합니다. 도구 결과는 json.dumps로 바꾸세요."),
+    ".content'": Mistake("content-not-a-string", "content는 문자열이어야 합니다. 도구 결과는 json.dumps로 바꾸세요."),
 }
 
 
