@@ -50,7 +50,7 @@ def test_reference_passes(name, exercise, kernel):
 def test_exercise_is_complete(name, exercise):
     cells, mine = NOTEBOOKS[name].cells, [trial for trial in TRIALS[name] if trial.exercise == exercise]
     assert any(trial.label.startswith("right") for trial in mine)
-    assert len({trial.advice for trial in mine if trial.label.startswith("wrong")}) >= 2
+    assert len({trial.misconception for trial in mine if trial.label.startswith("wrong")}) >= 2
     above = cells[: [grade_id(cell) for cell in cells].index(exercise)]
     text = "\n".join(cell.source for cell in above if cell.cell_type == "markdown").rpartition("## 문제 ")[2]
     assert text.count("<summary>힌트") in (2, 3)
@@ -59,6 +59,12 @@ def test_exercise_is_complete(name, exercise):
         visible, marker, hidden = test.source.partition("### BEGIN HIDDEN TESTS")
         assert marker and "check." in visible and "check." in hidden
     assert f"{sum(test.metadata.nbgrader.points for test in tests)}점" in text
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_wrong_answers_go_by_id_and_not_by_wording(name):
+    wrong = [trial for trial in TRIALS[name] if trial.label.startswith("wrong")]
+    assert [trial.label for trial in wrong if trial.advice or not trial.misconception] == []
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
