@@ -4,12 +4,14 @@ import os
 import secrets
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 
 def find_binaries():
@@ -67,6 +69,24 @@ def store_url(request, tmp_path):
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("DROP TABLE IF EXISTS haru_turns")
     return url
+
+
+@contextmanager
+def locked(url, sqlite_statement="BEGIN EXCLUSIVE"):
+    """Hold the store's lock, as another program would."""
+    kind, _, place = url.partition(":")
+    with ExitStack() as stack:
+        if kind == "jsonl":
+            for digit in "0123456789abcdef":
+                stack.enter_context(FileLock(Path(place, ".locks", digit)))
+        elif kind == "sqlite":
+            connection = sqlite3.connect(place.removeprefix("///"), isolation_level=None)
+            stack.enter_context(closing(connection)).executescript(sqlite_statement)
+        else:
+            import psycopg
+
+            stack.enter_context(psycopg.connect(url)).execute("LOCK TABLE haru_turns")
+        yield
 
 
 def on(*kinds):

@@ -1,4 +1,4 @@
-"""Where conversations are kept. Read in this order: base, record, memory, jsonl, sql."""
+"""Where conversations are kept. Read in this order: base, record, memory, waiting, jsonl, sql, engines."""
 
 from haru_lib.chat.stores.base import Conflict, NotOwner, Store, Transcript
 from haru_lib.chat.stores.jsonl import JsonlStore

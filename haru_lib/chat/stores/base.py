@@ -99,10 +99,16 @@ def check_whole_turn(turn: Sequence[types.Content]) -> None:
     if kinds[-1] != "answer" or "empty" in kinds:
         raise ValueError("턴은 모델의 답으로 끝나야 하고, 빈 메시지가 없어야 합니다.")
     for first, second in pairwise(turn):
-        calls = [part for part in first.parts or [] if part.function_call]
-        results = [part for part in second.parts or [] if part.function_response]
-        if len(calls) != len(results):
+        if _count_calls(first) != _count_results(second):
             raise ValueError("턴 안의 도구 호출과 도구 결과의 짝이 맞지 않습니다.")
+
+
+def _count_calls(message: types.Content) -> int:
+    return len([part for part in message.parts or [] if part.function_call])
+
+
+def _count_results(message: types.Content) -> int:
+    return len([part for part in message.parts or [] if part.function_response])
 
 
 def _checked(thread_id: str) -> str:

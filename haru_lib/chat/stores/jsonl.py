@@ -13,9 +13,9 @@ from typing import BinaryIO
 from haru_lib.base.text import NotText, decode
 from haru_lib.chat.stores.base import Store, check_follows
 from haru_lib.chat.stores.record import MAX_RECORD_BYTES, Record, StoreError, Unreadable
+from haru_lib.chat.stores.waiting import Deadline
 
 _BLOCK = 16_384
-_LOCK_SECONDS = 10
 
 
 class JsonlStore(Store):
@@ -69,15 +69,15 @@ class JsonlStore(Store):
         """Keep out other Python threads, then other processes. The system frees a killed process's lock."""
         from filelock import FileLock, Timeout  # here, so that a lesson without files does not wait for it
 
-        digit = path.stem[-1]
+        digit, deadline = path.stem[-1], Deadline(f"{path} 파일")
         try:
             with (
-                self._locks[digit],
-                FileLock(self._folder / ".locks" / digit).acquire(_LOCK_SECONDS, poll_interval=0.002),
+                deadline.holding(self._locks[digit]),
+                FileLock(self._folder / ".locks" / digit).acquire(deadline.seconds_left(), poll_interval=0.002),
             ):
                 yield
         except Timeout:
-            raise StoreError(f"다른 프로그램이 {path} 파일을 {_LOCK_SECONDS}초 넘게 쓰고 있습니다.") from None
+            raise deadline.missed() from None
         except OSError as error:
             raise StoreError(f"{path} 파일을 읽거나 쓸 수 없습니다: {error.strerror}") from error
 

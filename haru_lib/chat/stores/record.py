@@ -40,12 +40,16 @@ class Record(BaseModel):
             raise ValueError("role은 'user'나 'model'이어야 합니다.")
         return messages
 
-    def encode(self) -> bytes:
-        """One line of UTF-8. A signature is bytes, which JSON cannot hold, so pydantic writes it in base64."""
-        line = self.model_dump_json(exclude_none=True).encode("utf-8")
-        if len(line) > MAX_RECORD_BYTES:
-            raise StoreError(f"한 턴은 {MAX_RECORD_BYTES:,}바이트까지 저장합니다. 이 턴은 {len(line):,}바이트입니다.")
+    def to_json(self) -> str:
+        """One line. A signature is bytes, which JSON cannot hold, so pydantic writes it in base64."""
+        line = self.model_dump_json(exclude_none=True)
+        size = len(line.encode("utf-8"))
+        if size > MAX_RECORD_BYTES:
+            raise StoreError(f"한 턴은 {MAX_RECORD_BYTES:,}바이트까지 저장합니다. 이 턴은 {size:,}바이트입니다.")
         return line
+
+    def encode(self) -> bytes:
+        return self.to_json().encode("utf-8")
 
     @classmethod
     def decode(cls, text: str | bytes) -> "Record":
