@@ -113,8 +113,7 @@ class Reply:
         origin = Origin(response.headers[HEADER])
         if "text/event-stream" not in response.headers.get("content-type", ""):
             return cls(json_of(response), origin, response.status_code)
-        lines = [line[5:].strip() for line in response.content.splitlines() if line.startswith(b"data:")]
-        return cls([json.loads(line) for line in lines if line != b"[DONE]"], origin, response.status_code)
+        return cls(_events_of(response), origin, response.status_code)
 
     def as_asked(self, request: Request) -> "Reply":
         """In the format of `request`. An error has one form in both."""
@@ -127,7 +126,7 @@ class Reply:
         return replace(self, body=chat_reply.chunks(self.body, with_usage=with_usage))
 
     def to_http(self) -> httpx2.Response:
-        if isinstance(self.body, list):
+        if isinstance(self.body, list):  # not with fastapi.sse, which would load FastAPI into every lesson
             kind, content = "text/event-stream", "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in self.body)
             content += "data: [DONE]\r\n\r\n" if chat_reply.is_written(self.body) else ""
         else:
@@ -172,6 +171,18 @@ def json_of(response: httpx2.Response) -> Any:
     """Gemini's chat-completions route puts an error inside a list."""
     body = response.json()
     return body[0] if response.is_error and isinstance(body, list) and len(body) == 1 else body
+
+
+def _events_of(response: httpx2.Response) -> list[Json]:
+    # A copy, because EventSource wants a request, and drops a last event that no blank line follows.
+    whole = httpx2.Response(
+        200,
+        headers={"content-type": "text/event-stream"},
+        content=response.content + b"\n\n",
+        request=httpx2.Request("POST", "/"),
+    )
+    events = httpx2.EventSource(whole, max_event_size=None)
+    return [json.loads(event.data) for event in events if event.data not in ("", "[DONE]")]
 
 
 def parts_of(content: Json, kind: str) -> list[Any]:

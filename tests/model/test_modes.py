@@ -1,13 +1,17 @@
 """The four modes. `live` and `record` talk to a loopback server."""
 
 import asyncio
+import gzip
 import json
 import socket
+import threading
 import time
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import httpx2
 import pytest
 from google import genai
 from google.genai import errors
@@ -162,6 +166,92 @@ def test_live_timeout_and_no_connection(upstream, monkeypatch):
         monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with pytest.raises(LiveError, match="연결하지 못했습니다"):
             say(make_client("live"))
+
+
+def event(text, **fields):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, **fields}
+    return f"data: {json.dumps({'candidates': [candidate]})}\r\n\r\n".encode()
+
+
+FIRST, LAST = event('앞 "finishReason": "STOP"'), event("뒤", finishReason="STOP")
+SSE = {"content-type": "text/event-stream"}
+
+
+@pytest.fixture
+def sending(monkeypatch):
+    """`sending(body, headers)` starts a server that answers with exactly that, and hangs up."""
+    with ExitStack() as stack:
+
+        def start(body, headers):
+            class Handler(BaseHTTPRequestHandler):
+                def do_POST(self):
+                    self.rfile.read(int(self.headers["content-length"]))
+                    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+                    self.wfile.write(f"HTTP/1.1 200 OK\r\nconnection: close\r\n{head}\r\n".encode() + body)
+
+            server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            stack.callback(server.shutdown)
+            monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+            monkeypatch.setenv("GEMINI_API_KEY", KEY)
+
+        yield start
+
+
+def stream(client):
+    return [chunk.text for chunk in client.models.generate_content_stream(model=GEMINI_MODEL, contents="x")]
+
+
+def stream_async(client):
+    async def read():
+        chunks = await client.aio.models.generate_content_stream(model=GEMINI_MODEL, contents="x")
+        return [chunk.text async for chunk in chunks]
+
+    return asyncio.run(read())
+
+
+@pytest.mark.parametrize("mode", ["live", "record"])
+@pytest.mark.parametrize("read", [stream, stream_async])
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (b"%x\r\n%s\r\n" % (len(FIRST), FIRST), SSE | {"transfer-encoding": "chunked"}),
+        (FIRST, SSE),
+        (FIRST + LAST[:-6], SSE),
+    ],
+    ids=["broken", "between events", "inside the last event"],
+)
+def test_a_stream_cut_short_is_told_and_never_recorded(sending, tmp_path, mode, read, body, headers):
+    sending(body, headers)
+    with pytest.raises(LiveError, match="받다가 연결이 끊겼습니다"):
+        read(make_client(mode, "tape"))
+    assert not (tmp_path / "tape.json").exists()
+
+
+def test_a_plain_reply_cut_short_is_told_too(sending):
+    sending(b'{"candidates": [', {"content-type": "application/json", "content-length": "999"})
+    with pytest.raises(LiveError, match="받다가 연결이 끊겼습니다"):
+        say(make_client("live"))
+
+
+@pytest.mark.parametrize("prefix", [b"", b"data: "])
+def test_an_error_inside_a_stream_is_raised_and_never_recorded(sending, tmp_path, prefix):
+    sending(FIRST + prefix + b'{"error": {"code": 503, "message": "overloaded"}}\n\n', SSE)
+    with pytest.raises(errors.ServerError, match="overloaded"):
+        stream(make_client("record", "tape"))
+    assert not (tmp_path / "tape.json").exists()
+
+
+@pytest.mark.parametrize("read", [stream, stream_async])
+def test_a_packed_stream_arrives_whole(sending, read):
+    sending(gzip.compress(FIRST + LAST), SSE | {"content-encoding": "gzip"})
+    assert read(make_client("live"))[1:] == read(make_client("record", "tape"))[1:] == ["뒤"]
+
+
+def test_events_are_read_as_the_standard_allows_them():
+    content = b': ping\n\ndata: {"a":\ndata: 1}\r\n\r\nevent: x\n\ndata:{"b": 2}'
+    response = httpx2.Response(200, headers=SSE | {"x-haru-origin": "server"}, content=content)
+    assert Reply.from_http(response).body == [{"a": 1}, {"b": 2}]
 
 
 def test_record_then_replay_in_any_order(upstream, tmp_path):
