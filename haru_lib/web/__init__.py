@@ -1,4 +1,4 @@
-"""The chat site. Read in this order: desk, login, app, server."""
+"""The chat site. Read in this order: desk, pool, login, app, server."""
 
 from haru_lib.web.app import create_app
 from haru_lib.web.desk import Agent

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.prompt import MAX_MESSAGE_CHARS
-from haru_lib.chat.stores import MemoryStore, Store, StoreError, Transcript, open_store
+from haru_lib.chat.stores import MemoryStore, Store, Transcript, open_store
 from haru_lib.chat.turns import check_max_turns
 from haru_lib.model import make_client
 from haru_lib.shop import TODAY, CustomerSession, load_shop
@@ -21,6 +21,10 @@ from haru_lib.web.errors import Refused, refusal_for
 from haru_lib.web.events import stream_turn
 from haru_lib.web.inputs import checked_last, checked_session_id, read_fields, read_message
 from haru_lib.web.login import COOKIE, LOGIN_SECONDS, Logins, default_secret
+from haru_lib.web.pool import Pool
+
+MAX_READING = 8  # requests for a history. They have a pool of their own, so that they never wait for the model
+MAX_WAITING_TO_READ = 500
 
 # Named here because Windows takes media types from its registry, where .js is often text/plain.
 _FILES = {"index.html": "text/html", "chat.js": "text/javascript", "chat.css": "text/css"}
@@ -49,15 +53,22 @@ def create_app(
     client = client or make_client()
     threads = open_store(store) if isinstance(store, str) else store or MemoryStore()
     desk = Desk(threads, client, agent, max_turns)
+    readers: Pool[Response] = Pool("haru-history", MAX_READING, MAX_WAITING_TO_READ)
+    # Read now: the routes run on the event loop, and must wait for nothing there.
+    files = {name: Path(__file__).with_name("static").joinpath(name).read_bytes() for name in _FILES}
+    customers = shop.customers[["customer_id", "name"]].to_dict("records")
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
+        stopping = Refused(503, "서버를 끄는 중입니다. 잠시 뒤에 다시 보내 주세요.")
+        desk.refuse_waiting(stopping)
+        readers.refuse_waiting(stopping)
         if threads is not store:  # whoever opened a store closes it
             threads.close()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)  # FastAPI's own doc pages would load a CDN
-    for kind in (Refused, StoreError, HTTPException):
+    for kind in (Refused, HTTPException):
         app.add_exception_handler(kind, _refuse)
 
     def customer_of(request: Request) -> CustomerSession:
@@ -65,19 +76,18 @@ def create_app(
 
     @app.get("/")
     @app.get("/static/{name}")
-    def page(name: str = "index.html") -> Response:
+    async def page(name: str = "index.html") -> Response:
         if name not in _FILES:
             raise HTTPException(404)
         headers = {**_PRIVATE, "content-security-policy": _PAGE_POLICY}
-        return Response(Path(__file__).with_name("static").joinpath(name).read_bytes(), 200, headers, _FILES[name])
+        return Response(files[name], 200, headers, _FILES[name])
 
     @app.get("/api/me")
-    def me(request: Request) -> Response:
+    async def me(request: Request) -> Response:
         return _json(_who(customer_of(request), logged_in=bool(request.cookies.get(COOKIE))))
 
     @app.get("/api/shop")
-    def about() -> Response:
-        customers = shop.customers[["customer_id", "name"]].to_dict("records")
+    async def about() -> Response:
         return _json({"today": TODAY, "max_message_chars": MAX_MESSAGE_CHARS, "customers": customers})
 
     @app.post("/api/login")
@@ -110,11 +120,16 @@ def create_app(
         return await stream_turn(lambda emit: desk.submit(session_id, customer_of(request), message, emit))
 
     @app.get("/api/history/{session_id:path}")
-    def history(request: Request, session_id: str, last: str | None = None) -> Response:
+    async def history(request: Request, session_id: str, last: str | None = None) -> Response:
         owner = customer_of(request).customer_id
-        saved = threads.load(checked_session_id(session_id), owner, checked_last(last))
-        summary = {"session_id": session_id, "customer_id": owner, "turns": saved.total, "max_turns": max_turns}
-        return _json({**summary, "messages": _messages(saved)})
+        thread_id, count = checked_session_id(session_id), checked_last(last)
+
+        def read() -> Response:
+            saved = threads.load(thread_id, owner, count)
+            summary = {"session_id": session_id, "customer_id": owner, "turns": saved.total, "max_turns": max_turns}
+            return _json({**summary, "messages": _messages(saved)})
+
+        return await asyncio.wrap_future(readers.submit(read))
 
     return app
 

@@ -1,10 +1,11 @@
 """One turn of one conversation: fetch, ask, put back."""
 
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from google import genai
 from google.genai import types
@@ -17,7 +18,9 @@ from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.model import Origin
 from haru_lib.model.traffic import watch
 from haru_lib.shop import CustomerSession
-from haru_lib.web.errors import Refused, refusal_for
+from haru_lib.web.errors import Refused
+from haru_lib.web.markdown import Draft, render
+from haru_lib.web.pool import Pool
 
 Agent = Callable[[genai.Client, CustomerSession, list[types.Content], str], Sequence[types.Content] | Turn]
 Json = dict[str, Any]
@@ -32,40 +35,28 @@ watch(lambda _, origin: _origins.get([]).append(origin))
 
 
 class Desk:
-    """Runs each turn on a Python thread of its own, so a turn ends whole even when its browser has left."""
+    """Runs each turn in a pool of Python threads, so a turn ends whole even when its browser has left."""
 
     def __init__(self, store: Store, client: genai.Client, agent: Agent | None, max_turns: int) -> None:
         self._store, self._client, self._agent, self._max_turns = store, client, agent, max_turns
-        self._busy: set[tuple[str, str]] = set()
-        self._lock = threading.Lock()
-        self._running = threading.Semaphore(MAX_RUNNING)
+        self._pool: Pool[Json] = Pool("haru-turn", MAX_RUNNING, MAX_WAITING)
+        self._latest: WeakValueDictionary[tuple[str, str], Future[Json]] = WeakValueDictionary()
 
     def submit(self, session_id: str, customer: CustomerSession, question: str, emit: Emit | None) -> Future[Json]:
-        """A second message to a busy thread is refused before it costs a request. Across workers the store decides."""
+        """A second message to a busy thread is refused before it costs a request. Across workers the store decides.
+
+        Only the event loop calls this, so nothing comes between the check and the claim.
+        """
         key = (customer.customer_id, session_id)  # with the customer, so that a stranger cannot keep a thread busy
-        future: Future[Json] = Future()
-        future.set_running_or_notify_cancel()
+        earlier = self._latest.get(key)
+        if earlier and not earlier.done():
+            raise Refused(409, "앞의 메시지에 아직 답하고 있습니다. 답이 끝나면 다시 보내 주세요.")
+        turn = self._pool.submit(lambda: self._reply(session_id, customer, question, emit))
+        self._latest[key] = turn
+        return turn
 
-        def work() -> None:
-            try:
-                try:
-                    with self._running:
-                        reply = self._reply(session_id, customer, question, emit)
-                finally:
-                    self._busy.discard(key)  # before the answer leaves, or a quick next message would meet 409
-            except BaseException as error:
-                future.set_exception(refusal_for(error))
-            else:
-                future.set_result(reply)
-
-        with self._lock:
-            if key in self._busy:
-                raise Refused(409, "앞의 메시지에 아직 답하고 있습니다. 답이 끝나면 다시 보내 주세요.")
-            if len(self._busy) >= MAX_RUNNING + MAX_WAITING:
-                raise Refused(503, "지금은 문의가 많습니다. 잠시 뒤에 다시 보내 주세요.")
-            self._busy.add(key)
-        threading.Thread(target=work, name="haru-turn", daemon=True).start()
-        return future
+    def refuse_waiting(self, refusal: Refused) -> None:
+        self._pool.refuse_waiting(refusal)
 
     def _reply(self, session_id: str, customer: CustomerSession, question: str, emit: Emit | None) -> Json:
         saved = self._store.load(session_id, customer.customer_id, last=self._max_turns)
@@ -75,8 +66,10 @@ class Desk:
         messages = self._ask(customer, saved.for_sending(), question, emit)
         self._store.append(session_id, customer.customer_id, messages, after=saved.total)
         origins = list(dict.fromkeys(_origins.get()))
+        answer = describe(messages[-1])
         return {
-            "answer": describe(messages[-1]),
+            "answer": answer,
+            "answer_html": render(answer),
             "session_id": session_id,
             "customer_id": customer.customer_id,
             "turn": saved.total + 1,
@@ -88,7 +81,7 @@ class Desk:
     def _ask(
         self, customer: CustomerSession, history: list[types.Content], question: str, emit: Emit | None
     ) -> Sequence[types.Content]:
-        on_part = (lambda part: _announce(part, emit)) if emit else None
+        on_part = partial(_announce, emit, Draft()) if emit else None
         if self._agent is None:
             return run_turn(self._client, history, question, customer.tools(), on_part=on_part).messages
         turn = self._agent(self._client, customer, history, question)
@@ -107,12 +100,13 @@ def _parts(messages: Sequence[types.Content]) -> list[types.Part]:
     return [part for message in messages for part in message.parts or []]
 
 
-def _announce(part: types.Part, emit: Emit) -> None:
+def _announce(emit: Emit, draft: Draft, part: types.Part) -> None:
     if call := part.function_call:
+        draft.clear()  # words before a call are not the answer
         emit("call", {"name": call.name, "text": describe_call(call)})
     elif result := part.function_response:
         response = result.response or {}
         failed = "error" in response or (isinstance(response.get("result"), dict) and "error" in response["result"])
         emit("result", {"name": result.name, "failed": failed})
     elif part.text and not part.thought:
-        emit("text", {"text": part.text})
+        emit("text", {"text": part.text, "html": draft.add(part.text)})

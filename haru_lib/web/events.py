@@ -6,13 +6,13 @@ import json
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 
-from starlette.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 
 from haru_lib.web.desk import Emit, Json
 from haru_lib.web.errors import refusal_for
 
 
-async def stream_turn(submit: Callable[[Emit], Future[Json]]) -> StreamingResponse:
+async def stream_turn(submit: Callable[[Emit], Future[Json]]) -> EventSourceResponse:
     """A refusal before the first event is raised, and so gets its own status. After that it is an `error` event."""
     loop = asyncio.get_running_loop()
     queue: asyncio.Queue[tuple[str, Json]] = asyncio.Queue()
@@ -27,9 +27,9 @@ async def stream_turn(submit: Callable[[Emit], Future[Json]]) -> StreamingRespon
         else:
             emit("done", future.result())
 
-    async def events(name: str, data: Json) -> AsyncIterator[str]:
+    async def events(name: str, data: Json) -> AsyncIterator[bytes]:
         while True:
-            yield f"event: {name}\ndata: {json.dumps(data, ensure_ascii=False)}\n\n"
+            yield format_sse_event(event=name, data_str=json.dumps(data, ensure_ascii=False))
             if name in ("done", "error"):
                 return
             name, data = await queue.get()
@@ -39,4 +39,4 @@ async def stream_turn(submit: Callable[[Emit], Future[Json]]) -> StreamingRespon
     name, data = await queue.get()
     if name == "error":
         turn.result()
-    return StreamingResponse(events(name, data), media_type="text/event-stream")
+    return EventSourceResponse(events(name, data))

@@ -2,12 +2,11 @@
 
 import asyncio
 import re
-import unicodedata
 
 from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect, Request
 
-from haru_lib.base.text import decode
+from haru_lib.base.text import decode, nfc
 from haru_lib.chat import user_message
 from haru_lib.web.errors import Refused
 
@@ -29,7 +28,7 @@ async def read_fields(request: Request, *names: str) -> list[str]:
     for name in names:
         if not isinstance(value := fields.get(name), str):
             raise Refused(400, f"본문에 {name} 값이 문자열로 있어야 합니다.")
-        values.append(unicodedata.normalize("NFC", value))
+        values.append(nfc(value))
     return values
 
 
@@ -55,6 +54,7 @@ def checked_last(text: str | None) -> int | None:
 
 
 async def _read_body(request: Request) -> bytes:
+    """Starlette's own limit would not do: to a declared length it answers in English text, whatever the handlers."""
     too_big = Refused(413, f"요청 본문은 {MAX_BODY_BYTES:,}바이트까지 보낼 수 있습니다.")
     length = request.headers.get("content-length", "")
     if length.isdecimal() and (len(length) > 9 or int(length) > MAX_BODY_BYTES):

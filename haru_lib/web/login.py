@@ -1,6 +1,7 @@
 """A signed cookie that names a customer. Anyone may pick any customer: this stands in for real authentication."""
 
 import secrets
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,6 +24,7 @@ class Logins:
         if len(secret) < MIN_SECRET_CHARS:
             raise ValueError(f"쿠키의 비밀 키(HARU_WEB_SECRET)는 {MIN_SECRET_CHARS}자 이상이어야 합니다.")
         self._serializer = URLSafeTimedSerializer(secret, salt="haru-login-1")  # the digit is the format's version
+        self._customer = cache(CustomerSession)  # every request asks, on the event loop, and pandas is slow
 
     def cookie_for(self, customer: CustomerSession) -> str:
         return self._serializer.dumps(customer.customer_id)
@@ -30,9 +32,9 @@ class Logins:
     def customer_of(self, cookie: str | None) -> CustomerSession:
         """A bad cookie is refused. Treating it as no cookie would quietly show its holder another customer's orders."""
         if not cookie:
-            return CustomerSession(DEFAULT_CUSTOMER)
+            return self._customer(DEFAULT_CUSTOMER)
         try:
-            return CustomerSession(self._serializer.loads(cookie, max_age=LOGIN_SECONDS))
+            return self._customer(self._serializer.loads(cookie, max_age=LOGIN_SECONDS))
         except (BadData, ValueError):
             raise Refused(401, "로그인이 만료됐거나 올바르지 않습니다. 다시 로그인해 주세요.") from None
 

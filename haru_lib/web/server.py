@@ -1,10 +1,10 @@
 """Put an app on a port: in the background for a notebook, or in the foreground for `haru serve`."""
 
+import asyncio
 import ipaddress
 import os
 import socket
 import threading
-import time
 from dataclasses import dataclass, field
 
 import uvicorn
@@ -14,22 +14,72 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.supervisors import Multiprocess
 
 from haru_lib.web.app import create_app
+from haru_lib.web.switch import Switch
 
 LOOPBACK = "127.0.0.1"
 _STOP_SECONDS = 3
+_GIVE_UP_SECONDS = _STOP_SECONDS + 5
+_FAILED_TO_START = "서버가 시작하다가 멈췄습니다. 위에 나온 오류를 보세요."
+
+
+class _Background(uvicorn.Server):
+    """A server on a Python thread of its own, which keeps its port and its connections while its app is replaced."""
+
+    def __init__(self, port: int) -> None:
+        self._switch = Switch()
+        super().__init__(_config(local_only(self._switch)))
+        self.config.lifespan = "off"  # the switch starts and stops each app
+        try:
+            listener = listen(LOOPBACK, port)
+        except OSError:
+            listener = listen(LOOPBACK, 0)
+        self.port: int = listener.getsockname()[1]
+        self.thread = threading.Thread(target=self._run_on, args=(listener,), name="haru-site", daemon=True)
+        self.thread.start()
+        while not self.started:
+            self.thread.join(0.01)
+            if not self.thread.is_alive():
+                raise RuntimeError(_FAILED_TO_START)
+
+    def open_app(self, app: ASGIApp) -> None:
+        if not asyncio.run_coroutine_threadsafe(self._switch.open(app), self._loop).result():
+            raise RuntimeError(_FAILED_TO_START)
+
+    def close_app(self) -> bool:
+        """Whether the server is ready for another app. It is not if it has stopped, or if a route blocks its loop."""
+        if self.should_exit or not self.thread.is_alive():
+            return False
+        try:
+            asyncio.run_coroutine_threadsafe(self._switch.close(_STOP_SECONDS), self._loop).result(_GIVE_UP_SECONDS)
+        except TimeoutError:
+            self.should_exit = True
+        return not self.should_exit
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        await self._switch.close(0)
+
+    def _run_on(self, listener: socket.socket) -> None:
+        with listener:
+            self.run([listener])
 
 
 @dataclass(frozen=True)
 class Site:
     url: str
     port: int = field(repr=False)
-    _server: uvicorn.Server = field(repr=False)
+    _server: _Background = field(repr=False)
     _thread: threading.Thread = field(repr=False)
 
     def stop(self) -> None:
-        """Returns once the port is free. Stopping twice is harmless."""
-        self._server.should_exit = True
-        self._thread.join(_STOP_SECONDS + 5)
+        """Returns once the port is free. Stopping twice, or stopping a site that was replaced, is harmless."""
+        if self is _current:
+            self._server.should_exit = True
+            self._thread.join(_GIVE_UP_SECONDS)
 
 
 _current: Site | None = None
@@ -38,29 +88,21 @@ _current: Site | None = None
 def start_site(app: ASGIApp | None = None) -> Site:
     """Serve `app` (default: `create_app()`) on loopback, in the background.
 
-    It replaces the site that the last call started, on the same port if it can, so that open tabs keep working.
+    It replaces the site that the last call started. The port stays open meanwhile, so that open tabs keep working and
+    a page that is just loading gets all its files.
     """
     global _current
     app = app or create_app()  # first, so that a mistake here leaves the running site alone
-    stop_site()
+    if _current and _current._server.close_app():
+        server = _current._server
+    else:
+        server = _Background(_current.port if _current else 0)
+    _current = Site(f"http://{LOOPBACK}:{server.port}", server.port, server, server.thread)
     try:
-        listener = listen(LOOPBACK, _current.port if _current else 0)
-    except OSError:
-        listener = listen(LOOPBACK, 0)
-    port = listener.getsockname()[1]
-    server = uvicorn.Server(_config(local_only(app)))
-
-    def run() -> None:
-        with listener:
-            server.run([listener])
-
-    thread = threading.Thread(target=run, name="haru-site", daemon=True)
-    thread.start()
-    _current = Site(f"http://{LOOPBACK}:{port}", port, server, thread)
-    while not server.started:
-        if not thread.is_alive():
-            raise RuntimeError("서버가 시작하다가 멈췄습니다. 위에 나온 오류를 보세요.")
-        time.sleep(0.01)
+        server.open_app(app)
+    except BaseException:
+        stop_site()  # or requests would wait for an app that never comes
+        raise
     return _current
 
 

@@ -30,6 +30,10 @@ class Held:
         return echo(request)
 
 
+def model_at(url):
+    return {"HARU_MODE": "live", "GOOGLE_GEMINI_BASE_URL": url, "GOOGLE_API_KEY": "unused", "no_proxy": "*"}
+
+
 def chat(http, message, session_id="web-1", route="/api/chat"):
     return http.post(route, json={"session_id": session_id, "message": message})
 

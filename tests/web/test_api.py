@@ -12,11 +12,13 @@ import pytest
 from haru_lib import CustomerSession
 from haru_lib.chat import run_turn
 from haru_lib.checks.histories import make_dialogue
-from haru_lib.model import Call, Empty, Fault, ScriptedModel, client_for
+from haru_lib.model import Call, Empty, Fault, Origin, ScriptedModel, client_for, live, make_client
+from haru_lib.model.server import serving
+from haru_lib.model.wire import Reply
 from haru_lib.web import create_app, desk, login, start_site, stop_site
 from haru_lib.web.inputs import MAX_BODY_BYTES
 from tests.postgres import on
-from tests.web.helpers import TURN, Held, chat, echo, echoed_questions, events, history, wait_until
+from tests.web.helpers import TURN, Held, chat, echo, echoed_questions, events, history, model_at, wait_until
 
 STREAM = "/api/chat/stream"
 JSON = {"content-type": "application/json"}
@@ -147,6 +149,47 @@ def test_a_model_error_leaves_no_half_turn(site, fault, status):
     assert (name, data) == ("error", {**plain.json(), "status": status})
     assert history(http) == []
     assert chat(http, "질문").json()["turn"] == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "message", "cause"),
+    [
+        (400, "INVALID_ARGUMENT", "API key not valid.", "API 키가 틀렸"),
+        (403, "PERMISSION_DENIED", "Consumer has been suspended.", "API 키가 틀렸"),
+        (404, "NOT_FOUND", "No longer available.", "GEMINI_MODEL"),
+        (429, "RESOURCE_EXHAUSTED", "RequestsPerDay", "내일"),
+        (429, "RESOURCE_EXHAUSTED", "RequestsPerMinute", "몇 분 뒤"),
+        (400, "FAILED_PRECONDITION", "User location is not supported.", "지역"),
+        (400, "INVALID_ARGUMENT", "Too many tokens.", "거절"),
+        (503, "UNAVAILABLE", "Overloaded.", "잠시 뒤"),
+    ],
+)
+def test_a_model_error_is_told_by_its_cause_in_our_own_words(site, monkeypatch, code, status, message, cause):
+    monkeypatch.setattr(live, "ATTEMPTS", 1)
+    body = {"error": {"code": code, "status": status, "message": f"{message} my-key at http://127.0.0.1/private"}}
+    with serving(lambda request: Reply(body, Origin.SCRIPT, code)) as url:
+        os.environ.update(model_at(url))
+        http = site(client=make_client())
+        plain, (_, streamed) = chat(http, "질문"), events(chat(http, "질문", route=STREAM))[-1]
+    assert is_refused(plain, 502) and cause in plain.text and streamed["error"] == plain.json()["error"]
+    assert ("잠시 뒤" in plain.text) == (code == 503)
+    assert not re.search("my-key|http|private", plain.text)
+
+
+def test_a_model_error_that_an_agent_wrapped_keeps_its_cause(site):
+    def agent(client, customer, history, question):
+        try:
+            return run_turn(client, history, question, [])
+        except Exception as error:
+            raise RuntimeError("a framework's own error") from error
+
+    response = chat(site(agent=agent, client=ScriptedModel(Fault(403)).client), "질문")
+    assert is_refused(response, 502) and "API 키" in response.text
+
+
+def test_the_answer_stays_plain_beside_its_html(site):
+    reply = chat(site(client=ScriptedModel("**답**").client), "질문").json()
+    assert (reply["answer"], reply["answer_html"]) == ("**답**", "<p><strong>답</strong></p>")
 
 
 def test_a_browser_that_leaves_mid_stream_leaves_a_whole_turn(site):

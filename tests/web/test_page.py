@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from haru_lib.model import Call, Fault, ScriptedModel, client_for
 from haru_lib.views import markup as views_markup
 from haru_lib.views.tabs import show_tabs
-from tests.web.helpers import Held, echo, echoed_questions, history
+from tests.web.helpers import Held, echo, echoed_questions, history, wait_until
 
 expect.set_options(timeout=30_000)
 
@@ -129,6 +129,89 @@ def test_a_login_starts_a_new_thread_in_every_tab(site, open_tab):
     two.press("#message", "Enter")
     expect(two.locator("#who")).to_contain_text("C007")
     assert session_id(two) != before and echoed_questions(http, before) == ["C003의 질문"]
+
+
+def change_login(page, customer_id=None):
+    """Log in, or with no id log out."""
+    page.click("#who")
+    if customer_id:
+        page.select_option("#customer", customer_id)
+    page.click("#enter" if customer_id else "#logout")
+    expect(page.locator("#login")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_any_change_of_login_starts_clean_in_every_tab(site, open_tab):
+    http = site(client=client_for(echo))
+    tabs = [open_tab(http), open_tab(http)]
+    for customer_id in ("C003", None, "C007", "C007"):  # logged out, one is C003 too
+        for tab in tabs:
+            say(tab, "보낸 말")
+            tab.fill("#message", "쓰다 만 말")
+        before = [session_id(tab) for tab in tabs]
+        change_login(tabs[0], customer_id)
+        for tab, old_id in zip(tabs, before, strict=True):
+            expect(tab.locator("#session-id")).not_to_have_text(old_id)
+            expect(tab.locator("#message")).to_have_value("")
+            expect(tab.locator("body")).not_to_contain_text("보낸 말")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["this tab", "unseen"])
+def test_a_message_that_fails_after_a_login_is_not_given_to_the_next_customer(site, open_tab, where):
+    asked, may_fail = threading.Event(), threading.Event()
+
+    def agent(*given):
+        asked.set()
+        may_fail.wait(60)
+        raise OSError
+
+    http = site(agent=agent)
+    page = open_tab(http)
+    page.fill("#message", "C003의 사연")
+    page.press("#message", "Enter")
+    reply = page.locator(".reply").element_handle()
+    wait_until(lambda: page.evaluate("true") and asked.is_set())
+    if where == "this tab":
+        change_login(page, "C007")
+    else:
+        page.request.post(str(http.base_url.join("/api/login")), data={"customer_id": "C007"})
+    may_fail.set()
+    wait_until(lambda: reply.get_attribute("aria-busy") == "false")
+    expect(page.locator("#who")).to_contain_text("C007")
+    assert page.input_value("#message") == "" and "사연" not in page.text_content("body")
+
+
+@pytest.mark.slow
+def test_the_message_box_keeps_its_size_behind_the_history_panel(site, open_tab):
+    page = open_tab(site())
+    page.set_viewport_size({"width": 375, "height": 600})
+    height = page.locator("#message").bounding_box()["height"]
+    for act in (lambda: page.click("#restart"), lambda: change_login(page, "C007")):
+        page.click("#toggle")
+        act()
+        page.click("#toggle")
+        assert page.locator("#message").bounding_box()["height"] == pytest.approx(height, abs=1)
+    page.fill("#message", "한 줄\n두 줄\n세 줄")
+    page.click("#toggle")
+    page.click("#restart")
+    page.click("#toggle")
+    wait_until(lambda: page.evaluate("message.scrollHeight <= message.clientHeight"))
+
+
+@pytest.mark.slow
+def test_only_the_models_markdown_is_drawn_and_it_fits_a_phone(site, open_tab):
+    table = "|" + " 아주긴머리글 |" * 9 + "\n|" + "--:|" * 9
+    answer = f'**"배송중"**입니다.\n\n- 1~2일\n- 3~4일\n\n{table}\n\n![x](http://127.0.0.1:9/x)\n```\n{"w" * 200}\n```'
+    page = open_tab(site(client=ScriptedModel(Call("search_products", {"keyword": "**x**"}), answer).client))
+    page.set_viewport_size({"width": 320, "height": 600})
+    reply = say(page, "**질문**")
+    expect(page.locator("#log strong")).to_have_text('"배송중"')
+    expect(reply.locator("li")).to_have_text(["1~2일", "3~4일"])
+    expect(reply.locator("th").first).to_have_css("text-align", "right")
+    expect(reply.locator(".tool")).to_contain_text("**x**")
+    expect(page.locator(".mine")).to_have_text("**질문**")
+    assert page.evaluate("log.scrollWidth <= log.clientWidth") and page.locator("img").count() == 0
 
 
 def test_a_notebook_on_localhost_shows_two_tabs_that_share_only_the_login(site, browser, tmp_path, monkeypatch):

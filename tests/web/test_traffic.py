@@ -11,13 +11,9 @@ import pytest
 from haru_lib.cli import main
 from haru_lib.model.server import serving
 from tests.postgres import on
-from tests.web.helpers import Held, chat, echo, echoed_questions, wait_until
+from tests.web.helpers import Held, chat, echo, echoed_questions, model_at, wait_until
 
 QUESTIONS = [f"q{number}" for number in range(20)]
-
-
-def model_at(url):
-    return {"HARU_MODE": "live", "GOOGLE_GEMINI_BASE_URL": url, "GOOGLE_API_KEY": "unused", "no_proxy": "*"}
 
 
 def send_together(pool, http):

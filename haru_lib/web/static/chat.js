@@ -1,4 +1,5 @@
 // Text reaches the page only as text nodes, so markup in a message or a tool result is never run.
+// The one exception is showAnswer, whose HTML the server makes from the model's Markdown.
 
 const $ = (id) => document.getElementById(id);
 const KINDS = { question: "고객의 말", call: "도구 호출", result: "도구 결과", answer: "모델의 답" };
@@ -16,6 +17,10 @@ const UNREACHABLE = "서버에 연결하지 못했습니다. 서버가 켜져 �
 let shop, me;
 // The id lives in this variable alone. That is why a reload starts afresh and a second tab is separate.
 let thread;
+// The cookie belongs to the browser, so a tab that changes the login tells the others.
+const otherTabs = new BroadcastChannel("haru-login");
+let loginChanged = false; // even if it is the same customer again
+let loginVersion = 0; // a reply about the login is out of date once this has moved on
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -93,20 +98,26 @@ async function send(text) {
   } catch (error) {
     question.classList.add("unsaved");
     reply.replaceChildren(element("p", "failure", error.message));
-    $("message").value ||= text;
-    if (error.status === 401 || error.status === 403) await checkLogin();
+    await checkLogin(); // first, because the text goes back only to the customer who wrote it
+    if (mine === thread) $("message").value ||= text;
   }
   reply.ariaBusy = "false";
   mine.busy = false;
+  if (mine !== thread) return;
   updateComposer();
   scrollDown();
   await refreshHistory();
 }
 
+function showAnswer(bubble, html) {
+  bubble.innerHTML = html;
+  bubble.classList.add("markdown");
+}
+
 async function drawReply(response, reply) {
   const bubble = reply.firstChild;
   for await (const [name, data] of events(response)) {
-    if (name === "text") bubble.append(data.text);
+    if (name === "text" && data.html) showAnswer(bubble, data.html);
     if (name === "call") {
       bubble.replaceChildren(); // words before a call are not the answer
       bubble.before(element("div", "tool waiting", TOOLS[data.name] ?? "도구 호출", element("code", "", data.text)));
@@ -114,12 +125,12 @@ async function drawReply(response, reply) {
     if (name === "result") reply.querySelector(".waiting")?.classList.replace("waiting", data.failed ? "failed" : "done");
     if (name === "error") throw new Error(`${data.error} (이 메시지는 대화 이력에 남지 않았습니다.)`);
     if (name === "done") {
-      bubble.textContent = data.answer;
+      showAnswer(bubble, data.answer_html);
       const source = data.simulated ? `${data.source} · 실제 Gemini의 답이 아닙니다` : data.source;
       if (source) reply.append(element("p", "source", `응답 출처: ${source}`));
       return data;
     }
-    scrollDown();
+    if (reply.isConnected) scrollDown();
   }
   throw new Error("답을 받다가 연결이 끊겼습니다. 저장됐는지는 대화 이력에서 확인해 주세요.");
 }
@@ -128,8 +139,17 @@ function updateComposer() {
   const box = $("message");
   $("send").disabled = !thread || thread.busy || !box.value.trim();
   box.style.height = "auto";
-  box.style.height = `${box.scrollHeight + 2}px`;
+  if (box.scrollHeight) box.style.height = `${box.scrollHeight + 2}px`; // a hidden box measures 0
 }
+
+// Nothing hidden can be measured or scrolled, so do both when the conversation comes back or its width changes.
+let shownWidth = 0;
+new ResizeObserver(([{ contentRect }]) => {
+  if (contentRect.width === shownWidth) return;
+  updateComposer();
+  if (!shownWidth) scrollDown();
+  shownWidth = contentRect.width;
+}).observe(document.querySelector("main"));
 
 $("composer").onsubmit = (event) => {
   event.preventDefault();
@@ -160,7 +180,7 @@ async function refreshHistory() {
     const saved = await api(`/api/history/${mine.id}?last=${PANEL_TURNS}`);
     if (mine === thread) drawHistory(saved);
   } catch (error) {
-    $("summary").textContent = error.message;
+    if (mine === thread) $("summary").textContent = error.message;
   }
 }
 
@@ -190,32 +210,49 @@ $("toggle").onclick = () => {
 
 // ---- The login ----
 
+// Any change starts clean. The customer's id alone would not tell: logged out, we are C003 too.
 function become(customer, notice) {
-  const changed = customer.customer_id !== me?.customer_id;
+  const changed = loginChanged || customer.customer_id !== me?.customer_id || customer.logged_in !== me.logged_in;
+  if (changed && me) $("message").value = "";
+  loginChanged = false;
   me = customer;
   $("who").replaceChildren(element("span", "", `${me.name} `), me.customer_id, me.logged_in ? "" : " · 로그인");
   $("logout").hidden = !me.logged_in;
   if (changed) startThread(notice);
 }
 
-// The cookie belongs to the browser, so another tab may have changed who we are.
 async function checkLogin() {
+  const version = loginVersion;
   try {
     const expired = (error) => (error.status === 401 ? api("/api/logout", {}) : Promise.reject(error));
-    become(await api("/api/me").catch(expired), me && "로그인이 바뀌어 새 대화를 시작합니다.");
+    const customer = await api("/api/me").catch(expired);
+    if (version === loginVersion) become(customer, me && "로그인이 바뀌어 새 대화를 시작합니다.");
   } catch (error) {
     if (!me) say(element("p", "failure", error.message));
   }
 }
 
+function noteLoginChange() {
+  loginChanged = true;
+  loginVersion += 1;
+}
+
 async function changeLogin(path, body) {
   try {
-    become(await api(path, body));
+    const customer = await api(path, body);
+    noteLoginChange();
+    become(customer);
+    otherTabs.postMessage("changed");
     $("login").close();
   } catch (error) {
     $("login-error").textContent = error.message;
   }
 }
+
+otherTabs.onmessage = () => {
+  noteLoginChange();
+  checkLogin();
+};
 
 $("who").onclick = () => {
   $("customer").value = me?.customer_id;
@@ -230,7 +267,9 @@ try {
   shop = await api("/api/shop");
   $("customer").append(...shop.customers.map(({ customer_id, name }) => new Option(`${customer_id} ${name}`, customer_id)));
   await checkLogin();
+  // The cookie may also expire, or be changed by a site on another port.
   window.addEventListener("focus", checkLogin);
+  document.addEventListener("visibilitychange", () => document.hidden || checkLogin());
 } catch (error) {
   say(element("p", "failure", error.message));
 }
