@@ -49,7 +49,7 @@ def _model_fault(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, errors.APIError):
         logger.error("%s: %s", type(error).__name__, error)
-        return f"{_MODEL_FAULTS[cause_of(error.code, str(error.details))]} (오류 {error.code})"
+        return f"오류 {error.code}: {_MODEL_FAULTS[cause_of(error.code, str(error.details))]}"
     if isinstance(error, CassetteMiss):
         logger.error("%s: %s", type(error).__name__, error)
         return "replay 모드에서는 녹음된 질문에만 답합니다. HARU_MODE를 offline으로 바꾸세요."

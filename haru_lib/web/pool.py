@@ -1,9 +1,11 @@
 """A few Python threads and a queue of limited length, for the work that must stay off the event loop."""
 
+import asyncio
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import Context
 from typing import Generic, TypeVar
 
@@ -13,6 +15,7 @@ from haru_lib.web.errors import Refused, refusal_for
 T = TypeVar("T")
 
 IDLE_SECONDS = 30
+LOOP_SECONDS = 1  # the longest that a job waits for an event loop, which may have stopped
 
 
 class Pool(Generic[T]):
@@ -20,13 +23,15 @@ class Pool(Generic[T]):
 
     def __init__(self, name: str, max_running: int, max_waiting: int) -> None:
         self._name, self._max_running, self._max_waiting = name, max_running, max_waiting
-        self._queue: deque[tuple[Callable[[], T], Future[T]]] = deque()
+        self._queue: deque[tuple[Callable[[], T], Future[T], asyncio.AbstractEventLoop]] = deque()
         self._changed = threading.Condition()  # guards the queue and both counts
+        self._starting = threading.Lock()
         self._threads = 0
         self._unfinished = 0
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
-        """Raises Refused if the queue is full. A job that fails leaves a Refused in its future."""
+        """Call it on the event loop. Raises Refused if the queue is full; a job that fails leaves one in its future."""
+        loop = asyncio.get_running_loop()
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()  # so that a browser that leaves cannot cancel it
         with self._changed:
@@ -36,7 +41,7 @@ class Pool(Generic[T]):
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
                 self._threads += 1
             self._unfinished += 1
-            self._queue.append((job, future))
+            self._queue.append((job, future, loop))
             self._changed.notify()
         return future
 
@@ -47,7 +52,7 @@ class Pool(Generic[T]):
             while self._queue and self._unfinished > self._max_running:
                 refused.append(self._queue.pop())
                 self._unfinished -= 1
-        for _, future in refused:
+        for _, future, _ in refused:
             future.set_exception(Refused(refusal.status, str(refusal)))  # one each, as each gets its own traceback
 
     def _work(self) -> None:
@@ -56,8 +61,20 @@ class Pool(Generic[T]):
                 if not self._changed.wait_for(lambda: self._queue, IDLE_SECONDS):
                     self._threads -= 1
                     return
-                job, future = self._queue.popleft()
+                job, future, loop = self._queue.popleft()
+            self._give_way_to(loop)
             self._run(job, future)
+
+    def _give_way_to(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Start one job for each round of the event loop.
+
+        The loop shares Python's interpreter lock with the jobs, and queues for it again after every read and write.
+        Behind a full pool of busy jobs it would take in requests no faster than they are answered, and refuse none.
+        """
+        came_round = threading.Event()
+        with self._starting, suppress(RuntimeError):  # the loop is closed
+            loop.call_soon_threadsafe(came_round.set)
+            came_round.wait(LOOP_SECONDS)
 
     def _run(self, job: Callable[[], T], future: Future[T]) -> None:
         try:

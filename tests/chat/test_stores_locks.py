@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -46,6 +47,18 @@ def test_simultaneous_callers_wait_side_by_side(store, store_url, monkeypatch, u
             store._locks[store.path("t").stem[-1]].acquire()
         errors = [call.exception() for call in [pool.submit(use, store) for _ in range(CALLERS)]]
     assert {type(error) for error in errors} == {waiting.StoreBusy}
+
+
+@pytest.mark.slow
+@on("sqlite", "postgresql")
+def test_waiting_for_a_connection_counts_towards_the_deadline(store):
+    assert store._engine.pool.timeout() < waiting.WAIT_SECONDS / 10
+    with ExitStack() as taken:
+        with suppress(sa.exc.TimeoutError):
+            for _ in range(CALLERS):
+                taken.enter_context(store._engine.connect())
+        with pytest.raises(waiting.StoreBusy):
+            load(store)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """A locked store, a burst of messages, and a server that must stop or change its app meanwhile."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -85,10 +86,27 @@ def test_a_burst_waits_in_the_queue_and_not_on_threads(site, monkeypatch):
 def test_a_job_leaves_nothing_to_the_next_and_an_idle_thread_ends(monkeypatch):
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.05)
     customer, one = ContextVar("customer", default=None), pool.Pool("test-pool", 1, 1)
-    one.submit(lambda: customer.set("C007"))
-    assert one.submit(customer.get).result(60) is None
+
+    async def run(*jobs):
+        return await asyncio.gather(*[asyncio.wrap_future(one.submit(job)) for job in jobs])
+
+    assert asyncio.run(run(lambda: customer.set("C007"), customer.get))[1] is None
     wait_until(lambda: count_threads("test-pool") == 0)
-    assert one.submit(lambda: 7).result(60) == 7
+    assert asyncio.run(run(lambda: 7)) == [7]
+
+
+def test_no_job_starts_while_the_event_loop_is_behind(monkeypatch):
+    monkeypatch.setattr(pool, "LOOP_SECONDS", 60)
+    started = threading.Event()
+
+    async def burst():
+        jobs = pool.Pool("test-burst", 4, 4)
+        futures = [jobs.submit(started.set) for _ in range(8)]
+        assert not started.wait(0.2)  # which keeps the loop from coming round
+        await asyncio.gather(*map(asyncio.wrap_future, futures))
+
+    asyncio.run(burst())
+    assert started.is_set()
 
 
 @pytest.mark.slow
