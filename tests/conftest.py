@@ -31,7 +31,7 @@ os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ[
 
 
 # Whatever asks for one of these fixtures is slow without saying so.
-SLOW_FIXTURES = {"browser", "jupyter_lab", "kernel", "postgres", "site", "haru_serve"}
+SLOW_FIXTURES = {"browser", "jupyter_lab", "kernel", "postgres", "site", "haru_serve", "upstream"}
 
 
 def pytest_addoption(parser):
@@ -48,7 +48,24 @@ def pytest_collection_modifyitems(config, items):
 
 
 def is_slow(item):
-    return bool(item.get_closest_marker("slow") or SLOW_FIXTURES.intersection(item.fixturenames))
+    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("store_url") == "postgresql"
+    return bool(item.get_closest_marker("slow") or SLOW_FIXTURES.intersection(item.fixturenames) or on_postgres)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_starts_nothing(pytestconfig):
+    """So that the quick tier stays quick."""
+    start = subprocess.Popen.__init__
+
+    def start_no_python(self, args, *others, **options):
+        if str(Path(sys.executable).parent) in str(args):
+            pytest.fail("this test starts a kernel or another Python: mark it `slow`")
+        start(self, args, *others, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.getoption("--quick"):
+            patch.setattr(subprocess.Popen, "__init__", start_no_python)
+        yield
 
 
 @pytest.fixture(autouse=True)

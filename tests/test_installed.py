@@ -22,7 +22,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BIN = "Scripts" if os.name == "nt" else "bin"
 
-pytestmark = pytest.mark.skipif(not os.environ.get("HARU_TEST_INSTALL"), reason="HARU_TEST_INSTALL is not set")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.environ.get("HARU_TEST_INSTALL"), reason="HARU_TEST_INSTALL is not set"),
+]
 
 
 def run(*command, cwd=None):

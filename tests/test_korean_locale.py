@@ -13,6 +13,8 @@ import pytest
 from haru_lib.cli import main
 from haru_lib.grading.assignment.answers import fill, reference_answers
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 
 

@@ -16,6 +16,8 @@ from haru_lib.model.simulator import simulate
 from haru_lib.model.wire import Reply
 from tests.grading.sample import graded_cell
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[2] / "docs" / "own-material.md").read_text(encoding="utf-8")
 
 

@@ -61,6 +61,7 @@ def test_a_grader_that_misjudges(tmp_path, kernel, test, entry, fault):
     assert len(found) == 1 and found[0].startswith(fault)
 
 
+@pytest.mark.slow
 def test_magics_shell_lines_and_await_run_as_in_a_notebook(tmp_path):
     setup = f"%env MINE=1\n!echo\nimport asyncio\nawait asyncio.sleep(0)\n{CHECK}"
     entry = answer("wrong", "x * x", "not-doubled", key="misconception")
@@ -75,6 +76,7 @@ def test_no_trial_sees_the_names_of_an_earlier_one(tmp_path, kernel):
     assert "NameError" in without_a_function.fault(kernel)
 
 
+@pytest.mark.slow
 def test_an_answer_that_ends_the_kernel_is_named(tmp_path):
     path = assignment(
         tmp_path, "doubles(double, 3)", 'exercise = "double"\nverdict = "right"\ncode = "import os; os._exit(0)"'
@@ -82,6 +84,7 @@ def test_an_answer_that_ends_the_kernel_is_named(tmp_path):
     assert dict(verify([path], tmp_path)) == {path: ["the kernel died in this cell:\nimport os; os._exit(0)"]}
 
 
+@pytest.mark.slow
 def test_a_check_may_live_beside_the_notebook_and_a_damaged_notebook_is_named(tmp_path):
     sound = assignment(tmp_path, "doubles(double, 3)", answer("wrong", "x * x", "두 배"), "from mine import doubles")
     sound.with_name("mine.py").write_text(CHECK, encoding="utf-8")

@@ -24,6 +24,7 @@ def test_the_widget_sends_what_a_chat_session_sends(max_turns):
     assert run.input_tokens == [usage.input_tokens for usage in chat.usage]
 
 
+@pytest.mark.slow
 def test_live_mode_spends_nothing_and_a_drag_asks_no_model(monkeypatch):
     gemini = ScriptedModel()
     with serving(gemini) as url:

@@ -22,6 +22,8 @@ from haru_lib.model import capture
 from haru_lib.model.caching import MIN_TOKENS, PrefixCache
 from haru_lib.model.tokens import estimate_contents
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def slide(monkeypatch):

@@ -247,6 +247,7 @@ def test_the_scorecard_costs_nothing_under_grading(monkeypatch):
     assert scorecard(lambda *args: pytest.fail("the agent was run")) is None
 
 
+@pytest.mark.slow
 def test_behind_the_site_a_cancellation_takes_two_messages_of_one_thread():
     shop = PracticeShop.open()
     site = start_site(create_app(client=simulator_client(), agent=shop.bind(agent_with()), secret="s" * 16))

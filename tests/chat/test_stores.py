@@ -209,6 +209,7 @@ def test_an_error_does_not_show_the_password(store_url):  # noqa: F811
     assert "wrong" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_a_chat_session_loads_no_database_or_server():
     code = "import sys, haru_lib; haru_lib.ChatSession('t'); print({'sqlalchemy', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").strip() == "set()"

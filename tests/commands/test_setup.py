@@ -127,6 +127,7 @@ def test_doctor_says_how_to_mend(course, capsys, monkeypatch, name, text, advice
     assert re.search(rf"\[문제\].*{advice}", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_simulate_serves_a_plain_sdk_client(monkeypatch):
     with subprocess.Popen([sys.executable, "-m", "haru_lib", "simulate", "--port", "0"], stdout=subprocess.PIPE) as run:
         try:
@@ -140,6 +141,7 @@ def test_simulate_serves_a_plain_sdk_client(monkeypatch):
 
 
 @pytest.mark.parametrize("command", [["simulate"], ["lab", "--no-browser", "--ip=127.0.0.1", "--port-retries=0"]])
+@pytest.mark.slow
 def test_a_taken_port_gets_advice(course, command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         argv = [sys.executable, "-m", "haru_lib", *command, f"--port={taken.getsockname()[1]}"]
@@ -150,6 +152,7 @@ def test_a_taken_port_gets_advice(course, command):
     assert b"--port" in run.stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_the_first_cell_gives_advice_in_a_kernel_without_haru(tmp_path):
     cells = nbformat.read(ROOT / "course" / "00_start.ipynb", 4).cells
     first = next(cell.source for cell in cells if cell.cell_type == "code")

@@ -23,7 +23,6 @@ def kernel():
         yield started
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "trial",
     [
@@ -37,7 +36,6 @@ def test_answer_gets_its_verdict(trial, kernel):
     assert trial.fault(kernel) is None
 
 
-@pytest.mark.slow
 @every_exercise
 def test_reference_passes(name, exercise, kernel):
     (trial,) = [trial for trial in TRIALS[name] if (trial.exercise, trial.label) == (exercise, "reference")]

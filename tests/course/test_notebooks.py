@@ -31,6 +31,7 @@ def stderr_of(notebook):
 
 
 @every_lesson
+@pytest.mark.slow
 def test_runs_in_replay_mode_as_its_prose_says(path):
     notebook = run_notebook(path, {"HARU_MODE": "replay"})
     assert any("haru" in cell.metadata for cell in notebook.cells), "a lesson states its claims"
@@ -39,6 +40,7 @@ def test_runs_in_replay_mode_as_its_prose_says(path):
 
 
 @every_notebook
+@pytest.mark.slow
 def test_cassette_is_not_stale(path, tmp_path):
     shipped = Cassette(CASSETTES / f"{path.stem}.json")
     if shipped.source() == Origin.GEMINI:

@@ -4,6 +4,8 @@ import pytest
 
 from tests.grading.sample import haru, make_course, scores, solved, submit, with_scratch
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed", reason="needs requirements-cluster.txt")
 
 

@@ -88,6 +88,7 @@ def root(tmp_path):
     return make_course(tmp_path / "course")
 
 
+@pytest.mark.slow
 def test_the_whole_cycle_from_an_lms_zip_to_feedback_and_csv(root, capsys):
     names = ["가상하나", "가상둘", "가상셋", "가상넷", '=HYPERLINK("x")']
     rows = "".join(f'2026000{n},"{name.replace(chr(34), chr(34) * 2)}"\r\n' for n, name in enumerate(names, 1))

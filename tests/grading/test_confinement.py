@@ -17,6 +17,8 @@ from haru_lib.grading.execution.launch import Launcher
 from haru_lib.grading.execution.runner import run
 from tests.grading.sample import NAME, REPO, haru, make_course, scores, solved, source_path, submit, with_scratch
 
+pytestmark = pytest.mark.slow
+
 SECRETS = {
     "GEMINI_API_KEY": "made-up-key",
     "GOOGLE_API_KEY": "made-up-key",

@@ -24,6 +24,8 @@ from tests.grading.sample import (
     with_scratch,
 )
 
+pytestmark = pytest.mark.slow
+
 FILE = f"{NAME}.ipynb"
 WRONG_LAST = "def last(xs):\n    return xs[0]"  # passes the visible test only
 RIGHT_LAST = "def last(xs):\n    return xs[-1]"

@@ -11,6 +11,8 @@ import pytest
 from haru_lib.grading.assignment.answers import answer_of, fill, read_answers, reference_answers
 from tests.grading.sample import REPO, haru, read_csv, run, submit
 
+pytestmark = pytest.mark.slow
+
 ASSIGNMENTS = sorted(path.parent.name for path in REPO.glob("source/*/*.ipynb"))
 
 

@@ -35,6 +35,8 @@ from tests.grading.sample import (
     with_scratch,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def root(tmp_path):

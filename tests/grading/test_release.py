@@ -8,6 +8,7 @@ from haru_lib.grading.assignment.versions import student_version
 from tests.grading.sample import NAME, REPO, blank, cell, make_course, run, source_notebook, source_path
 
 
+@pytest.mark.slow
 def test_the_committed_release_is_not_stale():
     run(REPO, "haru", "release", "--check")
     assert {p.name for p in REPO.glob("release/*/")} == {p.name for p in REPO.glob("source/*/")}
@@ -35,6 +36,7 @@ def test_a_broken_region_is_refused(old, new, cause):
         student_version(nb)
 
 
+@pytest.mark.slow
 def test_release_writes_what_nbgrader_writes_and_notices_edits(tmp_path, monkeypatch):
     monkeypatch.chdir(make_course(tmp_path))
     released = tmp_path / "release" / NAME / f"{NAME}.ipynb"

@@ -7,6 +7,8 @@ import pytest
 
 from tests.grading.sample import NAME, exported, feedback, haru, make_course, solved, submit, with_scratch
 
+pytestmark = pytest.mark.slow
+
 LIMITS = "c.Execute.timeout = 4\nc.Grading.memory_mb = 128\nc.Grading.added_cells_seconds = 2\nc.Grading.workers = 3"
 LAST = "def last(xs):\n    {}\n    return xs[-1]"
 WRONG = "def last(xs):\n    {}\n    return None"

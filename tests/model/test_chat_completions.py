@@ -151,6 +151,7 @@ def test_the_responses_api_is_not_served():
         simulator.responses.create(model=GEMINI_MODEL, input="안녕하세요")
 
 
+@pytest.mark.slow
 def test_a_plain_client_on_haru_simulate():
     command = [sys.executable, "-m", "haru_lib", "simulate", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
@@ -167,6 +168,7 @@ def test_a_plain_client_on_haru_simulate():
 
 
 @pytest.mark.parametrize("reply_to", [whole, streamed])
+@pytest.mark.slow
 def test_records_from_geminis_address_and_replays_without_it(tmp_path, reply_to):
     cassette = tmp_path / "chat.json"
     with serving() as url:
@@ -182,6 +184,7 @@ def test_records_from_geminis_address_and_replays_without_it(tmp_path, reply_to)
     assert whole(make_openai_client("offline", cassette), [THANKS]).content
 
 
+@pytest.mark.slow
 def test_a_live_error_keeps_the_sdks_type_and_gains_advice():
     with serving(ScriptedModel(Fault(404))) as url:
         os.environ.update(GOOGLE_GEMINI_BASE_URL=url, GEMINI_API_KEY="key")

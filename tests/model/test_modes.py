@@ -221,6 +221,7 @@ def stream_async(client):
     ],
     ids=["broken", "between events", "inside the last event"],
 )
+@pytest.mark.slow
 def test_a_stream_cut_short_is_told_and_never_recorded(sending, tmp_path, mode, read, body, headers):
     sending(body, headers)
     with pytest.raises(LiveError, match="받다가 연결이 끊겼습니다"):
@@ -228,6 +229,7 @@ def test_a_stream_cut_short_is_told_and_never_recorded(sending, tmp_path, mode, 
     assert not (tmp_path / "tape.json").exists()
 
 
+@pytest.mark.slow
 def test_a_plain_reply_cut_short_is_told_too(sending):
     sending(b'{"candidates": [', {"content-type": "application/json", "content-length": "999"})
     with pytest.raises(LiveError, match="받다가 연결이 끊겼습니다"):
@@ -235,6 +237,7 @@ def test_a_plain_reply_cut_short_is_told_too(sending):
 
 
 @pytest.mark.parametrize("prefix", [b"", b"data: "])
+@pytest.mark.slow
 def test_an_error_inside_a_stream_is_raised_and_never_recorded(sending, tmp_path, prefix):
     sending(FIRST + prefix + b'{"error": {"code": 503, "message": "overloaded"}}\n\n', SSE)
     with pytest.raises(errors.ServerError, match="overloaded"):
@@ -243,6 +246,7 @@ def test_an_error_inside_a_stream_is_raised_and_never_recorded(sending, tmp_path
 
 
 @pytest.mark.parametrize("read", [stream, stream_async])
+@pytest.mark.slow
 def test_a_packed_stream_arrives_whole(sending, read):
     sending(gzip.compress(FIRST + LAST), SSE | {"content-encoding": "gzip"})
     assert read(make_client("live"))[1:] == read(make_client("record", "tape"))[1:] == ["뒤"]

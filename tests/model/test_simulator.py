@@ -26,6 +26,7 @@ def calls(question, tools):
 
 
 @pytest.mark.parametrize("path", SETS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_wordings(path):
     total, missed = misses(path)
     assert total == 100

@@ -234,6 +234,7 @@ def test_an_agent_that_returns_no_whole_turn_is_told_so(site, result):
     assert is_refused(response, 500) and "agent" in response.text and history(http) == []
 
 
+@pytest.mark.slow
 def test_starting_again_replaces_the_site_on_the_same_port():
     sites = [start_site() for _ in range(3)]
     assert len({site.url for site in sites}) == 1

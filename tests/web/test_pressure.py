@@ -142,6 +142,7 @@ def named_app(name, steps, may_start=None):
     return named
 
 
+@pytest.mark.slow
 def test_a_page_that_is_loading_outlives_a_restart():
     steps, late = [], []
     first = start_site(named_app("first", steps))
@@ -157,6 +158,7 @@ def test_a_page_that_is_loading_outlives_a_restart():
     assert steps == ["start first", "stop first", "start second", "stop second"]
 
 
+@pytest.mark.slow
 def test_an_app_that_cannot_start_is_told_and_the_next_one_can():
     url = start_site(named_app("first", [])).url
     with pytest.raises(RuntimeError, match="시작하다가"):

@@ -13,6 +13,8 @@ from haru_lib.model.server import serving
 from tests.postgres import on
 from tests.web.helpers import Held, chat, echo, echoed_questions, model_at, wait_until
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = [f"q{number}" for number in range(20)]
 
 

@@ -141,12 +141,17 @@ def _latest(group: list[_File], outcome: Collected) -> list[_File]:
         files = [file for file in files if not file.blank]
     if not all(file.upload.lms == "moodle" for file in files):  # Moodle exports only the last attempt
         files = _newest(files)
-    student = group[0].owner.id
-    if left := [file.entry.name for file in group if file not in files]:
-        outcome.remarks.append(f"{student}: kept {', '.join(f.entry.name for f in files)}; left {', '.join(left)}")
-    if any(file.upload.late for file in files):
-        outcome.remarks.append(f"{student}: Canvas marks it late")
+    outcome.remarks += _remarks_on(group, files)
     return files
+
+
+def _remarks_on(group: list[_File], kept: list[_File]) -> list[str]:
+    student, remarks = group[0].owner.id, []
+    if left := [file.entry.name for file in group if file not in kept]:
+        remarks.append(f"{student}: kept {', '.join(file.entry.name for file in kept)}; left {', '.join(left)}")
+    if any(file.upload.late for file in kept):
+        remarks.append(f"{student}: Canvas marks it late")
+    return remarks
 
 
 def _newest(files: list[_File]) -> list[_File]:
