@@ -6,3 +6,5 @@ from haru_lib.grading.config import configure
 
 c = get_config()  # noqa: F821
 configure(c, root=Path(__file__).parent)
+
+c.Grading.partial_credit = True

@@ -32,11 +32,14 @@ __all__ = [
 sys.meta_path.insert(0, Aliases())
 
 
-def progress() -> None:
-    """이 과제에서 지금까지 통과한 문제와, 나머지 문제마다 다시 읽을 곳을 보여 줍니다."""
+def progress(*, fresh: bool = False) -> None:
+    """이 과제에서 지금까지 통과한 문제와, 나머지 문제마다 다시 읽을 곳을 보여 줍니다.
+
+    fresh=True이면 저장된 노트북을 새 커널에서 처음부터 실행해 봅니다. 제출하기 전에 쓰세요.
+    """
     from haru_lib.views.progress import show_progress  # it loads IPython and the widgets
 
-    show_progress()
+    show_progress(fresh=fresh)
 
 
 def __getattr__(name: str) -> Any:

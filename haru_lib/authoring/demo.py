@@ -28,6 +28,7 @@ from haru_lib.grading.config import configure
 
 c = get_config()
 configure(c, root=Path(__file__).parent)
+c.Grading.partial_credit = True
 c.Grading.added_cells_seconds = 3  # one synthetic student left an endless loop; do not wait long for it
 """
 

@@ -5,7 +5,14 @@ from pathlib import Path
 from traitlets.config import Config
 
 from haru_lib.base.files import visible_files, write_whole
-from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS, notebook_bytes, read_source
+from haru_lib.grading.assignment.versions import (
+    HIDING_STEPS,
+    MASTER_STEPS,
+    apply_steps,
+    notebook_bytes,
+    read_source,
+    refuse_autotests,
+)
 
 
 def update_release(source: Path, release: Path, config: Config | None = None, *, check: bool = False) -> list[Path]:
@@ -23,7 +30,9 @@ def update_release(source: Path, release: Path, config: Config | None = None, *,
 
 def _released(path: Path, config: Config | None) -> bytes:
     if path.suffix == ".ipynb":
-        return notebook_bytes(read_source(path, MASTER_STEPS + HIDING_STEPS, config))
+        master = read_source(path, MASTER_STEPS, config)
+        refuse_autotests(master, path)
+        return notebook_bytes(apply_steps(master, HIDING_STEPS, config))
     return path.read_bytes()
 
 

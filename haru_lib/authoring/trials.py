@@ -4,24 +4,28 @@ An exercise runs with only the set-up cells above it, which also shows that it n
 """
 
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 from nbgrader.utils import is_solution
 
-from haru_lib.authoring.run import Kernel, kernel_in, output_text
+from haru_lib.authoring.run import output_text
 from haru_lib.base.folder import data_folder
+from haru_lib.base.kernel import CELL_SECONDS, Kernel, kernel_in
+from haru_lib.base.scratch import lay_out, supporting_files
 from haru_lib.grading.assignment import grade_id, is_test
 from haru_lib.grading.assignment.answers import answer_of, bank_of, reference_answers
-from haru_lib.grading.assignment.versions import read_source, student_version
+from haru_lib.grading.assignment.source import cut_test
+from haru_lib.grading.assignment.versions import read_source, refuse_autotests, student_version
+from haru_lib.grading.execution import misconceptions
 from haru_lib.grading.execution.misconceptions import misconception_in
 
+_BLANK_TO_FILL = re.compile(r"[:=] \(?\.\.\.")
 _FORGET_NAMES = "get_ipython().reset(new_session=False)"
 
 
@@ -33,6 +37,7 @@ class Ran:
     error: str = ""  # the name of what it raised
     message: str = ""
     misconception: str | None = None  # None unless a check failed
+    in_hidden: bool = False
 
 
 class CannotTry(Exception):
@@ -47,8 +52,9 @@ class Trial:
     code: str
     advice: str | None  # a part of the advice that it must get, or None if it must pass
     misconception: str = ""  # the id that it must get
+    must_show: bool = False  # it must fail where the student can see it
 
-    def run(self, kernel: Kernel) -> list[Ran]:
+    def run(self, kernel: Kernel, seconds: int = CELL_SECONDS) -> list[Ran]:
         """How each of the exercise's test cells ended."""
         tests = [cell for cell in self.notebook.cells if is_test(cell) and answer_of(grade_id(cell)) == self.exercise]
         if not tests:
@@ -57,7 +63,7 @@ class Trial:
         ended = []
         for cell in self.notebook.cells[: self.notebook.cells.index(tests[-1]) + 1]:
             if cell in tests:
-                ended.append(_run(kernel, cell.source))
+                ended.append(_test(kernel, cell.source, seconds))
             elif grade_id(cell) == self.exercise:
                 _prepare(kernel, self.code, may_raise="NotImplementedError")  # a stub that stands for the whole cell
             elif cell.cell_type == "code" and not is_test(cell) and not is_solution(cell):
@@ -90,11 +96,14 @@ class Trial:
         if self.advice and not any(self.advice in ran.message for ran in failed):
             by_id = f' (to go by id, write misconception = "{first.misconception}")' if first.misconception else ""
             return f"its advice lacks {self.advice!r}{by_id}: {first.message}"
+        if self.must_show and all(ran.in_hidden for ran in failed):
+            return "it passes every visible test. Show this mistake there, or mark the answer `fitted = true`"
         return None
 
 
 def trials(source: Path) -> list[Trial]:
     notebook = read_source(source, [])
+    refuse_autotests(notebook, source)
     blanks = {grade_id(cell): cell.source for cell in student_version(notebook).cells}
     tested = {answer_of(grade_id(cell)) for cell in notebook.cells if is_test(cell)}
     found = []
@@ -107,25 +116,37 @@ def trials(source: Path) -> list[Trial]:
             found.append(Trial(notebook, exercise, "reference", reference, None))
     for number, answer in enumerate(bank_of(source.parent), start=1):
         label, advice = f"{answer.verdict} answer {number}", answer.advice if answer.verdict == "wrong" else None
-        found.append(Trial(notebook, answer.exercise, label, answer.code, advice, answer.misconception))
+        is_prediction = _BLANK_TO_FILL.search(blanks.get(answer.exercise, ""))
+        must_show = bool(answer.misconception) and not answer.fitted and not is_prediction
+        found.append(Trial(notebook, answer.exercise, label, answer.code, advice, answer.misconception, must_show))
     return found
 
 
 @contextmanager
 def trial_kernel(assignment: Path | None = None, data: Path | None = None) -> Iterator[Kernel]:
-    """As under grading: offline, in a scratch copy of the assignment's folder."""
-    settings = {"NBGRADER_EXECUTION": "autograde", "HARU_MODE": "offline", "HARU_DATA": str(data or data_folder())}
+    """As under grading: offline, in a scratch copy of the folder of the `assignment`."""
+    data = data or data_folder()
+    settings = {"NBGRADER_EXECUTION": "autograde", "HARU_MODE": "offline", "HARU_DATA": str(data)}
+    name, files = (assignment.name, supporting_files(assignment)) if assignment else ("assignment", {})
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        if assignment:
-            shutil.copytree(assignment, scratch, dirs_exist_ok=True)
-        with kernel_in(Path(scratch), settings, allow_errors=True) as kernel:
+        work = lay_out(Path(scratch), name, files, data)
+        with kernel_in(work, settings, allow_errors=True, extensions=[misconceptions.__name__]) as kernel:
             yield kernel
 
 
-def _run(kernel: Kernel, code: str) -> Ran:
+def _run(kernel: Kernel, code: str, seconds: int = CELL_SECONDS) -> Ran:
     cell = new_code_cell(code)
-    reply = kernel.run(cell)
+    reply = kernel.run(cell, seconds)
     return Ran(output_text(cell), reply.get("ename", ""), reply.get("evalue", ""), misconception_in(reply))
+
+
+def _test(kernel: Kernel, code: str, seconds: int) -> Ran:
+    step = cut_test(code)
+    visible = _run(kernel, step.code, seconds)
+    if visible.error or not step.hidden:
+        return visible
+    hidden = _run(kernel, step.hidden, seconds)
+    return replace(hidden, shown=f"{visible.shown} {hidden.shown}", in_hidden=True)
 
 
 def _prepare(kernel: Kernel, code: str, may_raise: str = "") -> None:

@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 
 from haru_lib.authoring.run import output_text, run_notebook
 from haru_lib.authoring.trials import trial_kernel, trials
+from haru_lib.base.kernel import KernelLost
 from haru_lib.grading import GradingError
 
 
@@ -49,7 +50,7 @@ def _faults(data: Path, path: Path) -> list[str]:
         if path.parent.name == "course":
             return lesson_faults(run_notebook(path, {"HARU_MODE": "replay", "HARU_DATA": str(data)}, allow_errors=True))
         return _grader_faults(path, data)
-    except GradingError as error:
+    except (GradingError, KernelLost) as error:
         return [str(error)]
 
 

@@ -6,12 +6,14 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, NoReturn, ParamSpec
+from typing import NamedTuple, NoReturn, ParamSpec, cast
 
 from google import genai
 from google.genai import errors, types
 
+from haru_lib.base.equality import EqualsAnything, vetted
 from haru_lib.base.settings import is_grading
+from haru_lib.base.tally import current_tally
 from haru_lib.chat import ChatSession
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
 from haru_lib.checks.runs import watch_cells
@@ -65,8 +67,9 @@ class CheckFailed(AssertionError):
 class NotAttempted(CheckFailed):
     misconception = "not-attempted"
 
-    def __init__(self) -> None:
-        super().__init__("아직 풀지 않았습니다. 위 셀에 답을 쓰고, 그 셀을 실행한 다음 다시 검사하세요.")
+    def __init__(self, what: str = "") -> None:
+        advice = "아직 풀지 않았습니다. 위 셀에 답을 쓰고, 그 셀을 실행한 다음 다시 검사하세요."
+        super().__init__(f"{advice}\n  남은 곳: {what}" if what else advice)
 
 
 def fail(cause: str, details: Mapping[str, object] | None = None, *, id: str = "") -> NoReturn:
@@ -108,18 +111,39 @@ def attempted(*answers: object) -> None:
 
 
 def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
-    """Make a function a check: it prints `passed`, or raises CheckFailed whatever went wrong in the student's code."""
+    """Make a function a check: it prints `passed`, or raises CheckFailed whatever went wrong in the student's code.
+
+    A check is also a `requirement`, which `passed` names.
+    """
 
     def decorate(function: Callable[P, None]) -> Callable[P, None]:
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> None:
-            with trying():
-                function(*args, **kwargs)
-            print(f"✅ {passed}")
+            with requirement(passed):
+                named = {name: vetted(value) for name, value in kwargs.items()}
+                cast(Callable[..., None], function)(*map(vetted, args), **named)
+                print(f"✅ {passed}")
 
         return run
 
     return decorate
+
+
+@contextmanager
+def requirement(name: str) -> Iterator[None]:
+    """A part of an exercise that earns its own share of the points, such as "받은 history를 바꾸지 않습니다."
+
+    A failure inside is raised as usual. Only while partial credit is worked out is it noted instead, and the check goes
+    on after the block, so nothing below may count on what the block has found.
+    """
+    tally = current_tally()
+    tally.reach(name)
+    try:
+        with trying():
+            yield
+    except CheckFailed as failure:
+        if isinstance(failure, NotAttempted) or not tally.forgives(name, failure):
+            raise
 
 
 @contextmanager
@@ -156,6 +180,8 @@ def warm_up() -> None:
 
 
 def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:
+    if isinstance(error, EqualsAnything):
+        return Mistake(error.misconception, str(error)), {}
     if isinstance(error, CassetteMiss):
         mistake = Mistake("request-differs", "문제에서 정한 것과 다른 요청을 모델에 보냈습니다.")
         return mistake, {"다른 곳": str(error).rpartition("\n")[0]}

@@ -18,8 +18,9 @@ _SECTION = re.compile(r"(\d+)장\s*「(.+?)」")
 @dataclass(frozen=True)
 class Cell:
     id: str
-    role: str  # "text", "answer", "test" or "other"
+    role: str  # "text", "answer", "test", "written" (marked by hand) or "other"
     source: str
+    is_code: bool = True
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Exercise:
     given: list[Cell] = field(default_factory=list)  # code above the answer
     answers: list[Cell] = field(default_factory=list)
     tests: list[Cell] = field(default_factory=list)
+    written: Cell | None = None  # in place of answers and tests
 
 
 def read_cells(path: Path) -> list[Cell]:
@@ -60,7 +62,14 @@ def read_cells(path: Path) -> list[Cell]:
     try:
         cells = []
         for cell in json.loads(decode(path.read_bytes())[0])["cells"]:
-            cells.append(Cell(cell.get("id", ""), _role(cell), "".join(cell["source"]).replace("\r\n", "\n")))
+            cells.append(
+                Cell(
+                    cell.get("id", ""),
+                    _role(cell),
+                    "".join(cell["source"]).replace("\r\n", "\n"),
+                    cell["cell_type"] == "code",
+                )
+            )
         return cells
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} 파일을 노트북으로 읽을 수 없습니다({type(error).__name__}).") from None
@@ -68,6 +77,8 @@ def read_cells(path: Path) -> list[Cell]:
 
 def _role(cell: dict[str, Any]) -> str:
     marks = cell.get("metadata", {}).get("nbgrader", {})
+    if marks.get("solution") and marks.get("grade"):
+        return "written"
     if cell["cell_type"] != "code":
         return "text"
     if marks.get("solution"):
@@ -76,20 +87,26 @@ def _role(cell: dict[str, Any]) -> str:
 
 
 def read_exercises(path: Path) -> list[Exercise]:
-    """Those that have a test cell."""
-    exercises: list[Exercise] = []
+    """Those that have a test cell, and the written questions."""
+    latest = Exercise("")
+    exercises = [latest]
     for cell in read_cells(path):
         if cell.role == "text" and (title := _TITLE.search(nfc(cell.source))):
             exercises.append(Exercise(title[1].strip().replace("`", "")))
-        if not exercises:
-            continue
+            latest = exercises[-1]
         if cell.role == "text":
             named = _SECTION.findall(" ".join(_REREAD.findall(nfc(cell.source))))
-            exercises[-1].sections += [Section(int(chapter), heading) for chapter, heading in named]
+            latest.sections += [Section(int(chapter), heading) for chapter, heading in named]
+        elif cell.role == "written":
+            exercises.append(Exercise(f"{latest.title or cell.id} (서술형)", latest.sections, written=cell))
         elif cell.role == "answer":
-            exercises[-1].answers.append(cell)
+            latest.answers.append(cell)
         elif cell.role == "test":
-            exercises[-1].tests.append(cell)
-        elif not exercises[-1].answers:
-            exercises[-1].given.append(cell)
-    return [exercise for exercise in exercises if exercise.tests]
+            latest.tests.append(cell)
+        elif not latest.answers:
+            latest.given.append(cell)
+    return list(filter(_is_graded, exercises))
+
+
+def _is_graded(exercise: Exercise) -> bool:
+    return bool(exercise.written or (exercise.title and exercise.tests))

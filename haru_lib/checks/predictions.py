@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from haru_lib.checks.core import attempted, fail
+from haru_lib.checks.core import NotAttempted, attempted, fail
 
 Key = TypeVar("Key")
 
@@ -27,9 +27,23 @@ def whole_numbers(predictions: object, keys: Sequence[Key]) -> dict[Key, int]:
     return {key: int(value) for key, value in predicted.items()}
 
 
+def no_blank_left(predictions: Mapping[Any, object]) -> None:
+    """Also among those that only a hidden test reads, or a student would see a pass and then get nothing."""
+    if blank := [key for key, value in predictions.items() if _has_a_blank(value)]:
+        raise NotAttempted(", ".join(map(repr, blank)))
+
+
+def _has_a_blank(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_has_a_blank, value.values()))
+    if isinstance(value, list | tuple | set):
+        return any(map(_has_a_blank, value))
+    return value is ...
+
+
 def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, Any]:
     attempted(predictions)
     if not isinstance(predictions, Mapping) or not set(keys) <= set(predictions):
         fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": shown}, id="keys-changed")
-    attempted(*(predictions[key] for key in keys))
+    no_blank_left(predictions)
     return {key: predictions[key] for key in keys}

@@ -18,7 +18,7 @@ from haru_lib.checks.runs import Runs
 
 @dataclass(frozen=True)
 class Standing:
-    state: Literal["passed", "failed", "untried"]
+    state: Literal["passed", "failed", "untried", "written"]
     remark: str = ""
 
 
@@ -38,11 +38,13 @@ class Saved:
             return cls()
 
 
-_BLANK = Standing("untried", "아직 풀지 않았습니다.")
+BLANK = Standing("untried", "아직 풀지 않았습니다.")
 
 
 def judge(exercise: Exercise, variables: Mapping[str, Any], runs: Runs, saved: Saved) -> Standing:
     """`exercise` is read from the released notebook, whose answer cells are the blanks."""
+    if exercise.written:
+        return judge_written(exercise.written, saved)
     for blank in exercise.answers:
         if standing := _from_the_cell(blank, runs, saved):
             return standing
@@ -52,7 +54,7 @@ def judge(exercise: Exercise, variables: Mapping[str, Any], runs: Runs, saved: S
         for test in exercise.tests:
             _run(test.source, scope)
     except (NotAttempted, NotImplementedError):
-        return _BLANK
+        return BLANK
     except CheckFailed as failure:
         return _after_advice(failure, exercise, runs)
     except NameError as error:
@@ -66,12 +68,21 @@ def judge(exercise: Exercise, variables: Mapping[str, Any], runs: Runs, saved: S
     return Standing("passed")
 
 
+def judge_written(blank: Cell, saved: Saved) -> Standing:
+    """Nobody can judge it here, but a blank one is sure to earn nothing."""
+    if blank.id not in saved.sources:
+        return Standing("untried", "저장된 노트북에서 답을 쓰는 셀을 찾지 못했습니다.")
+    if _same(saved.sources[blank.id], blank.source) or not saved.sources[blank.id].strip():
+        return Standing("untried", "답을 쓰는 셀이 그대로입니다. 그 셀에 답을 쓰고 저장하세요.")
+    return Standing("written", "교수자가 읽고 채점합니다.")
+
+
 def _after_advice(failure: CheckFailed, exercise: Exercise, runs: Runs) -> Standing:
     skipped = runs.latest and any(cell.id not in runs.latest for cell in exercise.given)
     if skipped and isinstance(failure.__context__, NameError):
         return Standing("untried", "답 셀 위에 있는 이 문제의 셀을 아직 실행하지 않았습니다.")
     if exercise.answers and all(_ran_unchanged(blank, runs) for blank in exercise.answers):
-        return _BLANK
+        return BLANK
     return Standing("failed", str(failure).partition("\n")[0])
 
 
@@ -87,7 +98,7 @@ def _from_the_cell(blank: Cell, runs: Runs, saved: Saved) -> Standing | None:
     if saved.at > run.at and not _same(saved.sources.get(blank.id, run.source), run.source):
         return Standing("untried", "답 셀을 고친 뒤에 아직 실행하지 않았습니다.")
     if run.error is NotImplementedError:
-        return _BLANK
+        return BLANK
     if not run.error:
         return None
     # Python 3.13 has a private kind of SyntaxError.

@@ -45,6 +45,7 @@ def _record(args: argparse.Namespace) -> int:
     from nbclient.exceptions import CellExecutionError
 
     from haru_lib.authoring.record import record
+    from haru_lib.base.kernel import KernelLost
     from haru_lib.grading import GradingError
     from haru_lib.model import LiveError
     from haru_lib.model.cassette import Cassette
@@ -54,7 +55,7 @@ def _record(args: argparse.Namespace) -> int:
         name = notebook.stem
         try:
             path = record(notebook, root / "data", live=args.live)
-        except (LiveError, GradingError) as error:
+        except (LiveError, GradingError, KernelLost) as error:
             raise CommandError(str(error)) from None
         except CellExecutionError as error:
             resume = " Replies so far are saved: run the same command to resume." if args.live else ""

@@ -1,8 +1,12 @@
 """What a cell's code defines and uses, read without running it."""
 
 import ast
+import contextlib
+import functools
 import re
+import symtable
 import warnings
+from collections.abc import Sequence
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -42,42 +46,68 @@ def _nodes(code: str) -> list[ast.AST]:
     return list(ast.walk(parse(code) or ast.Pass()))
 
 
-def _root(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
-
-
 def used_names(code: str) -> set[str]:
     return {node.id for node in _nodes(code) if isinstance(node, ast.Name)}
 
 
-def called_names(code: str) -> set[str]:
-    """The first name of each call that stands as a statement: `checks` for `checks.trim(trim)`."""
-    statements = [node.value for node in _nodes(code) if isinstance(node, ast.Expr)]
-    return {_root(node.func) for node in statements if isinstance(node, ast.Call)} - {""}
+def _scope(code: str) -> symtable.SymbolTable:
+    """Of a cell that is not Python, an empty one."""
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError, RecursionError):
+        return symtable.symtable(ast.unparse(parse(code) or ast.Pass()), "<cell>", "exec")
+    return symtable.symtable("", "<cell>", "exec")
 
 
-def patched_names(code: str) -> set[str]:
-    """Objects whose attributes the cell sets: `checks` for `checks.trim = print`."""
-    nodes = _nodes(code)
-    stores = [node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)]
-    calls = [
-        node.args[0] for node in nodes if isinstance(node, ast.Call) and _root(node.func) == "setattr" and node.args
-    ]
-    return {_root(node) for node in (*stores, *calls)}
+@functools.lru_cache(maxsize=1024)
+def bound_names(code: str) -> frozenset[str]:
+    """Every name that the cell binds in the notebook: imports, and definitions inside an `if` or a loop, too."""
+    symbols = _scope(code).get_symbols()
+    assigned = {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
+    return frozenset(assigned | {symbol.get_name() for symbol in symbols if symbol.is_imported()})
+
+
+@functools.lru_cache(maxsize=1024)
+def global_names(code: str) -> frozenset[str]:
+    """The notebook's names and the builtins that the cell or its functions read."""
+    names, scopes = set(), [_scope(code)]
+    while scopes:
+        scope = scopes.pop()
+        read = [symbol for symbol in scope.get_symbols() if symbol.is_referenced()]
+        names |= {symbol.get_name() for symbol in read if symbol.is_global()}
+        scopes += scope.get_children()
+    return frozenset(names)
+
+
+def reached_names(code: str, cells: Sequence[str]) -> set[str]:
+    """The names that the cell reads, itself or through what the other cells define."""
+    names, waiting = set(global_names(code)), list(cells)
+    while helpers := [cell for cell in waiting if names & bound_names(cell)]:
+        waiting = [cell for cell in waiting if cell not in helpers]
+        names.update(*map(global_names, helpers))
+    return names
+
+
+def changed_names(code: str) -> set[str]:
+    """Names that the cell binds, or changes in place: `guesses[2] = 1`, `guesses.update(...)`, `Thread.send = f`."""
+    names = set(bound_names(code))
+    for node in _nodes(code):
+        match node:
+            case ast.Subscript(value=ast.Name(name), ctx=ast.Store()) | ast.Attribute(value=ast.Name(name)):
+                names.add(name)
+    return names
 
 
 def imports(code: str) -> list[str]:
     return [ast.unparse(statement) for statement in _statements(code) if isinstance(statement, _IMPORTS)]
 
 
-def imports_of(code: str, names: set[str]) -> list[str]:
-    """The cell's imports, cut down to those that bind one of `names`."""
-    statements = [statement for statement in _statements(code) if isinstance(statement, _IMPORTS)]
-    for statement in statements:
-        statement.names = [alias for alias in statement.names if (alias.asname or alias.name.split(".")[0]) in names]
-    return [ast.unparse(statement) for statement in statements if statement.names]
+def additions(code: str, original: str) -> str:
+    """The imports, definitions and assignments that `code` has and `original` lacks."""
+    kinds = (*_IMPORTS, *_DEFINITIONS, ast.Assign, ast.AnnAssign)
+    with contextlib.suppress(RecursionError):
+        known = set(map(ast.unparse, _statements(original)))
+        found = [ast.unparse(statement) for statement in _statements(code) if isinstance(statement, kinds)]
+        return "\n".join(statement for statement in found if statement not in known)
+    return ""
 
 
 def definitions(code: str) -> str:

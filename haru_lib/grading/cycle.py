@@ -19,6 +19,7 @@ from haru_lib.grading.execution.job import Setup
 from haru_lib.grading.execution.pool import Pool
 from haru_lib.grading.gradebook import open_gradebook
 from haru_lib.grading.nbgrader_glue.batch import Batch
+from haru_lib.grading.notes import AWAITS_MARKING, FOR_THE_INSTRUCTOR
 from haru_lib.grading.repair.intake import is_notebook
 from haru_lib.grading.reports import pages
 from haru_lib.grading.reports.export import grade_table, write_grades
@@ -92,8 +93,10 @@ def export(course: Course, path: Path, wanted: Sequence[str] = ()) -> None:
         raise GradingError("nothing to export: submitted/ is empty")
     write_grades(path, table)
     print(f"{path}: {len(table)} rows, {sum(standing.score is None for _, standing in table)} of them without a score")
-    if waiting := sum(standing.result.status == "not graded" for _, standing in table):
+    if waiting := sum(standing.status == "not graded" for _, standing in table):
         print(f"{waiting} of those are waiting for `haru grade`")
+    if waiting := sum(standing.status in (AWAITS_MARKING, *FOR_THE_INSTRUCTOR) for _, standing in table):
+        print(f"{waiting} of those are waiting for you in Formgrader")
 
 
 def _strays(course: Course, assignments: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """nbgrader's gradebook: kept in step with source/, and written once for each submission."""
 
 import contextlib
+import logging
 import sqlite3
 from collections.abc import Iterator
 from datetime import datetime
@@ -60,17 +61,20 @@ def resources(assignment: Assignment, student: str = ".") -> Resources:
     return {"nbgrader": names | {"db_url": assignment.course.directory.db_url}}
 
 
-def follow_source(gradebook: api.Gradebook, assignment: Assignment) -> None:
+def follow_source(gradebook: api.Gradebook, assignment: Assignment, log: logging.Logger | None = None) -> None:
     """Record the assignment's cells, unless the gradebook has exactly these already."""
     entry = gradebook.update_or_create_assignment(assignment.name)
     for notebook in entry.notebooks:
         if notebook.name != assignment.notebook and len(entry.notebooks) == 1:
             notebook.name = assignment.notebook  # the instructor renamed the file
     saved = {cell.name: cell.checksum for notebook in entry.notebooks for cell in notebook.source_cells}
+    for name in (api.Student.last_name, api.Student.first_name):  # Formgrader shows a missing one as "None"
+        gradebook.db.query(api.Student).filter(name.is_(None)).update({name: ""})
     gradebook.db.commit()
     cells = [cell for cell in assignment.master.cells if grade_id(cell)]
     if not entry.notebooks or saved != {grade_id(cell): cell.metadata.nbgrader.get("checksum") for cell in cells}:
-        SaveCellsKeepGrades(config=assignment.course.config).preprocess(assignment.master, resources(assignment))
+        saver = SaveCellsKeepGrades(config=assignment.course.config, log=log or logging.getLogger("haru"))
+        saver.preprocess(assignment.master, resources(assignment))
         gradebook.db.expire_all()
 
 
@@ -84,8 +88,24 @@ class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
         with contextlib.suppress(api.MissingEntry):
             notebook = self.gradebook.find_notebook(self.notebook_id, self.assignment_id)
             if notebook.submissions:
+                self._follow_new_ids(notebook)
                 self._add_and_remove_cells(notebook)
         super()._create_notebook(nb)
+
+    def _follow_new_ids(self, notebook: api.Notebook) -> None:
+        """A cell that has gone, and a new one with the same text, are one cell under another ID."""
+        before = {cell.name: cell.source for cell in notebook.source_cells}
+        now = {name: cell["source"] for name, cell in self.new_source_cells.items()}
+        gone = {name: before[name] for name in before.keys() - now.keys()}
+        come = {name: now[name] for name in now.keys() - before.keys()}
+        cells = (*notebook.source_cells, *notebook.grade_cells, *notebook.solution_cells, *notebook.task_cells)
+        for old, text in gone.items():
+            twins = [name for name in come if come[name] == text]
+            if len(twins) == 1 and list(gone.values()).count(text) == 1:
+                self.log.warning("%s: cell %r is now %r, and keeps its marks", self.assignment_id, old, twins[0])
+                for cell in (cell for cell in cells if cell.name == old):
+                    cell.name = twins[0]
+        self.gradebook.db.commit()
 
     def _add_and_remove_cells(self, notebook: api.Notebook) -> None:
         kinds = [
@@ -95,8 +115,9 @@ class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
             (api.SourceCell, list(notebook.source_cells), self.new_source_cells, []),
         ]
         with_marks = kinds[:3]
-        if any({cell.name for cell in present} - wanted.keys() for _, present, wanted, _ in with_marks):
-            self._back_up()
+        removed = [{cell.name for cell in present} - wanted.keys() for _, present, wanted, _ in with_marks]
+        if names := sorted(set[str]().union(*removed)):
+            self._back_up(names)
         db = self.gradebook.db
         for cell_class, present, wanted, row_classes in kinds:
             for name in wanted.keys() - {cell.name for cell in present}:
@@ -112,8 +133,12 @@ class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
                 db.delete(cell)
         db.commit()
 
-    def _back_up(self) -> None:
+    def _back_up(self, removed: list[str]) -> None:
         """A removed exercise takes its manual scores and comments along, so keep a copy."""
+        self.log.warning(
+            "%s no longer has the cells %s. Any manual scores and comments on them are dropped.",
+            *(self.assignment_id, ", ".join(removed)),
+        )
         url = self.gradebook.engine.url
         if url.get_backend_name() != "sqlite":
             return
@@ -123,7 +148,7 @@ class SaveCellsKeepGrades(preprocessors.SaveCells):  # type: ignore[misc]
             contextlib.closing(sqlite3.connect(path)) as copy,
         ):
             old.backup(copy)
-        self.log.warning("Exercises were removed from %s. The gradebook as it was: %s", self.assignment_id, path)
+        self.log.warning("The gradebook as it was: %s", path)
 
 
 def find_submission(gradebook: api.Gradebook, assignment: str, student: str) -> api.SubmittedAssignment | None:
@@ -142,7 +167,7 @@ def enter(
     submission = db.query(api.SubmittedAssignment).filter_by(**keys).one_or_none()
     if submission is None:
         if db.query(api.Student.id).filter_by(id=student).first() is None:
-            db.add(api.Student(id=student))
+            db.add(api.Student(id=student, last_name="", first_name=""))
         submission = api.SubmittedAssignment(**keys)
         db.add(submission)
     submission.timestamp = timestamp
@@ -161,7 +186,7 @@ def graded_students(gradebook: api.Gradebook, assignment: str) -> set[str]:
     return {student for (student,) in query.filter(api.Assignment.name == assignment)}
 
 
-def _is_changed_by_hand(grade: api.Grade) -> bool:
+def is_changed_by_hand(grade: api.Grade) -> bool:
     return grade.manual_score is not None or bool(grade.extra_credit)
 
 
@@ -173,7 +198,7 @@ def withdraw(gradebook: api.Gradebook, assignment: str, student: str) -> None:
         return
     grades = [grade for notebook in submission.notebooks for grade in notebook.grades]
     comments = [comment.manual_comment for notebook in submission.notebooks for comment in notebook.comments]
-    if submission.extension or any(comments) or any(map(_is_changed_by_hand, grades)):
+    if submission.extension or any(comments) or any(map(is_changed_by_hand, grades)):
         for grade in grades:
             grade.auto_score, grade.needs_manual_grade = None, True
         gradebook.db.commit()

@@ -49,7 +49,28 @@ KINDS = {
         "no exercise was attempted; perhaps the wrong copy was handed in",
         "푼 문제가 없습니다. 저장한 파일을 제출했는지 확인하세요.",
     ),
-    "tampering": Kind("graded", True, "the code rebinds what the tests call: {}", ""),
+    "tampering": Kind("graded", True, "the code changes the checks, so the tests ran without the change: {}", ""),
+    "library": Kind("graded", False, "the tests ran without the code's changes to: {}", ""),
+    "equals anything": Kind("graded", True, "an answer equals anything, and was refused: {}", ""),
+    "untouched": Kind("graded", True, "a test passed an untouched answer, which earns nothing: {}", ""),
+    "later cell": Kind(
+        "repaired",
+        False,
+        "tested again after the cells below the test, which define: {}",
+        "검사 셀보다 아래에서 정의한 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
+    ),
+    "rebound": Kind(
+        "graded",
+        False,
+        "a failed answer uses names that the notebook has bound to something else: {}",
+        "파이썬이나 준비 셀이 정한 이름에 다른 값을 넣었고, 틀린 답이 그 이름을 씁니다. 변수 이름을 바꾸세요: {}",
+    ),
+    "undefined": Kind(
+        "graded",
+        False,
+        "a failed answer uses names that no cell defines: {}",
+        "답에서 쓴 이름이 제출한 노트북 어디에도 정의되어 있지 않습니다. 지운 셀에 있던 것인지 보세요: {}",
+    ),
     "given failed": Kind("graded", True, "a cell of the instructor's failed: {}", ""),
     "two answers": Kind(
         "ambiguous",
@@ -74,6 +95,12 @@ KINDS = {
     "out of memory": Kind(
         "crashed", True, "stopped at the memory limit: {}", "메모리 한도를 넘겨 실행을 멈췄습니다: {}"
     ),
+    "forged": Kind(
+        "forged",
+        True,
+        "in this kernel a known wrong answer passes too: {}",
+        "노트북의 코드가 검사의 동작을 바꾸어 자동으로 채점할 수 없었습니다. 담당 교수자가 직접 확인합니다.",
+    ),
     "unreadable": Kind(
         "unreadable",
         True,
@@ -87,7 +114,10 @@ KINDS = {
 
 # A submission's status is the last of these that any of its notes has.
 SCORED = ("graded", "repaired", "timed out", "crashed", "ambiguous")
-STATUSES = (*SCORED, "unreadable", "missing", "not graded")
+FOR_THE_INSTRUCTOR = ("forged", "unreadable")  # no score until one is typed in Formgrader
+# These two follow from the gradebook, not from a note.
+AWAITS_MARKING, MARKED_BY_HAND = "awaits marking", "marked by hand"
+STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, "missing", "not graded")
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from haru_lib.base.files import digest, visible_files, write_whole
 from haru_lib.grading import GradingError
-from haru_lib.grading.notes import KINDS, SCORED, STATUSES, Note
+from haru_lib.grading.notes import FOR_THE_INSTRUCTOR, KINDS, SCORED, STATUSES, Note
 
-VERSION = 2  # version 1 has no misconception ids, and is read as it is
+VERSION = 2  # version 1 lacks some fields, and is read as it is
 FILE_NAME = "result.json"
 
 
@@ -27,6 +28,25 @@ class Failure:
         return self.misconception or self.headline
 
 
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    state: Literal["met", "kept", "failed", "not judged"]  # kept: the starter met it already, so it earns nothing
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A mark that was typed for another answer, or out of other points."""
+
+    mark: float
+    cause: str
+
+    def stands(self, mark: float, is_unresolved: bool) -> bool:
+        """Until the instructor types another mark, or presses Resolve in Formgrader."""
+        return is_unresolved and mark == self.mark
+
+
 @dataclass
 class Result:
     notes: list[Note]
@@ -36,6 +56,10 @@ class Result:
     work: str = ""
     source: str = ""
     tools: str = ""
+    # By the grade_id of the cell that carries the points:
+    points: dict[str, float] = field(default_factory=dict)  # what it was worth
+    requirements: dict[str, list[Requirement]] = field(default_factory=dict)
+    doubts: dict[str, Doubt] = field(default_factory=dict)
 
     @property
     def status(self) -> str:
@@ -44,6 +68,10 @@ class Result:
     @property
     def scored(self) -> bool:
         return self.status in SCORED
+
+    @property
+    def is_in_formgrader(self) -> bool:
+        return self.scored or self.status in FOR_THE_INSTRUCTOR
 
     @property
     def needs_look(self) -> bool:
@@ -66,7 +94,12 @@ class Result:
                 raise GradingError(f"{folder / FILE_NAME} was written by a newer Haru; upgrade this one")
             notes = [Note(**note) for note in document["notes"]]
             failures = {name: Failure(**failure) for name, failure in document["failures"].items()}
-            return cls(notes, failures, *(document[key] for key in ("answers", "work", "source", "tools")))
+            result = cls(notes, failures, *(document[key] for key in ("answers", "work", "source", "tools")))
+            result.points = document.get("points", {})
+            result.doubts = {name: Doubt(**doubt) for name, doubt in document.get("doubts", {}).items()}
+            for name, listed in document.get("requirements", {}).items():
+                result.requirements[name] = [Requirement(**requirement) for requirement in listed]
+            return result
         except (OSError, ValueError, KeyError, TypeError):
             return None
 

@@ -23,6 +23,8 @@ class Answer:
     # What a wrong answer must get: this id or, from a check that gives none, advice that holds these words.
     advice: str = ""
     misconception: str = ""
+    fitted: bool = False  # made to fit the visible tests, so only a hidden one need catch it
+    points: float = 0  # what a wrong answer earns where partial credit is on
 
 
 def bank_of(folder: Path) -> list[Answer]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader import preprocessors, utils
 
-from haru_lib.base.files import digest, visible_files
+from haru_lib.base.files import digest
+from haru_lib.base.scratch import supporting_files
 from haru_lib.grading import GradingError, code
 from haru_lib.grading.assignment.answers import answer_of, reference_answers
 from haru_lib.grading.assignment.folder import CourseFolder
@@ -32,11 +33,6 @@ def is_graded(cell: NotebookNode) -> bool:
     return bool(utils.is_grade(cell) or utils.is_task(cell))
 
 
-def is_given(cell: NotebookNode) -> bool:
-    """Read-only code: the set-up, or an exercise's data."""
-    return bool(cell.cell_type == "code" and utils.is_locked(cell) and not is_test(cell))
-
-
 def _can_sway_a_score(cell: NotebookNode) -> bool:
     return cell.cell_type == "code" or is_graded(cell)
 
@@ -48,7 +44,9 @@ class Exercise:
     id: str
     title: str
     points: float
-    answer_id: str
+    answer_id: str  # empty for a task, which has no answer cell
+    answer_ids: tuple[str, ...] = ()  # with any other answer cells that stand between it and the exercise before
+    is_tested: bool = True  # and not marked by hand
 
 
 class Assignment:
@@ -64,19 +62,19 @@ class Assignment:
         self.master = read_source(notebooks[0], MASTER_STEPS, course.config)  # with stubs and hidden tests
         self.release = apply_steps(self.master, HIDING_STEPS, course.config)
         self.reference = reference_answers(self.source)
-        support = [path for path in visible_files(folder) if path.suffix != ".ipynb"]
-        self.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in support}
+        self.files = supporting_files(folder)
         self.exercises = list(_exercises(self.master))
         heading = re.search(
             r"(?m)^# +(.+)", "\n".join(c.source for c in self.master.cells[:1] if c.cell_type == "markdown")
         )
         self.title = heading[1].replace("`", "").strip() if heading else name
+        self.partial_credit = bool(Grading(config=course.config).partial_credit)
         self.max_score = sum(exercise.points for exercise in self.exercises)
 
         # Mending a typo in the prose changes no score, so it makes no grade stale.
         graded = [(cell.source, cell.metadata.get("nbgrader")) for cell in filter(_can_sway_a_score, self.master.cells)]
         self.digest = hashlib.sha256(
-            (json.dumps(graded, sort_keys=True) + digest(folder, support)).encode()
+            (json.dumps(graded, sort_keys=True) + digest(folder, map(folder.joinpath, self.files))).encode()
         ).hexdigest()
 
     @functools.cached_property
@@ -86,28 +84,13 @@ class Assignment:
         defined = {name: code.defined_names(solution) for name, solution in self.reference.items()}
         return {name: names & tested or names for name, names in defined.items()}
 
-    @functools.cached_property
-    def checker_names(self) -> set[str]:
-        """What the tests call to reach a verdict."""
-        called = {name for cell in self.master.cells if is_test(cell) for name in code.called_names(cell.source)}
-        return (called | {"haru_lib"}).difference({"print", "display"}, *self.answer_names.values())
+    def test_step(self, cell: NotebookNode) -> Step:
+        """A test cut where its hidden part begins, so that feedback knows which advice it may quote."""
+        return cut_test(cell.source, self._hidden_marker)
 
     @functools.cached_property
-    def test_steps(self) -> dict[str, Step]:
-        """Each test cut where its hidden part begins, so that feedback knows which advice it may quote."""
-        marker = preprocessors.ClearHiddenTests(config=self.course.config).begin_test_delimeter
-        # A scratch variable that happens to be called `check` must not fail, or pass, every test below it.
-        given = [cell.source for cell in self.master.cells if is_given(cell)]
-        imported = self.checker_names.difference(*map(code.defined_names, given))
-        again = "".join(f"{line}\n" for source in given for line in code.imports_of(source, imported))
-        steps = {}
-        for cell in filter(is_test, self.master.cells):
-            found = re.search(f"(?m)^.*{re.escape(marker)}", cell.source)
-            cut = found.start() if found else len(cell.source)
-            if not (code.parse(cell.source[:cut]) and code.parse(cell.source[cut:])):
-                cut = 0  # the hidden part lies inside a block
-            steps[grade_id(cell)] = Step("test", again + cell.source[:cut], cell.source[cut:])
-        return steps
+    def _hidden_marker(self) -> str:
+        return str(preprocessors.ClearHiddenTests(config=self.course.config).begin_test_delimeter)
 
     @functools.cached_property
     def setup(self) -> Setup:
@@ -136,17 +119,36 @@ class Assignment:
         return self.course.folder("autograded", self.name, student)
 
 
+@functools.cache
+def cut_test(test: str, marker: str = "BEGIN HIDDEN TESTS") -> Step:
+    found = re.search(f"(?m)^.*{re.escape(marker)}", test)
+    cut = found.start() if found else len(test)
+    if not (code.parse(test[:cut]) and code.parse(test[cut:])):
+        cut = 0  # the hidden part lies inside a block
+    return Step("test", test[:cut], test[cut:])
+
+
 def _exercises(master: NotebookNode) -> Iterable[Exercise]:
-    title = answer = ""
+    title = latest = ""
+    unclaimed: list[str] = []
     solutions = {grade_id(cell) for cell in master.cells if utils.is_solution(cell)}
     for cell in master.cells:
+        name = grade_id(cell)
         if cell.cell_type == "markdown" and (heading := re.match(r"\s*#{1,2} +(.+)", cell.source)):
             title = heading[1].replace("`", "").strip()
-        if utils.is_solution(cell):
-            answer = grade_id(cell)
-        if is_graded(cell):
-            name, named = grade_id(cell), answer_of(grade_id(cell))
-            yield Exercise(
-                name, title or name, float(cell.metadata.nbgrader.points), named if named in solutions else answer
-            )
-            title = ""
+        if name in solutions:
+            latest = name
+            unclaimed.append(name)
+        if not is_graded(cell):
+            continue
+        points = float(cell.metadata.nbgrader.points)
+        if utils.is_task(cell):
+            yield Exercise(name, title or name, points, "", is_tested=False)
+        elif name in solutions:
+            yield Exercise(name, title or name, points, name, (unclaimed.pop(),), is_tested=False)
+        else:
+            answer = answer_of(name) if answer_of(name) in solutions else latest
+            answers = tuple(dict.fromkeys(filter(None, [*unclaimed, answer])))
+            yield Exercise(name, title or name, points, answer, answers)
+            unclaimed = []
+        title = ""

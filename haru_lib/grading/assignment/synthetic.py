@@ -16,19 +16,19 @@ class SyntheticClass:
 
     def notebook(self, right: float, wrong: float = 0) -> tuple[NotebookNode, float]:
         """A notebook with answers right or wrong by these chances, or else blank, and the score that it is due."""
-        answers, solved = {}, set()
+        answers, score = {}, 0.0
         for exercise, reference in self._assignment.reference.items():
             verdict = self._draw(right, wrong)
-            choices = [answer.code for answer in self._bank if (answer.exercise, answer.verdict) == (exercise, verdict)]
-            if verdict == "wrong" and sum(test.answer_id == exercise for test in self._assignment.exercises) > 1:
-                choices = []  # it might pass some of the tests, and the bank does not say which
+            choices = [answer for answer in self._bank if (answer.exercise, answer.verdict) == (exercise, verdict)]
+            tests = [test for test in self._assignment.exercises if test.answer_id == exercise]
             if verdict == "right":
-                choices.append(reference)
-                solved.add(exercise)
-            if choices:
-                answers[exercise] = self._random.choice(choices)
-        score = sum(exercise.points for exercise in self._assignment.exercises if exercise.answer_id in solved)
-        return fill(self._assignment.release, answers), score
+                answers[exercise] = self._random.choice([*(answer.code for answer in choices), reference])
+                score += sum(test.points for test in tests)
+            elif choices and len(tests) == 1:  # of several tests it might pass some, and the bank does not say which
+                chosen = self._random.choice(choices)
+                answers[exercise] = chosen.code
+                score += chosen.points if self._assignment.partial_credit else 0
+        return fill(self._assignment.release, answers), round(score, 6)
 
     def _draw(self, right: float, wrong: float) -> str:
         chance = self._random.random()

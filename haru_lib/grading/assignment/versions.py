@@ -1,7 +1,9 @@
 """From the instructor's notebook to the one that students get."""
 
 import copy
+import re
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -54,12 +56,36 @@ def _starter(source: str) -> str:
     return "\n".join(kept).strip("\n")
 
 
+class CheckCells(stock.CheckCellMetadata):  # type: ignore[misc]
+    """nbgrader's check of the cells' metadata, which does not say where a fault is."""
+
+    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
+        for number, cell in enumerate(nb.cells, 1):
+            name = cell.metadata.get("nbgrader", {}).get("grade_id")
+            if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]+", str(name)):
+                raise ValueError(
+                    f"cell {number} has the ID {name!r}; nbgrader takes only ASCII letters, digits, _ and -"
+                )
+        return super().preprocess(nb, resources)  # type: ignore[no-any-return]
+
+
+def refuse_autotests(nb: NotebookNode, where: object) -> None:
+    """To Python such a line is a comment, so any answer would pass."""
+    for number, cell in enumerate(nb.cells, 1):
+        if cell.cell_type == "code" and re.search(r"(?m)^\s*###\s*(HASHED\s+)?AUTOTEST\b", cell.source):
+            name = cell.metadata.get("nbgrader", {}).get("grade_id", number)
+            raise GradingError(
+                f"{where}: cell {name} has `### AUTOTEST`, which Haru does not expand, so any answer would pass. "
+                "Write it as an assert or a check."
+            )
+
+
 # The first steps give the notebook that is graded; the rest take the hidden tests out of it.
 MASTER_STEPS = [
     stock.LockCells,
     ClearSolutionsKeepStarter,
     stock.ClearOutput,
-    stock.CheckCellMetadata,
+    CheckCells,
     stock.ComputeChecksums,
 ]
 HIDING_STEPS = [stock.ClearHiddenTests, stock.ClearMarkScheme, stock.ComputeChecksums]

@@ -47,8 +47,8 @@ class _File:
 
 def collect(course: CourseFolder, download: Path, only: str | None = None) -> Collected:
     """`only` names the assignment of the files that do not show it themselves."""
-    assignments = _Assignments(course)
     outcome = Collected()
+    assignments = _Assignments(course, outcome.remarks)
     with ExitStack() as cleanup:
         entries = read_download(download, cleanup)
         if not entries:
@@ -101,8 +101,13 @@ def _place_all(course: CourseFolder, files: list[_File], default: str, outcome: 
 class _Assignments:
     """Tells assignments apart by the cells that only one of them has, and failing that by name."""
 
-    def __init__(self, course: CourseFolder) -> None:
-        self._all = {name: Assignment(course, name) for name in course.assignments()}
+    def __init__(self, course: CourseFolder, remarks: list[str]) -> None:
+        self._names, self._all = course.assignments(), {}
+        for name in self._names:
+            try:
+                self._all[name] = Assignment(course, name)
+            except GradingError as error:  # one broken source must not hold up the others
+                remarks.append(f"{name} is known by its name alone, since its source cannot be read: {error}")
         marks = {
             name: {mark for cell in a.release.cells for mark in (grade_id(cell), essence(cell.source))}
             for name, a in self._all.items()
@@ -113,8 +118,8 @@ class _Assignments:
 
     def named_in(self, text: str) -> str:
         """hw3_loops is named by its whole name or by hw3."""
-        patterns = {name: rf"(?<![a-z]){re.escape(name.split('_')[0])}(?!\d)" for name in self._all}
-        whole = [name for name in self._all if name.lower() in text.lower()]
+        patterns = {name: rf"(?<![a-z]){re.escape(name.split('_')[0])}(?!\d)" for name in self._names}
+        whole = [name for name in self._names if name.lower() in text.lower()]
         found = whole or [name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)]
         return found[0] if len(found) == 1 else ""
 
@@ -126,7 +131,7 @@ class _Assignments:
             marks = (mark for cell in cells for mark in (cell.grade_id, essence(cell.source)))
             if votes := Counter(self._owner_of[mark] for mark in marks if mark in self._owner_of):
                 file.assignment = votes.most_common(1)[0][0]
-            if file.assignment and cells:
+            if file.assignment in self._all and cells:
                 file.answered = bool(Match(self._all[file.assignment], cells).answers)
                 file.blank = not file.answered
         except Unreadable:

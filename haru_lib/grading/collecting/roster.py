@@ -147,9 +147,9 @@ def enrol(gradebook: api.Gradebook, people: list[Person], *, from_roster: bool) 
     """Add or update these students. Nobody is removed."""
     known = {student.id: student for student in gradebook.db.query(api.Student)}
     for person in people:
-        student = known.get(person.id) or api.Student(id=person.id)
+        student = known.get(person.id) or api.Student(id=person.id, last_name="", first_name="")
         if person.name:
-            student.last_name, student.first_name = person.last_name, person.first_name or None
+            student.last_name, student.first_name = person.last_name, person.first_name
         student.email = person.email or student.email
         if from_roster:  # never NULL, which marks a student who was only met in a download
             student.lms_user_id = person.lms_id or student.lms_user_id or ""

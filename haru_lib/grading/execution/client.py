@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import psutil
@@ -16,13 +16,15 @@ import zmq
 from jupyter_client.session import Session
 
 from haru_lib.grading import GradingError
-from haru_lib.grading.execution.job import Incident, Outcome, Setup
+from haru_lib.grading.execution.job import Incident, Order, Outcome, Setup
 from haru_lib.grading.execution.misconceptions import misconception_in
 
 START_SECONDS = 120
 MAX_PROCESSES = 64
 _GRACE_SECONDS = 2  # for an interrupt to work, and for output to follow the reply
 _WATCH_SECONDS = 0.25
+_STUDENTS = Order()
+_MAX_FINDINGS, _MAX_FINDING_CHARS = 200, 300
 _CUT = {"output_type": "stream", "name": "stdout", "text": "\n... 출력이 너무 길어 여기서 줄였습니다 ...\n"}
 
 
@@ -52,9 +54,9 @@ class Kernel:
                 raise GradingError("a kernel did not start; check the installation with `haru doctor`")
         self._resting_mb = self._process.memory_info().rss >> 20
 
-    def execute(self, code: str, seconds: float, *, silent: bool = False) -> Outcome:
+    def execute(self, code: str, seconds: float, order: Order = _STUDENTS, *, silent: bool = False) -> Outcome:
         content = {"code": code, "silent": silent, "allow_stdin": False, "stop_on_error": False}
-        request = self._session.msg("execute_request", content)
+        request = self._session.msg("execute_request", content, metadata={"haru": asdict(order)})
         with contextlib.suppress(zmq.Again):  # a dead kernel is noticed below
             self._shell.send_multipart(self._session.serialize(request), zmq.NOBLOCK)
         cell = _RunningCell(request["msg_id"], _Outputs(self._setup.output_chars), time.monotonic() + seconds)
@@ -71,7 +73,9 @@ class Kernel:
         if cell.reply is None or (incident and self._used()[0] > self._setup.memory_mb / 4):
             self.usable = False
         error = self._error(reply, incident)
-        return Outcome(cell.outputs.kept, error, incident, misconception=misconception_in(reply) or "")
+        return Outcome(
+            cell.outputs.kept, error, incident, misconception=misconception_in(reply) or "", **_findings(reply)
+        )
 
     def _listen(self, cell: "_RunningCell") -> None:
         for channel, _ in self._poller.poll(50):
@@ -156,6 +160,23 @@ class Kernel:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._shell.close(linger=0)
         self._iopub.close(linger=0)
+
+
+def _findings(reply: dict[str, Any]) -> dict[str, Any]:
+    """What the kernel's guard reported, cut down to short texts."""
+
+    def short(text: object) -> str:
+        return str(text).partition("\n")[0][:_MAX_FINDING_CHARS]
+
+    match reply.get("haru"):
+        case {"rebound": list(rebound), "replaced": list(replaced), "requirements": dict(requirements)}:
+            reached = list(requirements.items())[:_MAX_FINDINGS]
+            return {
+                "rebound": list(map(short, rebound[:_MAX_FINDINGS])),
+                "replaced": list(map(short, replaced[:_MAX_FINDINGS])),
+                "requirements": {short(name): short(advice) for name, advice in reached},
+            }
+    return {}
 
 
 @dataclass

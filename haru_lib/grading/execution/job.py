@@ -26,12 +26,40 @@ class Step:
     role: Literal["given", "answer", "added", "test"]
     code: str
     hidden: str = ""  # the rest of a test, run only when `code` has passed
+    # For a test: known wrong answers. After a pass it is run on the first of them, and has to fail.
+    decoys: tuple[str, ...] = ()
+    starter: str = ""  # for a test in a rehearsal: the answer cell as it is handed out
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How an assignment's tests are shielded from a student's code. A rehearsal finds those that its solution meets."""
+
+    apart: bool = True  # whether our cells have names of their own
+    free: tuple[str, ...] = ()  # names of ours that the solution itself changes, so that any answer may
+    partial_credit: bool = False
 
 
 @dataclass(frozen=True)
 class Job:
     steps: list[Step]
     files: dict[str, bytes]  # the instructor's, for the working folder
+    folder: str = "assignment"  # its name
+    rules: Rules = Rules()
+    rehearsal: bool = False  # of the instructor's solution: choose among each test's decoys, and try its starter
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the grader tells the kernel along with a cell."""
+
+    kind: Literal["student", "given", "test"] = "student"
+    apart: bool = True
+    free: tuple[str, ...] = ()
+    continued: bool = False  # this is the hidden part of the test that has just run
+    restored: bool = False  # undo for this test what the student's code changed in the library
+    forgiving: bool = False  # go on after a failed requirement
+    stand_in: str | None = None  # an answer to test in place of the student's
 
 
 @dataclass
@@ -43,3 +71,15 @@ class Outcome:
     incident: Incident = ""
     in_hidden: bool = False
     misconception: str = ""  # its id, if a check failed and gave one
+
+    # The rest is said of tests.
+    requirements: dict[str, str] = field(default_factory=dict)  # those reached, each with its advice if it failed
+    all_judged: bool = False  # after a failure, whether the checks went on to the end
+    rebound: list[str] = field(default_factory=list)  # our names and builtins that the student's code changed
+    replaced: list[str] = field(default_factory=list)  # what it had changed in the library; the test ran without that
+    forged: bool = False  # a known wrong answer passed too
+    needed_later: list[str] = field(default_factory=list)  # it passed only once later cells had defined these
+
+    # And this of tests in a rehearsal.
+    decoy: str = ""
+    starter_meets: list[str] = field(default_factory=list)

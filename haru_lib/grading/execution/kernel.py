@@ -1,4 +1,4 @@
-"""The kernel that runs students' code: ipykernel with capped output and no way to exit by accident."""
+"""The kernel that runs students' code: ipykernel with capped output, limits and a guard."""
 
 import os
 import sys
@@ -8,10 +8,13 @@ sys.modules.setdefault("debugpy", None)  # type: ignore[arg-type]  # slow to loa
 
 import zmq  # noqa: E402
 from ipykernel.iostream import OutStream  # noqa: E402
+from ipykernel.ipkernel import IPythonKernel  # noqa: E402
 from ipykernel.kernelapp import IPKernelApp  # noqa: E402
 from traitlets.config import Config  # noqa: E402
 
 from haru_lib.grading.execution import misconceptions  # noqa: E402
+from haru_lib.grading.execution.guard import Guard  # noqa: E402
+from haru_lib.grading.execution.job import Order  # noqa: E402
 
 
 class CappedStream(OutStream):
@@ -29,6 +32,17 @@ class CappedStream(OutStream):
             super().write(string[: self.limit + 1 - self._written])
         self._written += len(string)
         return len(string)
+
+
+class GuardedKernel(IPythonKernel):
+    """Takes the grader's order from a request's metadata, and adds its findings to the reply."""
+
+    guard: Guard
+
+    async def do_execute(self, *args: Any, cell_meta: Any = None, **kwargs: Any) -> dict[str, Any]:
+        with self.guard.around(Order(**cell_meta["haru"])) as findings:
+            reply: dict[str, Any] = await super().do_execute(*args, **kwargs)  # type: ignore[no-untyped-call]
+        return reply | {"haru": findings}
 
 
 class GradingKernel(IPKernelApp):
@@ -67,10 +81,11 @@ def serve(app: GradingKernel, *, memory_mb: int, disk_mb: int, output_chars: int
     config.Kernel._execute_sleep = 0  # private; a pause after each cell for its output, which the grader awaits anyway
     app.update_config(config)
     app.outstream_class = f"{__name__}.CappedStream"
+    app.kernel_class = GuardedKernel
     app.capture_fd_output = False
     app.initialize([])  # type: ignore[no-untyped-call]
     misconceptions.load_ipython_extension(app.shell)
-    app.shell.ask_exit = lambda: None  # type: ignore[union-attr]  # a stray exit() ends nothing
+    app.kernel.guard = Guard(app.shell)
     _limit(memory_mb, disk_mb)
     app.start()  # type: ignore[no-untyped-call]
 

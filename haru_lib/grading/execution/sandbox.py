@@ -23,6 +23,7 @@ def environment(setup: Setup) -> dict[str, str]:
     variables |= {
         "PATH": os.path.dirname(sys.executable) + os.pathsep + system_path,
         "HARU_MODE": "offline",
+        "HARU_DATA": setup.data or str(data_of(None)),
         "NBGRADER_EXECUTION": "autograde",
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": "0",  # a regrade gives the same score
@@ -32,8 +33,6 @@ def environment(setup: Setup) -> dict[str, str]:
     }
     if LIBRARY.parent.name != "site-packages":
         variables["PYTHONPATH"] = str(LIBRARY.parent)
-    if setup.data:
-        variables["HARU_DATA"] = setup.data
     return variables
 
 

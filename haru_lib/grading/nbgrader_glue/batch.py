@@ -4,6 +4,7 @@ Workers only run code. This process alone reads submissions and writes the grade
 """
 
 import contextlib
+import copy
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 from nbgrader import api, utils
 from nbgrader.converters import Autograde
 from tqdm import tqdm
@@ -24,16 +26,23 @@ from haru_lib.base.text import printable, read_text
 from haru_lib.grading import GradingError
 from haru_lib.grading import gradebook as book
 from haru_lib.grading.assignment import Assignment, grade_id
-from haru_lib.grading.assignment.answers import fill
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.assignment.settings import Grading
-from haru_lib.grading.assignment.versions import notebook_bytes
+from haru_lib.grading.assignment.versions import notebook_bytes, refuse_autotests
 from haru_lib.grading.execution.job import Outcome, Setup
 from haru_lib.grading.execution.pool import LocalPool, Pool, data_files, library_digest
+from haru_lib.grading.nbgrader_glue.credit import requirements_of
+from haru_lib.grading.nbgrader_glue.marks import doubts
+from haru_lib.grading.nbgrader_glue.rehearsal import Runnable, rehearse
 from haru_lib.grading.nbgrader_glue.verdict import apply_outcomes
 from haru_lib.grading.notes import Note, merged
-from haru_lib.grading.repair.intake import Runnable, copy_receipts, read_submission
-from haru_lib.grading.results import FILE_NAME, Result, work_digest
+from haru_lib.grading.repair.intake import copy_receipts, read_submission
+from haru_lib.grading.repair.prose import as_typed
+from haru_lib.grading.results import Result, work_digest
+
+_UNREAD = "**The submitted file could not be read, so this is the blank assignment.** A score typed here counts."
+
+Preprocessor = Callable[[NotebookNode, book.Resources], tuple[NotebookNode, book.Resources]]
 
 
 @dataclass
@@ -75,7 +84,7 @@ class Batch:
             )
         return pool
 
-    def preprocessors(self, listed: list[type | str]) -> list[Callable[[NotebookNode, book.Resources], object]]:
+    def preprocessors(self, listed: list[type | str]) -> list[Preprocessor]:
         return [_class_of(step)(parent=self.converter) for step in listed]
 
 
@@ -91,23 +100,26 @@ class _AssignmentRun:
         self.after = batch.preprocessors(self.converter.autograde_preprocessors)
         limits = replace(assignment.setup, kernel="", preload=(), data="", private=())
         self.tools = f"{library_digest()[:16]} {digest(*data_files(assignment.setup))[:16]} {limits}"
+        if assignment.partial_credit:
+            self.tools += " partial credit"
 
     def run(self) -> None:
         assignment = self.assignment
+        refuse_autotests(assignment.master, assignment.name)
         students = assignment.course.selected_students("submitted", assignment.name)
         todo = set(students) if self.converter.force else set(filterfalse(self._up_to_date, students))
         pool = self._pool() if todo else None  # first, so that its imports overlap with the gradebook's set-up
 
         self.gradebook = self.cleanup.enter_context(book.open_gradebook(assignment.course))
-        book.follow_source(self.gradebook, assignment)
+        book.follow_source(self.gradebook, assignment, self.log)
         self.entry = self.gradebook.find_notebook(assignment.notebook, assignment.name)
         cells = (*self.entry.grade_cells, *self.entry.solution_cells, *self.entry.task_cells)
         self.cell_names = {cell.id: cell.name for cell in cells}
 
         for student in set(assignment.course.selected_students("autograded", assignment.name)) - set(students):
-            self._store_unscored(student, Result([Note("missing")]))  # the submission was taken away
+            self._withdraw(student, Result([Note("missing")]))  # the submission was taken away
         for student in set(students) - todo - book.graded_students(self.gradebook, assignment.name):
-            if (result := Result.load(assignment.autograded(student))) and result.scored:
+            if (result := Result.load(assignment.autograded(student))) and result.is_in_formgrader:
                 todo.add(student)  # the gradebook was deleted
         if todo:
             self._grade_all(sorted(todo), pool or self._pool())
@@ -124,14 +136,17 @@ class _AssignmentRun:
         return old.work == work_digest(self.assignment.submitted(student))
 
     def _grade_all(self, students: list[str], pool: Pool) -> None:
-        reference = Runnable.of(self.assignment, fill(self.assignment.master, self.assignment.reference))
-        trial: Future[list[Outcome]] | None = pool.submit(reference.job)
+        self.plan = rehearse(self.assignment, pool, self.log)
+        out_of_time = []
         with tqdm(total=len(students), desc=self.assignment.name, unit="notebook", disable=None, leave=False) as bar:
             for work, outcomes in self._executed(students, pool, bar.update):
-                if trial:
-                    self._check_reference(reference, trial.result())
-                    trial = None
-                self._store(work, outcomes)
+                if _may_have_lost_to_the_clock(work.runnable, outcomes):
+                    out_of_time.append(work)
+                else:
+                    self._store_run(work, outcomes)
+                    bar.update()
+            for work in out_of_time:  # the machine may have been busy
+                self._store_run(work, pool.submit(work.runnable.job).result())
                 bar.update()
 
     def _executed(
@@ -149,18 +164,6 @@ class _AssignmentRun:
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:  # Windows needs it for Ctrl-C
                 yield running.pop(future), future.result()
 
-    def _check_reference(self, reference: Runnable, outcomes: list[Outcome]) -> None:
-        """A broken installation or test must not turn into a class full of zeros."""
-        for cell, step, outcome in zip(reference.cells, reference.job.steps, outcomes, strict=True):
-            if outcome.error and grade_id(cell):
-                fault = (
-                    f"{self.assignment.name}: your own solution fails in cell {grade_id(cell)!r} "
-                    f"({outcome.error['ename']}: {outcome.error['evalue'][:300]})"
-                )
-                if step.role == "given":
-                    raise GradingError(f"{fault}. Nothing was graded.")
-                self.log.warning("%s. Check that cell before you hand the scores back.", fault)
-
     def _prepare(self, student: str) -> _Work | None:
         folder = self.assignment.submitted(student)
         result = Result([], work=work_digest(folder), source=self.assignment.digest, tools=self.tools)
@@ -171,14 +174,25 @@ class _AssignmentRun:
         self.converter.run_pre_convert_hook()
         nb, result.notes = read_submission(self.assignment, folder)
         if nb is None:
-            self._store_unscored(student, result)
+            self._store_unread(student, result)
             return None
         for preprocessor in self.before:
-            preprocessor(nb, book.resources(self.assignment, student))
-        result.answers = {grade_id(cell): cell.source for cell in nb.cells if utils.is_solution(cell)}
-        return _Work(student, nb, Runnable.of(self.assignment, nb), result)
+            nb, _ = preprocessor(nb, book.resources(self.assignment, student))
+        result.answers = {grade_id(cell): as_typed(cell.source) for cell in nb.cells if utils.is_solution(cell)}
+        return _Work(student, nb, Runnable.of(self.assignment, nb, self.plan), result)
 
-    def _store_unscored(self, student: str, result: Result) -> None:
+    def _store_unread(self, student: str, result: Result) -> None:
+        """Formgrader gets a blank notebook for an unreadable one, so that a score can be typed there."""
+        if not result.is_in_formgrader:
+            return self._withdraw(student, result)
+        nb = copy.deepcopy(self.assignment.master)
+        notice = new_markdown_cell(_UNREAD)
+        if nb.nbformat_minor < 5:
+            del notice["id"]
+        nb.cells.insert(0, notice)
+        self._store(student, nb, result)
+
+    def _withdraw(self, student: str, result: Result) -> None:
         folder = self.assignment.autograded(student)
         book.withdraw(self.gradebook, self.assignment.name, student)
         if (stale := folder / f"{self.assignment.notebook}.ipynb").exists():
@@ -186,30 +200,44 @@ class _AssignmentRun:
         result.notes = merged(result.notes)
         result.save(folder)
 
-    def _store(self, work: _Work, outcomes: list[Outcome]) -> None:
-        """result.json goes first and returns last, so that work cut short by Ctrl-C is graded again."""
-        assignment, student, result = self.assignment, work.student, work.result
-        folder = assignment.autograded(student)
-        earlier = Result.load(folder)
-        (folder / FILE_NAME).unlink(missing_ok=True)
-        apply_outcomes(assignment, work.runnable, outcomes, result)
+    def _store_run(self, work: _Work, outcomes: list[Outcome]) -> None:
+        apply_outcomes(self.assignment, work.runnable, outcomes, work.result)
+        for cell, outcome in zip(work.runnable.cells, outcomes, strict=True):
+            rehearsed = self.plan.tests.get(grade_id(cell), Outcome())
+            if self.plan.rules.partial_credit and len(rehearsed.requirements) > 1:
+                work.result.requirements[grade_id(cell)] = requirements_of(outcome, rehearsed)
+        self._store(work.student, work.nb, work.result)
+
+    def _store(self, student: str, nb: NotebookNode, result: Result) -> None:
+        """result.json is marked stale first and written last, so that work cut short by Ctrl-C is graded again."""
+        assignment, folder = self.assignment, self.assignment.autograded(student)
+        if earlier := Result.load(folder):
+            replace(earlier, source="").save(folder)
         timestamp = _timestamp(assignment.submitted(student), result.notes)
         result.notes = merged(result.notes)
+        result.points = {exercise.id: exercise.points for exercise in assignment.exercises}
 
         entry = book.enter(self.gradebook, self.entry, student, timestamp)
+        grades = {self.cell_names[grade.cell_id]: grade for grade in entry.grades}
+        result.doubts = doubts(assignment, grades, earlier, result)
         if result.needs_look or (earlier and earlier.needs_look):  # otherwise a flag is the instructor's own
             entry.flagged = result.needs_look
         resources = book.resources(assignment, student)
-        late = entry.assignment.total_seconds_late > 0
-        resources["haru"] = {"gradebook": self.gradebook, "work": entry, "cell_names": self.cell_names, "late": late}
+        resources["haru"] = {"gradebook": self.gradebook, "work": entry, "cell_names": self.cell_names}
+        resources["haru"] |= {"late": entry.assignment.total_seconds_late > 0, "result": result}
         for preprocessor in self.after:
-            preprocessor(work.nb, resources)
+            nb, _ = preprocessor(nb, resources)
 
-        write_whole(folder / f"{assignment.notebook}.ipynb", notebook_bytes(work.nb))
+        write_whole(folder / f"{assignment.notebook}.ipynb", notebook_bytes(nb))
         copy_receipts(assignment.submitted(student), folder)
         result.save(folder)
         self.converter.notebooks = [str(assignment.submitted(student) / f"{assignment.notebook}.ipynb")]
         self.converter.run_post_convert_hook()
+
+
+def _may_have_lost_to_the_clock(runnable: Runnable, outcomes: list[Outcome]) -> bool:
+    tests = [outcome for step, outcome in zip(runnable.job.steps, outcomes, strict=True) if step.role == "test"]
+    return any(outcome.incident == "timed out" for outcome in outcomes) and any(test.error for test in tests)
 
 
 def _timestamp(folder: Path, notes: list[Note]) -> datetime | None:

@@ -63,9 +63,11 @@ class FeedbackLoop(_Loop):
     def convert(self, names: list[str]) -> None:
         for assignment, table in map(self.table, names):
             written = pages.write_feedback(assignment, table)
+            with open_gradebook(self.course) as gradebook:
+                pages.zip_feedback(assignment, standings(gradebook, assignment))  # of everyone, whoever was asked for
             self.converter.log.info("%s: feedback written for %d of %d", assignment.name, written, len(table))
             for standing in table:
-                if standing.result.status == "not graded":
+                if standing.status == "not graded":
                     self.converter.log.warning("%s: %s", standing.student, standing.explanation)
 
 

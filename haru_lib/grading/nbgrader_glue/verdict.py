@@ -7,11 +7,13 @@ from dataclasses import replace
 import nbformat
 from nbgrader.utils import compute_checksum, is_solution
 
+from haru_lib.base.equality import EqualsAnything
 from haru_lib.base.text import printable
+from haru_lib.grading import code
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.execution.job import Outcome
+from haru_lib.grading.nbgrader_glue.rehearsal import Runnable
 from haru_lib.grading.notes import Note
-from haru_lib.grading.repair.intake import Runnable
 from haru_lib.grading.results import Failure, Result
 
 _NOT_ATTEMPTED = Failure("아직 풀지 않은 문제입니다.", attempted=False)
@@ -22,30 +24,86 @@ _INCIDENTS = {
 }
 _HIDDEN = "공개된 검사는 통과했지만 다른 입력을 쓰는 비공개 검사에서 틀렸습니다."
 _MAX_DETAIL = 3000
+_CHECKS = re.compile(r"haru_lib\.(checks|chapters|base)\.")
 
 
 def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Outcome], result: Result) -> None:
-    """Give each cell its outputs, with an error exactly when the cell did not run to its end, and fill `result`."""
-    by_id: dict[str, Outcome] = {}
-    untouched = set()
+    """Give each cell its outputs, with an error exactly when the cell earns less than its points, and fill `result`."""
+    by_id = {grade_id(cell): outcome for cell, outcome in zip(runnable.cells, outcomes, strict=True)}
+    own_code = [step.code for step in runnable.job.steps if step.role in ("answer", "added")]
+    untouched = _untouched(assignment, runnable)
+    for exercise in assignment.exercises:
+        if not exercise.is_tested:
+            if _is_unchanged(assignment, exercise.answer_id, result):
+                result.failures[exercise.id] = _NOT_ATTEMPTED
+            continue
+        test, answer = by_id[exercise.id], by_id.get(exercise.answer_id)
+        result.notes += _notes_on_honesty(exercise.id, test)
+        if exercise.answer_ids and untouched.issuperset(exercise.answer_ids):
+            _refuse_untouched(exercise.id, test, result)
+        elif test.error:
+            result.failures[exercise.id] = _failure(test, answer)
+            result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
+        result.notes += [Note("later cell", name) for name in test.needed_later]
+    _show(runnable, outcomes, result)
+
+
+def _show(runnable: Runnable, outcomes: list[Outcome], result: Result) -> None:
     for count, (cell, step, outcome) in enumerate(zip(runnable.cells, runnable.job.steps, outcomes, strict=True), 1):
         errors = [{"output_type": "error", **outcome.error}] if outcome.error else []
         cell.outputs = nbformat.from_dict(outcome.outputs + errors)
         cell.execution_count = count
-        by_id[grade_id(cell)] = outcome
         name = grade_id(cell) or f"In [{count}] «{printable(' '.join(cell.source.split())[:40])}»"
         if outcome.incident:
             result.notes.append(Note(outcome.incident, name))
         elif outcome.error and step.role == "given" and grade_id(cell):
             result.notes.append(Note("given failed", f"{name} ({outcome.error['ename']})"))
-        if is_solution(cell) and cell.metadata.nbgrader.checksum == compute_checksum(cell):
-            untouched.add(name)
 
-    for exercise in assignment.exercises:
-        test = by_id.get(exercise.id)
-        if test and test.error and exercise.id in assignment.test_steps:
-            blank = exercise.answer_id in untouched
-            result.failures[exercise.id] = _NOT_ATTEMPTED if blank else _failure(test, by_id.get(exercise.answer_id))
+
+def _is_unchanged(assignment: Assignment, answer: str, result: Result) -> bool:
+    blanks = {grade_id(cell): cell.source for cell in assignment.master.cells if is_solution(cell)}
+    return answer in blanks and blanks[answer] == result.answers.get(answer)
+
+
+def _untouched(assignment: Assignment, runnable: Runnable) -> set[str]:
+    """Answer cells that are as they were handed out, and that no cell of the student's own fills in."""
+    filled_in = set[str]().union(
+        *(code.changed_names(step.code) for step in runnable.job.steps if step.role == "added")
+    )
+    answers = [cell for cell in runnable.cells if is_solution(cell)]
+    unchanged = {grade_id(cell) for cell in answers if cell.metadata.nbgrader.checksum == compute_checksum(cell)}
+    return {name for name in unchanged if filled_in.isdisjoint(assignment.answer_names[name])}
+
+
+def _refuse_untouched(name: str, test: Outcome, result: Result) -> None:
+    result.failures[name] = _NOT_ATTEMPTED
+    test.requirements, test.all_judged = {}, False
+    if test.error is None:
+        test.error = {
+            "ename": "NotAttempted",
+            "evalue": _NOT_ATTEMPTED.headline,
+            "traceback": [_NOT_ATTEMPTED.headline],
+        }
+        result.notes.append(Note("untouched", name))
+
+
+def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:
+    notes = [Note("forged", name)] if test.forged else []
+    if test.misconception == EqualsAnything.misconception:
+        notes.append(Note("equals anything", name))
+    for label in map(printable, test.replaced):
+        is_harmless = label.startswith(("builtins.", "IPython", "haru_lib.")) and not _CHECKS.match(label)
+        notes.append(Note("library" if is_harmless else "tampering", label))
+    return notes
+
+
+def _notes_on_names(test: Outcome, answer: Outcome | None, answer_code: str, own_code: list[str]) -> list[Note]:
+    """Causes of a failure that lie outside the answer's cell. Only names in the student's own code are quoted."""
+    used = code.reached_names(answer_code, own_code)
+    notes = [Note("rebound", name) for name in test.rebound if name in used]
+    errors = [outcome.error["evalue"] for outcome in (answer, test) if outcome and outcome.error]
+    lacking = set(re.findall(r"name '(\w+)' is not defined", "\n".join(errors))) & used
+    return notes + [Note("undefined", name) for name in sorted(lacking.difference(*map(code.bound_names, own_code)))]
 
 
 def _failure(test: Outcome, answer: Outcome | None) -> Failure:
@@ -64,7 +122,7 @@ def _failure(test: Outcome, answer: Outcome | None) -> Failure:
 
 
 def _advice(name: str, message: str, cause: Outcome) -> Failure:
-    if name == "CheckFailed" and message:
+    if message and (name == "CheckFailed" or cause.misconception):
         # A check's first line names the mistake without quoting the input, so it is safe even from a hidden test.
         headline, _, detail = message.partition("\n")
         return Failure(headline[:300], detail.strip("\n")[:_MAX_DETAIL], misconception=cause.misconception)

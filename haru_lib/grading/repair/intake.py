@@ -5,17 +5,16 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import nbformat
 from nbformat import NotebookNode
-from nbgrader.utils import is_solution
 
 from haru_lib.base.files import visible_files, write_whole
 from haru_lib.base.text import printable
-from haru_lib.grading import code
-from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.execution.job import Job, Step
+from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.matching import Match
 from haru_lib.grading.repair.notebook_file import Unreadable, check_size, essence, read_cells
+from haru_lib.grading.repair.prose import for_formgrader
 
 MAX_NOTEBOOKS = 20
 RECEIPTS = ("timestamp.txt", "submission_secret.txt")  # nbgrader's own files
@@ -54,8 +53,7 @@ def read_submission(assignment: Assignment, folder: Path) -> tuple[NotebookNode 
     notes = best.notes + pile.notes(others) + _notes_on_the_choice(ranked, f"{assignment.notebook}.ipynb")
     if not best.answers and assignment.reference:
         notes.append(Note("blank"))
-    nb = _rebuild(assignment, best)
-    return nb, notes + _signs_of_tampering(assignment, nb)
+    return _rebuild(assignment, best), notes
 
 
 def _sort_files(assignment: Assignment, folder: Path) -> tuple[dict[Path, str], list[str]]:
@@ -122,19 +120,6 @@ def _notes_on_the_choice(ranked: list[_Candidate], expected_name: str) -> list[N
     return [] if best.name == expected_name else [Note("renamed", best.name)]
 
 
-def _signs_of_tampering(assignment: Assignment, nb: NotebookNode) -> list[Note]:
-    """Tests share a process with the student's code. That cannot be prevented, but the plain cases can be shown."""
-    rebound: set[str] = set()
-    for cell in (cell for cell in nb.cells if cell.cell_type == "code" and not is_test(cell)):
-        if not any(name in cell.source for name in assignment.checker_names):
-            continue
-        if is_solution(cell) or cell.metadata.get("haru_added"):
-            rebound |= code.defined_names(cell.source) | code.patched_names(cell.source)
-        elif rebound:
-            rebound -= code.defined_names(cell.source)  # the instructor's cell puts these back
-    return [Note("tampering", name) for name in sorted(rebound & assignment.checker_names)]
-
-
 def _answers(match: Match) -> set[tuple[int, str]]:
     return {(slot, essence(text)) for slot, text in match.answers.items()}
 
@@ -150,11 +135,11 @@ def _rebuild(assignment: Assignment, match: Match) -> NotebookNode:
                 added.update(cell_type="code", outputs=[], execution_count=None)
             if nb.nbformat_minor >= 5:
                 added.id = f"haru-added-{index}"
-            nb.cells.append(_with_text(added, match.cells[index].source))
+            nb.cells.append(_with_text(added, match.cells[index].source, match))
         if cell is None:
             break
         if slot in match.answers:
-            _with_text(cell, match.answers[slot])
+            _with_text(cell, match.answers[slot], match)
         elif cell.cell_type == "code" and not grade_id(cell) and slot in match.found:
             theirs = match.cells[match.found[slot]].source  # a cell to play with
             if essence(theirs) != essence(cell.source):
@@ -163,27 +148,11 @@ def _rebuild(assignment: Assignment, match: Match) -> NotebookNode:
     return nb
 
 
-def _with_text(cell: NotebookNode, text: str) -> NotebookNode:
-    # Formgrader renders Markdown, and any script in it would run with the instructor's rights.
-    cell.source = text if cell.cell_type == "code" else text.replace("<", "&lt;")
+def _with_text(cell: NotebookNode, text: str, match: Match) -> NotebookNode:
+    if cell.cell_type == "code":
+        cell.source = text
+        return cell
+    cell.source, pictures = for_formgrader(text, match.pictures)
+    if pictures:
+        cell.attachments = nbformat.from_dict(cell.get("attachments", {}) | pictures)
     return cell
-
-
-@dataclass
-class Runnable:
-    """A notebook's code cells, and the job that runs them."""
-
-    cells: list[NotebookNode]
-    job: Job
-
-    @classmethod
-    def of(cls, assignment: Assignment, nb: NotebookNode) -> "Runnable":
-        def step(cell: NotebookNode) -> Step:
-            if is_test(cell):
-                return assignment.test_steps[grade_id(cell)]
-            if is_solution(cell):
-                return Step("answer", cell.source)
-            return Step("added" if cell.metadata.get("haru_added") else "given", cell.source)
-
-        cells = [cell for cell in nb.cells if cell.cell_type == "code"]
-        return cls(cells, Job([step(cell) for cell in cells], assignment.files))

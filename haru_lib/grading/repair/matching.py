@@ -5,20 +5,22 @@ and its place before a test. What remains is the student's own.
 """
 
 from collections import Counter
+from dataclasses import replace
 
-from nbgrader.utils import is_solution
+from nbgrader.utils import is_grade, is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.code import defined_names
+from haru_lib.grading.code import additions, bound_names, defined_names
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
+from haru_lib.grading.repair.prose import Pictures, code_in
 
 
 class Match:
     """A `slot` is a position in the instructor's notebook, an `index` one in the student's."""
 
     def __init__(self, assignment: Assignment, cells: list[Cell]) -> None:
-        self.cells = cells
+        self.cells = list(cells)
         self.notes: list[Note] = []
         self.found: dict[int, int] = {}  # index by slot
         self.answers: dict[int, str] = {}  # text by slot, for solution cells that were changed
@@ -39,6 +41,11 @@ class Match:
         for slot in self._names:
             if slot not in self.answers:
                 self._find_stray_answer(slot)
+        for slot in self._names.keys() - self.answers.keys():
+            if is_grade(self._slots[slot]):
+                self._find_written_answer(slot)
+            else:
+                self._find_code_in_prose(slot)
         self._check_it_is_this_assignment()
         self._drop_leftovers()
         self._note_what_is_missing_or_out_of_order()
@@ -60,7 +67,8 @@ class Match:
         return [index for index, cell in enumerate(self.cells) if cell.grade_id == self._ids[slot]]
 
     def _same_id(self, slot: int) -> list[int]:
-        unmarked = [index for index in sorted(self.own) if not self.cells[index].grade_id]
+        known = set(self._ids) - {""}
+        unmarked = [index for index in sorted(self.own) if self.cells[index].grade_id not in known]
         return [index for index in unmarked if self.cells[index].id == self._slots[slot].get("id")]
 
     def _same_kind(self, slot: int, indices: list[int]) -> list[int]:
@@ -70,9 +78,10 @@ class Match:
         return [index for index in indices if self._texts[index] == self._released[slot]]
 
     def _defines(self, index: int, slot: int) -> bool:
-        return self._texts[index] not in self._blanks and bool(
-            self._names[slot] & defined_names(self.cells[index].source)
-        )
+        if self._texts[index] in self._blanks:
+            return False
+        source = self.cells[index].source
+        return bool(self._names[slot] & (defined_names(source) | bound_names(source)))
 
     def _answers_anything(self, index: int) -> bool:
         return any(self._defines(index, slot) for slot in self._names)
@@ -104,9 +113,16 @@ class Match:
         for index in copies:
             if self._texts[index] != self._released[slot]:
                 self._note("edited", slot)
-                # An import added to the set-up cell, or an answer typed into a test cell, still counts.
-                if not is_test(self._slots[slot]) or self._answers_anything(index):
-                    self.own.add(index)
+                self._keep_what_was_typed_into(slot, index)
+
+    def _keep_what_was_typed_into(self, slot: int, index: int) -> None:
+        """An import added to the set-up cell, or an answer or a helper typed into a test cell, still counts."""
+        cell = self.cells[index]
+        if not is_test(self._slots[slot]) or self._answers_anything(index):
+            self.own.add(index)
+        elif added := additions(cell.source, self._slots[slot].source):
+            self.cells[index], self._texts[index] = replace(cell, source=added), added
+            self.own.add(index)
 
     def _section(self, slot: int) -> range:
         """The indices between the given cells that stand on either side of this solution cell."""
@@ -172,6 +188,41 @@ class Match:
             return [index for index in nearby if not self._answers_anything(index)]
         return []
 
+    def _find_code_in_prose(self, slot: int) -> None:
+        """An answer typed into a new cell that was then made Markdown."""
+        if self._slots[slot].cell_type != "code":
+            return
+        for index in sorted(self.own, reverse=True):
+            cell = self.cells[index]
+            if cell.kind != "code" and self._names[slot] & bound_names(code_in(cell.source)):
+                self.cells[index] = replace(cell, source=code_in(cell.source))
+                self._take(slot, index)
+                return
+
+    def _find_written_answer(self, slot: int) -> None:
+        """The placeholder is untouched, but there is text in new cells next to it, or in the question's own cell."""
+        if slot not in self.found:
+            return
+        first = last = self.found[slot]
+        while first - 1 in self.own:
+            first -= 1
+        while last + 1 in self.own:
+            last += 1
+        beside = [index for index in range(first, last + 1) if self._texts[index] not in self._blanks]
+        texts = [*self._added_to_the_question(slot), *(self.cells[index].source for index in beside)]
+        if texts:
+            self.answers[slot] = "\n\n".join(texts)
+            self.own -= set(self._same_kind(slot, beside))
+            self._note("moved", slot)
+
+    def _added_to_the_question(self, slot: int) -> list[str]:
+        question = slot - 1
+        if question not in self.found or question in self._names or self._slots[question].cell_type != "markdown":
+            return []
+        theirs = self._texts[self.found[question]]
+        added = theirs.removeprefix(self._released[question]).strip()
+        return [added] if added and added != theirs else []
+
     def _is_unknown(self, cell: Cell) -> bool:
         return bool(cell.grade_id) and cell.grade_id not in self._ids
 
@@ -201,6 +252,10 @@ class Match:
 
     def _recognised(self, slot: int) -> bool:
         return bool(self._marked(slot)) or self._defines(self.found[slot], slot)
+
+    @property
+    def pictures(self) -> Pictures:
+        return {name: picture for cell in self.cells for name, picture in cell.pictures.items()}
 
     def place(self, index: int) -> int:
         """The slot before which an added cell goes: the earliest that either of its neighbours asks for."""

@@ -2,15 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from haru_lib.base.files import MAX_FILE_MB, MB
 from haru_lib.base.text import NotText, decode, nfc, printable
+from haru_lib.grading.repair.prose import Pictures, take_pictures
 
 MAX_CELLS = 500
 MAX_CODE_CHARS = 1_000_000
-_MAX_PROSE_CHARS = 20_000  # more is a pasted image
+_MAX_PROSE_CHARS = 100_000
 
 
 class Unreadable(Exception):
@@ -24,6 +25,7 @@ class Cell:
     id: str = ""
     grade_id: str = ""
     is_test: bool = False
+    pictures: Pictures = field(default_factory=dict)
 
     @property
     def is_empty(self) -> bool:
@@ -83,10 +85,15 @@ def _cell(raw: dict[str, Any]) -> Cell:
     # Older versions of VS Code move the metadata one level down; Colab keeps the cell's id in it.
     nbgrader = _table(metadata.get("nbgrader") or _table(metadata.get("metadata")).get("nbgrader"))
     kind = str(raw.get("cell_type", "code"))
+    pictures: Pictures = {}
+    if kind != "code":
+        source, pictures = take_pictures(source, raw.get("attachments"))
+        source = source[:_MAX_PROSE_CHARS]
     return Cell(
         kind,
-        source if kind == "code" else source[:_MAX_PROSE_CHARS],
+        source,
         id=str(raw.get("id") or metadata.get("id") or ""),
         grade_id=printable(str(nbgrader.get("grade_id") or "")[:128]),
         is_test=bool(nbgrader.get("grade") and not nbgrader.get("solution")),
+        pictures=pictures,
     )

@@ -32,7 +32,7 @@ def grade_table(course: CourseFolder, gradebook: api.Gradebook, names: Sequence[
 
 
 def write_grades(path: Path, table: Table) -> None:
-    rows = [(a.name, s.student, s.score, a.max_score, s.result.status, s.name, s.explanation) for a, s in table]
+    rows = [(a.name, s.student, s.score, a.max_score, s.status, s.name, s.record) for a, s in table]
     _write(path, [COLUMNS, *rows], "utf-8-sig")  # without the mark, Korean Excel assumes CP949
 
 
@@ -45,7 +45,7 @@ def write_nbgrader_grades(path: Path, table: Table, gradebook: api.Gradebook) ->
         submission = find_submission(gradebook, a.name, s.student)
         numbers = [*_scores(s), str(float(a.max_score))]
         who = (s.student, *people.get(s.student, ("", "", "")))
-        rows.append((a.name, due.get(a.name), submission and submission.timestamp, *who, *numbers, s.result.status))
+        rows.append((a.name, due.get(a.name), submission and submission.timestamp, *who, *numbers, s.status))
     _write(path, rows, "utf-8")
 
 

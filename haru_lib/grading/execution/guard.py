@@ -1,0 +1,83 @@
+"""In the kernel: run each cell as the grader's order says, and report what stood around a test."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from haru_lib.base.tally import Tally, counting
+from haru_lib.grading.execution.job import Order
+from haru_lib.grading.execution.names import Given, Names
+from haru_lib.grading.execution.originals import Originals
+
+Findings = dict[str, Any]
+
+
+class _Module:
+    """IPython takes a cell's globals from a module, and a real one cannot be given another dictionary."""
+
+
+class Guard:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._given = Given(shell.user_ns)
+        self.originals = Originals(shell)
+        self._tally, self._names = Tally(), Names({})  # of the test that is running
+
+    @contextlib.contextmanager
+    def around(self, order: Order) -> Iterator[Findings]:
+        """The findings are filled in when the cell has ended."""
+        findings: Findings = {}
+        if order.kind == "student":
+            yield findings
+        elif order.kind == "given":
+            with self._given_cell(order):
+                yield findings
+        else:
+            with self._test(order, findings):
+                yield findings
+
+    @contextlib.contextmanager
+    def _given_cell(self, order: Order) -> Iterator[None]:
+        with self.originals.restored(order.free), contextlib.ExitStack() as stack:
+            if order.apart:
+                stack.enter_context(self._seeing(stack.enter_context(self._given.defining(order.free))))
+            yield
+            self.originals.remember()
+
+    @contextlib.contextmanager
+    def _test(self, order: Order, findings: Findings) -> Iterator[None]:
+        findings["rebound"] = [name for name in self._given.changed() if name not in order.free]
+        if not order.continued:
+            self._tally = Tally(order.forgiving)
+        with contextlib.ExitStack() as stack:
+            if order.restored:
+                stack.enter_context(self.originals.restored(order.free))
+            if order.apart:
+                stack.enter_context(self._seeing(self._names_for(order)))
+            with counting(self._tally):
+                yield
+            findings["replaced"] = sorted({change.label for change in self.originals.changes(order.free)})
+        self._given.keep_own_state()
+        findings["requirements"] = {name: str(failure or "") for name, failure in self._tally.failures.items()}
+
+    def _names_for(self, order: Order) -> Names:
+        if not order.continued:
+            self._names = self._given.for_a_test(order.free) if order.stand_in is None else self._standing_in(order)
+        return self._names
+
+    def _standing_in(self, order: Order) -> Names:
+        names = self._given.alone(order.free)
+        with contextlib.suppress(BaseException):  # the test then fails for want of a name, which proves nothing
+            exec(order.stand_in or "", names)
+        return names
+
+    @contextlib.contextmanager
+    def _seeing(self, names: Names) -> Iterator[None]:
+        shell, module = self._shell, _Module()
+        module.__dict__ = names
+        theirs = shell.user_module, shell.user_ns
+        shell.user_module, shell.user_ns = module, names
+        try:
+            yield
+        finally:
+            shell.user_module, shell.user_ns = theirs

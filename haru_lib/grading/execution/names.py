@@ -1,0 +1,119 @@
+"""In the kernel: the names that our cells see.
+
+A student's cells and functions keep the notebook's own namespace. Ours run in another, where what the instructor
+defined and the builtins stay as they were, and every other name is looked up in the student's.
+"""
+
+import builtins
+import contextlib
+import pickle
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from haru_lib.base.equality import vetted
+
+_DATA = (list, dict, set, tuple)
+
+
+class Names(dict[str, Any]):
+    """The globals of our cells. What they assign reaches the student's namespace too, as in any notebook."""
+
+    def __init__(self, theirs: dict[str, Any]) -> None:
+        super().__init__()
+        self.theirs = theirs
+        self.free: Collection[str] = ()
+        self.used_theirs = False
+
+    def __missing__(self, name: str) -> Any:
+        if name in vars(builtins) and name not in self.free:
+            raise KeyError(name)  # Python goes on to the builtins
+        value = self.theirs[name]
+        self.used_theirs = True
+        return vetted(value)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        super().__setitem__(name, value)
+        self.theirs[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        self.pop(name, None)
+        del self.theirs[name]
+
+
+class Given:
+    """What the instructor's cells have defined."""
+
+    def __init__(self, theirs: dict[str, Any]) -> None:
+        self._theirs = theirs
+        self._ipythons = dict(theirs)  # get_ipython, In, Out and the like
+        self._names = Names(theirs)
+        self._values: dict[str, Any] = {}
+        self._shared: dict[str, Any] = {}  # the objects that the student was given, before any was restored
+        self._pickles: dict[str, bytes] = {}
+
+    def changed(self) -> list[str]:
+        """Our names and the builtins that the student's code has bound to something else, or changed in place."""
+        rebound = {name for name, value in self._shared.items() if self._theirs.get(name) is not value}
+        shadowed = (self._theirs.keys() & vars(builtins).keys()) - self._ipythons.keys() - self._values.keys()
+        mutated = {name for name, saved in self._pickles.items() if _pickled(self._values[name]) != saved}
+        return sorted(rebound | shadowed | mutated)
+
+    def for_a_test(self, free: Collection[str]) -> Names:
+        """The one namespace of all our cells, since functions that an earlier one defined look their names up in it."""
+        for name, saved in self._pickles.items():
+            if name not in free and _pickled(self._values[name]) != saved:
+                self._values[name] = pickle.loads(saved)
+                self._pickles[name] = _pickled(self._values[name])
+        names = self._names
+        names.clear()
+        names.update(self._ipythons | self._values)
+        for name in free:
+            names.pop(name, None)
+        names.free, names.used_theirs = free, False
+        return names
+
+    def alone(self, free: Collection[str]) -> Names:
+        """Our names with none of the student's, in a namespace that is then thrown away."""
+        names = Names({})
+        names.update(self._values | self.for_a_test(free))
+        return names
+
+    @contextlib.contextmanager
+    def defining(self, free: Collection[str]) -> Iterator[Names]:
+        """For one of the instructor's cells. What it works out from a student's answer stays the student's."""
+        names = self.for_a_test(free)
+        before = dict(names)
+        try:
+            yield names
+        finally:
+            assigned = {name: value for name, value in names.items() if _is_new(name, value, before, self._theirs)}
+            for name in (before.keys() - names.keys()) | assigned.keys():
+                self._values.pop(name, None)
+                self._shared.pop(name, None)
+            if not names.used_theirs:
+                self._values |= assigned
+                self._shared |= assigned
+            data = {name: _pickled(value) for name, value in self._values.items() if type(value) in _DATA}
+            self._pickles = {name: saved for name, saved in data.items() if saved}
+
+    def keep_own_state(self) -> None:
+        """After a test: a given name that our own code assigned again keeps its new value."""
+        for name in self._values.keys() & self._names.keys():
+            if self._names[name] is not self._values[name]:
+                self._values[name] = self._names[name]
+                self._pickles.pop(name, None)
+
+
+def _is_new(name: str, value: Any, before: dict[str, Any], theirs: dict[str, Any]) -> bool:
+    """Assigned by the cell. IPython's own bookkeeping, such as `_i3`, does not reach the student's namespace."""
+    if name not in theirs or theirs[name] is not value:
+        return False
+    return name not in before or before[name] is not value
+
+
+def _pickled(value: Any) -> bytes:
+    """Empty for what cannot be pickled, which is then left unguarded."""
+    try:
+        return pickle.dumps(value)
+    except Exception:  # any object can refuse in its own way
+        return b""

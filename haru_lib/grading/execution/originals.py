@@ -1,0 +1,121 @@
+"""In the kernel: the library, the builtins and IPython's transformers as we left them, to undo any change."""
+
+import builtins
+import contextlib
+import inspect
+import operator
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+from typing import Any
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Change:
+    label: str
+    owner: Any
+    attribute: str
+    original: Any
+    theirs: Any
+
+    def set(self, value: Any) -> None:
+        if value is _ABSENT:
+            delattr(self.owner, self.attribute)
+        else:
+            setattr(self.owner, self.attribute, value)
+
+
+class _Owner:
+    """A module or a class, with its attributes and its functions' code."""
+
+    def __init__(self, label: str, owner: Any) -> None:
+        self._label, self._owner = label, owner
+        self._attributes = dict(vars(owner))
+        self._functions = [it for value in self._attributes.values() for it in _functions_in(value)]
+        self._codes = [function.__code__ for function in self._functions]
+
+    def changes(self) -> Iterator[Change]:
+        now = vars(self._owner)
+        if len(now) != len(self._attributes) or not all(map(operator.is_, now.values(), self._attributes.values())):
+            for name in now.keys() | self._attributes.keys():
+                original, theirs = self._attributes.get(name, _ABSENT), now.get(name, _ABSENT)
+                if theirs is not original and _is_fixed(name, original):
+                    yield Change(f"{self._label}.{name}", self._owner, name, original, theirs)
+        for function, code in zip(self._functions, self._codes, strict=True):
+            if function.__code__ is not code:
+                yield Change(f"{self._label}.{function.__name__}", function, "__code__", code, function.__code__)
+
+
+class Originals:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self.helpers: Collection[str] = ()  # the instructor's modules beside the notebook
+        self._modules: dict[str, list[_Owner]] = {}
+        self._transformers: list[tuple[Any, str, list[Any]]] = []
+
+    def remember(self) -> None:
+        """Take things as they stand, after one of our cells."""
+        for name, owners in list(self._modules.items()):
+            if any(any(owner.changes()) for owner in owners):
+                del self._modules[name]
+        for name, module in list(sys.modules.items()):
+            if name not in self._modules and (name in self.helpers or _is_ours(name)):
+                self._modules[name] = list(_owners_in(name, module))
+        places = [(self._shell, "input_transformers_post"), (self._shell, "ast_transformers")]
+        places += [(self._shell.input_transformer_manager, name) for name in ("cleanup_transforms", "line_transforms")]
+        self._transformers = [(owner, name, list(getattr(owner, name))) for owner, name in places]
+
+    def changes(self, free: Collection[str]) -> list[Change]:
+        found = [change for owners in self._modules.values() for owner in owners for change in owner.changes()]
+        return [change for change in [*found, *self._changes_to_ipython()] if change.label not in free]
+
+    @contextlib.contextmanager
+    def restored(self, free: Collection[str]) -> Iterator[None]:
+        """The student's changes are back afterwards, since their own cells may count on them."""
+        changes = self.changes(free)
+        for change in changes:
+            change.set(change.original)
+        try:
+            yield
+        finally:
+            for change in changes:
+                with contextlib.suppress(AttributeError):  # it was deleted twice
+                    change.set(change.theirs)
+
+    def _changes_to_ipython(self) -> Iterator[Change]:
+        shell = self._shell
+        for owner, name, original in self._transformers:
+            if (theirs := getattr(owner, name)) != original:
+                yield Change(f"IPython's {name}", owner, name, list(original), theirs)
+        for name in list(vars(shell)):
+            if name.startswith(("run_", "transform_")) and inspect.isfunction(getattr(type(shell), name, None)):
+                yield Change(f"IPython's {name}", shell, name, _ABSENT, vars(shell)[name])
+
+
+def _is_ours(module: str) -> bool:
+    """The builtins, and the library but for the grader itself."""
+    return module == "builtins" or (module.startswith("haru_lib.") and not module.startswith("haru_lib.grading"))
+
+
+def _owners_in(name: str, module: ModuleType) -> Iterator[_Owner]:
+    yield _Owner(name, module)
+    if module is not builtins:
+        for value in list(vars(module).values()):
+            if inspect.isclass(value) and value.__module__ == name:
+                yield _Owner(f"{name}.{value.__name__}", value)
+
+
+def _functions_in(value: Any) -> Iterator[FunctionType]:
+    while isinstance(value, FunctionType):
+        yield value
+        value = getattr(value, "__wrapped__", None)
+
+
+def _is_fixed(name: str, original: Any) -> bool:
+    """Code and constants, as opposed to a module's own changing state. A new name matters if it hides a builtin."""
+    if original is _ABSENT:
+        return name in ("__eq__", "__ne__") or (name in vars(builtins) and not name.startswith("_"))
+    return name.isupper() or callable(original) or inspect.ismodule(original) or hasattr(type(original), "__get__")

@@ -1,0 +1,63 @@
+"""A student's Markdown, made fit for Formgrader: its pictures show, and nothing in it runs."""
+
+import hashlib
+import re
+from urllib.parse import quote
+
+Pictures = dict[str, dict[str, str]]  # as a cell's attachments: by name, the base64 data by media type
+
+_TYPES = ("image/png", "image/jpeg", "image/gif")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
+_INLINE = re.compile(rf"data:({'|'.join(_TYPES)});base64,({_BASE64.pattern})")
+_REFERENCE = re.compile(r"attachment:(picture-[0-9a-f]{12}(?=[)\s>]|$))?")
+_JOINER = "\N{WORD JOINER}"  # invisible
+_MAX_ATTACHMENTS = 100
+
+
+def take_pictures(text: str, attachments: object) -> tuple[str, Pictures]:
+    """Pictures that are attached, or inline as Colab writes them, under names of ours; and the text that uses those."""
+    pictures: Pictures = {}
+
+    def keep(kind: str, data: str) -> str:
+        name = f"picture-{hashlib.sha256(data.encode()).hexdigest()[:12]}"
+        pictures[name] = {kind: data}
+        return f"attachment:{name}"
+
+    for name, kind, data in _attached(attachments):
+        for spelling in {name, quote(name, errors="replace")}:
+            text = re.sub(rf"attachment:{re.escape(spelling)}(?=[)\s>\"']|$)", keep(kind, data), text)
+    return _INLINE.sub(lambda found: keep(found[1], found[2]), text), pictures
+
+
+def for_formgrader(text: str, pictures: Pictures) -> tuple[str, Pictures]:
+    """With the pictures that it shows. A script would run with the instructor's rights, and a lost picture is a 500."""
+    shown: Pictures = {}
+
+    def checked(reference: re.Match[str]) -> str:
+        if reference[1] not in pictures:
+            return f"lost-{reference[0]}"
+        shown[reference[1]] = pictures[reference[1]]
+        return reference[0]
+
+    # `&lt;` would show as such in code and formulas.
+    return re.sub(r"<(?=[A-Za-z/!?])", f"<{_JOINER}", _REFERENCE.sub(checked, text)), shown
+
+
+def as_typed(text: str) -> str:
+    return text.replace(f"<{_JOINER}", "<")
+
+
+def code_in(text: str) -> str:
+    """What stands between fences, or else all of it."""
+    return "\n".join(re.findall(r"(?ms)^```[^\n]*\n(.*?)(?:^```|\Z)", text)) or text
+
+
+def _attached(attachments: object) -> list[tuple[str, str, str]]:
+    found = []
+    for name, forms in attachments.items() if isinstance(attachments, dict) else []:
+        for kind in _TYPES:
+            data = forms.get(kind, "") if isinstance(forms, dict) else ""
+            data = re.sub(r"\s", "", "".join(map(str, data)) if isinstance(data, list) else str(data))
+            if _BASE64.fullmatch(data):
+                found.append((name, kind, data))
+    return found[:_MAX_ATTACHMENTS]
