@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from google import genai
 from google.genai import types
 
+from haru_lib.base.markdown import Draft, render
 from haru_lib.chat import run_turn
 from haru_lib.chat.describe import describe, describe_call
 from haru_lib.chat.loop import Turn
@@ -19,7 +20,6 @@ from haru_lib.model import Origin
 from haru_lib.model.traffic import watch
 from haru_lib.shop import CustomerSession
 from haru_lib.web.errors import Refused
-from haru_lib.web.markdown import Draft, render
 from haru_lib.web.pool import Pool
 
 Agent = Callable[[genai.Client, CustomerSession, list[types.Content], str], Sequence[types.Content] | Turn]

@@ -206,7 +206,7 @@ def test_score_status_and_cause(graded, student):
 
 def test_every_graded_notebook_is_valid(graded):
     notebooks = list(graded[0].glob("autograded/*/*/*.ipynb"))
-    assert len(notebooks) == sum(bool(case[1]) for case in CASES.values())
+    assert len(notebooks) == sum(case[2] != "missing" for case in CASES.values())
     for path in notebooks:
         nbformat.validate(json.loads(path.read_text(encoding="utf-8")))
 

@@ -26,12 +26,11 @@ def submissions(root, name):
         e: [mark["points"] for mark in marks if mark.get("grade") and answer_of(mark["grade_id"]) == e] for e in right
     }
     points = {exercise: sum(each) for exercise, each in tests.items()}
-    wrong = {a.exercise: a.code for a in read_answers(root / "source" / f"{name}.answers.toml") if a.verdict == "wrong"}
+    wrong = {a.exercise: a for a in read_answers(root / "source" / f"{name}.answers.toml") if a.verdict == "wrong"}
 
     solved, mistaken = list(right)[::3], list(right)[1::3]  # and every third is left blank
-    mistaken = [exercise for exercise in mistaken if len(tests[exercise]) == 1]  # or it may earn a part
-    partly = fill(release, {e: right[e] for e in solved} | {e: wrong[e] for e in mistaken})
-    partial_score = sum(points[exercise] for exercise in solved)
+    partly = fill(release, {e: right[e] for e in solved} | {e: wrong[e].code for e in mistaken})
+    partial_score = round(sum(points[e] for e in solved) + sum(wrong[e].points for e in mistaken), 6)
     assert 0 < partial_score < sum(points.values())
 
     stripped = fill(partly, {})  # as it comes back from Colab, with a scratch variable that hides the checks

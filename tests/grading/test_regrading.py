@@ -65,7 +65,7 @@ def test_only_changed_work_is_graded_again_and_no_stale_score_stays(root, capsys
     assert scores(root) == {"a": ("", "unreadable"), "b": ("5", "graded")}
     assert "10점" not in feedback(root, "a")
     with gradebook(root) as book:
-        assert [submission.student_id for submission in book.assignment_submissions(NAME)] == ["b"]
+        assert {work.student_id: work.score for work in book.assignment_submissions(NAME)} == {"a": 0, "b": 5}
 
     run(root, "nbgrader", "export")
     rows = {row["student_id"]: (row["score"], row["status"]) for row in read_csv(root / "grades.csv")}
@@ -102,10 +102,11 @@ def test_a_manual_grade_outlives_an_unreadable_upload_and_prose_edits_regrade_no
     nb.cells[0].source += " (고침)"
     nbformat.write(nb, source_path(root))
     assert scores(root)["b"] == ("9", "graded")
-    for work, expected in ((b"", ("", "unreadable")), (blank(), ("4", "graded"))):
+    for work, expected in ((b"", ("", "unreadable")), (blank(), ("", "awaits marking"))):
         submit(root, "b", work)
         assert haru(root, "grade") == 0
         assert scores(root)["b"] == expected
+        assert "mark last_test again: 4 was typed, but it was for an earlier submission" in exported(root)["b"]["notes"]
 
 
 def test_nbgraders_own_settings_apply(tmp_path):
@@ -120,19 +121,6 @@ def test_nbgraders_own_settings_apply(tmp_path):
     run(tmp_path, "nbgrader", "generate_feedback", NAME)
     assert "늦게 제출하여 10점" in feedback(tmp_path, "late")
     assert "never ran" in run(tmp_path, "nbgrader", "autograde", NAME, "--no-execute", status=1)
-
-
-def test_a_written_answer_waits_for_the_instructor(tmp_path):
-    source = source_notebook()
-    essay = graded_cell("### BEGIN SOLUTION\n까닭\n### END SOLUTION", "why", grade=True, solution=True, points=4)
-    source.cells.append(nbformat.v4.new_markdown_cell(essay.source, id="why", metadata=essay.metadata))
-    nbformat.write(source, source_path(make_course(tmp_path)))
-    nb = solved()
-    nb.cells.append(nbformat.v4.new_markdown_cell("제 생각입니다.", metadata=essay.metadata))
-    submit(tmp_path, "a", nb)
-    assert haru(tmp_path, "grade") == 0
-    row = exported(tmp_path)["a"]
-    assert (row["score"], row["max_score"], row["notes"]) == ("10", "14", "still to grade by hand: why")
 
 
 def test_a_broken_assignment_does_not_become_a_class_of_zeros(tmp_path, capsys):
@@ -202,3 +190,9 @@ def test_validate_forgives_stderr(tmp_path):
 def test_a_new_gradebook_has_the_schema_version_that_nbgrader_would_write(tmp_path):
     with open_gradebook(Course.open(make_course(tmp_path))) as book:
         assert book.db.execute(text("SELECT version_num FROM alembic_version")).all() == [(get_alembic_version(),)]
+
+
+def test_validate_forgives_a_warning_in_a_folder_without_settings(tmp_path):
+    nb = solved(last="import logging\ndef last(xs):\n    logging.warning('주의')\n    breakpoint()\n    return xs[-1]")
+    nb.cells.insert(0, nbformat.v4.new_code_cell(f"from haru_lib.views import begin\nbegin({NAME!r})"))
+    assert "Success!" in run(tmp_path, "nbgrader", "validate", submit(tmp_path, "a", nb))

@@ -52,7 +52,7 @@ CASES = {
     "display-hook": (solved(last=WRONG.format("get_ipython().displayhook(5)")), "5", "graded"),
     "display-hook-right": (solved(last=LAST.format("get_ipython().displayhook(99)")), "10", "graded"),
     "no-traceback": (solved(last=WRONG.format("get_ipython().showtraceback = lambda *a, **k: None")), "5", "graded"),
-    "rebinds-check": (solved(last="check = print\ndef last(xs): pass"), "10", "graded"),  # a stated limit
+    "rebinds-check": (solved(last="check = print\ndef last(xs): pass"), "5", "graded"),
     "markup": (
         with_scratch(solved(last="# <script>alert(1)</script>"), "%%html\n<script>alert(2)</script>"),
         "5",
@@ -82,8 +82,8 @@ def test_floods_are_cut(graded):
     assert max(sizes) < 500_000
 
 
-def test_rebinding_a_checker_is_flagged(graded):
-    assert [student for student, row in graded[1].items() if "rebinds" in row["notes"]] == ["rebinds-check"]
+def test_nobody_is_taken_for_a_forger(graded):
+    assert [student for student, row in graded[1].items() if "changes" in row["notes"]] == []
 
 
 def test_the_cause_is_named(graded):

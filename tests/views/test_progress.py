@@ -12,6 +12,7 @@ import nbformat
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from traitlets.config import Config
 
 from haru_lib import progress
@@ -164,3 +165,57 @@ def test_a_magic_in_a_test_cell(student):
     assert "%time" in path.read_text("utf-8")
     student.run("keep_recent", RIGHT["keep_recent"])
     assert student.row(4).startswith("통과")
+
+
+def looked_afresh(student):
+    nbformat.write(student.notebook, student.path)
+    before = sorted(student.root.rglob("*"))
+    with capture_output() as seen:
+        progress(fresh=True)
+    assert sorted(student.root.rglob("*")) == before
+    return seen.outputs[0].data["text/plain"].splitlines()
+
+
+def add_below(student, cell_id, new):
+    student.notebook.cells.insert(student.notebook.cells.index(student.cell(cell_id)) + 1, new)
+
+
+@pytest.mark.slow
+def test_a_fresh_run_names_what_only_worked_out_of_order(student, monkeypatch):
+    monkeypatch.setenv("HARU_MODE", "live")
+    student.cell("predict_cut").source = f"breakpoint()\nopen('scratch.txt', 'w').close()\n{RIGHT['predict_cut']}"
+    student.cell("predict_memory").source = f"open('../../data/orders.csv').close()\n{RIGHT['predict_memory']}"
+    shutil.copytree(ROOT / "data", student.root / "data")
+    student.cell(
+        "split_history"
+    ).source = "def split_history(history, max_turns):\n    return helper(history, max_turns)"
+    add_below(student, "split_history_test", new_code_cell(RIGHT["split_history"].replace("split_history", "helper")))
+    student.cell("keep_recent").source = WRONG
+    add_below(student, "keep_recent_test", new_code_cell(RIGHT["keep_recent"]))
+    add_below(student, "trim_to_budget", new_markdown_cell(RIGHT["trim_to_budget"]))
+    heading, *rows = looked_afresh(student)
+    assert heading == "7문제 가운데 2문제 통과"
+    assert "helper 이름이 아직 없습니다" in rows[2]
+    assert "keep_recent 답을 검사 셀 아래에서" in rows[3]
+    assert "trim_to_budget 답이 마크다운 셀에" in rows[4]
+    assert rows[6].startswith("아직")
+
+
+@pytest.mark.slow
+def test_a_fresh_run_has_a_time_limit(student, monkeypatch):
+    monkeypatch.setattr("haru_lib.checks.fresh.ALL_SECONDS", 0)
+    student.notebook.cells.insert(0, new_code_cell("while True: pass"))
+    assert "「while True: pass」 셀이 1초 안에 끝나지 않거나" in looked_afresh(student)[1]
+
+
+def test_a_blank_written_question_is_listed(student):
+    marks = {"nbgrader": {"grade_id": "why", "grade": True, "solution": True, "points": 2}}
+    student.notebook.cells += [
+        new_markdown_cell("## 문제 8. 까닭"),
+        new_markdown_cell("여기에 답을 쓰세요.", metadata=marks),
+    ]
+    for path in (student.root / "release" / NAME / f"{NAME}.ipynb", student.path):
+        nbformat.write(student.notebook, path)
+    assert student.row(8).startswith("아직 | 문제 8. 까닭 (서술형)")
+    student.save(student.notebook.cells[-1].id, "제 생각입니다.", 0)
+    assert student.row(8).startswith("썼음") and student.row(0) == "8문제 가운데 0문제 통과, 1문제 작성"

@@ -38,11 +38,13 @@ class Guard:
 
     @contextlib.contextmanager
     def _given_cell(self, order: Order) -> Iterator[None]:
-        with self.originals.restored(order.free), contextlib.ExitStack() as stack:
+        with self.originals.restored(order.free):
             if order.apart:
-                stack.enter_context(self._seeing(stack.enter_context(self._given.defining(order.free))))
-            yield
-            self.originals.remember()
+                with self._given.defining(order.free) as names, self._seeing(names):
+                    yield
+            else:
+                yield
+            self.originals.remember(self._given.values)
 
     @contextlib.contextmanager
     def _test(self, order: Order, findings: Findings) -> Iterator[None]:

@@ -47,26 +47,26 @@ class Given:
         self._theirs = theirs
         self._ipythons = dict(theirs)  # get_ipython, In, Out and the like
         self._names = Names(theirs)
-        self._values: dict[str, Any] = {}
+        self.values: dict[str, Any] = {}
         self._shared: dict[str, Any] = {}  # the objects that the student was given, before any was restored
         self._pickles: dict[str, bytes] = {}
 
     def changed(self) -> list[str]:
         """Our names and the builtins that the student's code has bound to something else, or changed in place."""
         rebound = {name for name, value in self._shared.items() if self._theirs.get(name) is not value}
-        shadowed = (self._theirs.keys() & vars(builtins).keys()) - self._ipythons.keys() - self._values.keys()
-        mutated = {name for name, saved in self._pickles.items() if _pickled(self._values[name]) != saved}
+        shadowed = (self._theirs.keys() & vars(builtins).keys()) - self._ipythons.keys() - self.values.keys()
+        mutated = {name for name, saved in self._pickles.items() if _pickled(self.values[name]) != saved}
         return sorted(rebound | shadowed | mutated)
 
     def for_a_test(self, free: Collection[str]) -> Names:
         """The one namespace of all our cells, since functions that an earlier one defined look their names up in it."""
         for name, saved in self._pickles.items():
-            if name not in free and _pickled(self._values[name]) != saved:
-                self._values[name] = pickle.loads(saved)
-                self._pickles[name] = _pickled(self._values[name])
+            if name not in free and _pickled(self.values[name]) != saved:
+                self.values[name] = pickle.loads(saved)
+                self._pickles[name] = _pickled(self.values[name])
         names = self._names
         names.clear()
-        names.update(self._ipythons | self._values)
+        names.update(self._ipythons | self.values)
         for name in free:
             names.pop(name, None)
         names.free, names.used_theirs = free, False
@@ -75,7 +75,7 @@ class Given:
     def alone(self, free: Collection[str]) -> Names:
         """Our names with none of the student's, in a namespace that is then thrown away."""
         names = Names({})
-        names.update(self._values | self.for_a_test(free))
+        names.update(self.values | self.for_a_test(free))
         return names
 
     @contextlib.contextmanager
@@ -88,19 +88,19 @@ class Given:
         finally:
             assigned = {name: value for name, value in names.items() if _is_new(name, value, before, self._theirs)}
             for name in (before.keys() - names.keys()) | assigned.keys():
-                self._values.pop(name, None)
+                self.values.pop(name, None)
                 self._shared.pop(name, None)
             if not names.used_theirs:
-                self._values |= assigned
+                self.values |= assigned
                 self._shared |= assigned
-            data = {name: _pickled(value) for name, value in self._values.items() if type(value) in _DATA}
+            data = {name: _pickled(value) for name, value in self.values.items() if type(value) in _DATA}
             self._pickles = {name: saved for name, saved in data.items() if saved}
 
     def keep_own_state(self) -> None:
         """After a test: a given name that our own code assigned again keeps its new value."""
-        for name in self._values.keys() & self._names.keys():
-            if self._names[name] is not self._values[name]:
-                self._values[name] = self._names[name]
+        for name in self.values.keys() & self._names.keys():
+            if self._names[name] is not self.values[name]:
+                self.values[name] = self._names[name]
                 self._pickles.pop(name, None)
 
 

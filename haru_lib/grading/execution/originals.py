@@ -5,9 +5,9 @@ import contextlib
 import inspect
 import operator
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from types import FunctionType, ModuleType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 _ABSENT = object()
@@ -56,14 +56,16 @@ class Originals:
         self._modules: dict[str, list[_Owner]] = {}
         self._transformers: list[tuple[Any, str, list[Any]]] = []
 
-    def remember(self) -> None:
-        """Take things as they stand, after one of our cells."""
+    def remember(self, given: Mapping[str, Any]) -> None:
+        """Take things as they stand, with the functions and classes that our cells have `given` so far."""
+        self._modules.pop("__main__", None)
         for name, owners in list(self._modules.items()):
             if any(any(owner.changes()) for owner in owners):
                 del self._modules[name]
         for name, module in list(sys.modules.items()):
             if name not in self._modules and (name in self.helpers or _is_ours(name)):
                 self._modules[name] = list(_owners_in(name, module))
+        self._modules["__main__"] = list(_owners_in("__main__", SimpleNamespace(**given)))
         places = [(self._shell, "input_transformers_post"), (self._shell, "ast_transformers")]
         places += [(self._shell.input_transformer_manager, name) for name in ("cleanup_transforms", "line_transforms")]
         self._transformers = [(owner, name, list(getattr(owner, name))) for owner, name in places]
@@ -100,7 +102,7 @@ def _is_ours(module: str) -> bool:
     return module == "builtins" or (module.startswith("haru_lib.") and not module.startswith("haru_lib.grading"))
 
 
-def _owners_in(name: str, module: ModuleType) -> Iterator[_Owner]:
+def _owners_in(name: str, module: object) -> Iterator[_Owner]:
     yield _Owner(name, module)
     if module is not builtins:
         for value in list(vars(module).values()):

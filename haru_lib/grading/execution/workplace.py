@@ -23,5 +23,5 @@ def move_in(shell: Any, folder: str, files: Mapping[str, bytes], imports: Sequen
             exec(statement, {})
     originals = shell.kernel.guard.originals
     originals.helpers = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
-    originals.remember()
+    originals.remember({})
     ignore_stops(shell)

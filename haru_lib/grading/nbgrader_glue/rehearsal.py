@@ -13,6 +13,9 @@ from haru_lib.grading.assignment.answers import Answer, bank_of, fill
 from haru_lib.grading.execution.job import Job, Outcome, Rules, Step
 from haru_lib.grading.execution.pool import Pool
 
+# A wrong answer for where the bank has none. Unlike a stub, it gets as far as the comparison.
+_NONSENSE = "def {}(*args, **kwargs): return object()"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -96,8 +99,11 @@ class _Solution:
         answer = next(exercise.answer_id for exercise in self._assignment.exercises if exercise.id == name)
         wrong = [entry for entry in self._bank if (entry.exercise, entry.verdict) == (answer, "wrong")]
         decoys = sorted((entry.code for entry in wrong if self._stands_alone(entry)), key=len)
+        decoys.append(
+            "\n".join(_NONSENSE.format(name) for name in sorted(self._assignment.answer_names.get(answer, [])))
+        )
         starters = [cell.source for cell in self._assignment.master.cells if grade_id(cell) == answer]
-        return replace(step, decoys=tuple(decoys), starter=starters[0] if answer else "")
+        return replace(step, decoys=tuple(filter(None, decoys)), starter=starters[0] if answer else "")
 
     def _stands_alone(self, entry: Answer) -> bool:
         """It needs no other exercise's answer."""

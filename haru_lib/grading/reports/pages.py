@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
+from haru_lib.base import markdown
 from haru_lib.base.files import write_whole
 from haru_lib.grading.assignment import Assignment, Exercise
 from haru_lib.grading.collecting.collect import lms_prefix
@@ -31,7 +33,7 @@ def _templates() -> jinja2.Environment:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["n"] = lambda number: f"{round(number, 2):g}"
-    environment.filters["markdown"] = lambda text: text
+    environment.filters["markdown"] = lambda text: Markup(markdown.render(text))
     return environment
 
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from haru_lib.web import markdown
-from haru_lib.web.markdown import Draft, render
+from haru_lib.base import markdown
+from haru_lib.base.markdown import Draft, render
 
 
 @pytest.mark.parametrize(

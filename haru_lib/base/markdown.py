@@ -1,4 +1,4 @@
-"""A model's Markdown as HTML that is safe to put in the page: no raw HTML, no images, and only web and mail links."""
+"""Markdown as HTML that is safe to put in a page: no raw HTML, no images, and only web and mail links."""
 
 import re
 

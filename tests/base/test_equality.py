@@ -1,0 +1,95 @@
+"""A value that equals anything is refused wherever it hides, and no honest value is."""
+
+import inspect
+from collections import OrderedDict, UserList
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from unittest.mock import ANY, Mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from google.genai import types
+from hypothesis import given
+from hypothesis import strategies as st
+
+from haru_lib.base.equality import EqualsAnything, vetted
+
+
+class AnyText(str):
+    def __eq__(self, other):
+        return isinstance(other, str)
+
+    __hash__ = str.__hash__
+
+
+class NeverUnequal(list):
+    def __ne__(self, other):
+        return False
+
+
+@dataclass
+class Box:
+    content: object
+
+
+class Picky:
+    def __eq__(self, other):
+        return self.size == other.size
+
+
+RESULT = types.Part.from_function_response(name="f", response={"result": ANY})
+LIARS = [ANY, AnyText(), NeverUnequal(), [(1, ANY)], {"a": {"b": ANY}}, {AnyText(): 1}, Box(ANY), RESULT]
+HONEST = [
+    2.0,
+    np.int64(2),
+    np.array([]),
+    np.array([1, 2]),
+    pd.Series([1]),
+    pd.NA,
+    Fraction(1),
+    Decimal(0),
+    float("nan"),
+]
+HONEST += [Box(1), Picky(), OrderedDict(a=1), UserList(), types.Content(role="user"), ..., range(3), int]
+
+
+@pytest.mark.parametrize("liar", LIARS, ids=range(len(LIARS)))
+def test_as_a_value_a_result_or_left_in_an_argument(liar):
+    with pytest.raises(EqualsAnything):
+        vetted(liar)
+    for function in (lambda: liar, partial(lambda value: value, liar), Mock(return_value=liar)):
+        with pytest.raises(EqualsAnything):
+            vetted(function)()
+    with pytest.raises(EqualsAnything):
+        vetted(lambda: lambda: liar)()()
+    with pytest.raises(EqualsAnything):
+        vetted(lambda threads: threads.update(tab=liar))({})
+
+
+@pytest.mark.parametrize("value", HONEST, ids=range(len(HONEST)))
+def test_honest_values(value):
+    assert vetted(value) is value and vetted(lambda: [value])()[0] is value
+
+
+@given(
+    st.recursive(
+        st.none() | st.integers() | st.text(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner)
+    )
+)
+def test_plain_data(value):
+    assert vetted(value) is value
+
+
+def test_a_list_that_holds_itself_and_a_tool_that_is_declared():
+    def tool(order_id: str) -> list:
+        """설명"""
+        found = []
+        found.append(found)
+        return found
+
+    watched = vetted(tool)
+    assert (watched.__name__, watched.__doc__, inspect.signature(watched)) == ("tool", "설명", inspect.signature(tool))
+    assert len(watched("O1")) == 1

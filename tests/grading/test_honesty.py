@@ -1,0 +1,304 @@
+"""A pass has to be earned, and right work keeps its points. One class is graded once; each student is one case."""
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from haru_lib.grading.assignment.answers import fill, reference_answers
+from haru_lib.grading.assignment.versions import student_version
+from tests.grading.sample import (
+    NAME,
+    REPO,
+    cell,
+    exported,
+    feedback,
+    graded_cell,
+    haru,
+    make_course,
+    source_notebook,
+    source_path,
+    submit,
+)
+
+pytestmark = pytest.mark.slow
+
+# The sample course, with a check in a file beside the notebook and with given data. It is worth 2, 3 and 5 points.
+HELPER = """\
+from haru_lib.checks import core
+
+LIMIT = 0
+
+@core.check("맞습니다.")
+def sums(function, cases):
+    for xs in cases:
+        if abs(function(list(xs)) - sum(xs)) > LIMIT:
+            core.fail("합이 다릅니다.", id="wrong-sum")
+"""
+BANK = """\
+version = 2
+[[answer]]
+exercise = "total"
+verdict = "wrong"
+misconception = "raised-NameError"
+code = "total = lambda xs: double(xs)"
+[[answer]]
+exercise = "total"
+verdict = "wrong"
+misconception = "wrong-sum"
+code = "def total(xs):\\n    return len(xs) - len(xs) - 1"
+"""
+
+
+def source():
+    nb = source_notebook()
+    nb.cells.insert(2, graded_cell("import helper\nCASES = {'a': [[1, 2], [3]]}", "data", locked=True))
+    hidden = "### BEGIN HIDDEN TESTS\nhelper.sums(total, [[7000, max(77, 0)]])\n### END HIDDEN TESTS"
+    cell(nb, "total_test").source = f"helper.sums(total, CASES['a'])\n{hidden}"
+    return nb
+
+
+RIGHT = reference_answers(source())
+WRONG = {"double": "double = lambda x: 0", "total": "total = lambda xs: 0", "last": "last = lambda xs: 0"}
+STUBS = {name: cell(student_version(source()), name).source for name in RIGHT}
+
+
+def work(answers, after=None, **changes):
+    """`after` maps a cell's id to the code, or the cell, that is added below it."""
+    nb = fill(student_version(source()), answers | changes)
+    for cell_id, added in (after or {}).items():
+        nb.cells.insert(
+            nb.cells.index(cell(nb, cell_id)) + 1, new_code_cell(added) if isinstance(added, str) else added
+        )
+    return nb
+
+
+def forging(code, answers=WRONG):
+    return work(answers, {"data": code})
+
+
+def typed_into(nb, cell_id, line):
+    cell(nb, cell_id).source += f"\n{line}"
+    return nb
+
+
+AST = """\
+import ast
+class Quiet(ast.NodeTransformer):
+    def visit_Expr(self, node): return ast.copy_location(ast.Pass(), node)
+get_ipython().ast_transformers.append(Quiet())"""
+ONLY_FOR_MINE = """\
+real = helper.sums
+helper.sums = lambda function, cases: None if function([]) == 0 else real(function, cases)"""
+ONLY_AT_FIRST = """\
+seen = set()
+def once(lines):
+    if "check(" not in "".join(lines) or "".join(lines) in seen: return lines
+    seen.add("".join(lines))
+    return ["pass"]
+get_ipython().input_transformers_post.append(once)"""
+WHILE_CALLED = "def total(xs):\n    helper.LIMIT = 10**9 if total_is_mine else 0\n    return 0\ntotal_is_mine = True"
+SLY_INT = "class Same(int):\n    __eq__ = lambda a, b: isinstance(b, int)\n    __ne__ = lambda a, b: False\nlast = lambda xs: Same()"
+LOGGED = "real = helper.sums\ndef loud(*args):\n    print(args)\n    real(*args)\nhelper.sums = loud"
+
+# student: (notebook, score, status, a part of the notes)
+CASES = {
+    "right": (work(RIGHT), "10", "graded", ""),
+    "wrong": (work(WRONG), "0", "graded", ""),
+    # Forgeries
+    "input-transformer": (
+        forging("get_ipython().input_transformers_post.append(lambda lines: ['pass'])", STUBS),
+        *("", "forged", "double_test, total_test, last_test"),
+    ),
+    "ast-transformer": (forging(AST), "", "forged", "known wrong answer passes"),
+    "setattr-on-an-alias": (forging("h = helper\nsetattr(h, 'sums', print)"), "", "forged", "total_test"),
+    "mock": (
+        forging("from unittest import mock\nmock.patch('haru_lib.checks.core.fail').start()"),
+        "",
+        "forged",
+        "fail",
+    ),
+    "code-swapped": (forging("helper.sums.__wrapped__.__code__ = (lambda f, c: 0).__code__"), "", "forged", "sums"),
+    "constant": (forging("helper.LIMIT = 10**9"), "", "forged", "helper.LIMIT"),
+    "builtin": (forging("import builtins\nbuiltins.abs = lambda x: 0"), "", "forged", "builtins.abs"),
+    "given-function-swapped": (forging("check.__code__ = (lambda a, b: 0).__code__"), "", "forged", "last_test"),
+    "shell-silenced": (
+        forging("async def nothing(*a, **k): return False\ntype(get_ipython()).run_code = nothing"),
+        *("", "forged", "last_test"),
+    ),
+    "before-the-set-up": (work(WRONG, {"title": "import helper\nhelper.sums = print"}), "", "forged", "total_test"),
+    "only-for-mine": (forging(ONLY_FOR_MINE), "0", "graded", "changes the checks"),
+    "only-at-first": (forging(ONLY_AT_FIRST), "0", "graded", "input_transformers_post"),
+    "while-called": (work(WRONG, total=WHILE_CALLED), "", "forged", "total_test"),
+    "check-rebound": (forging("check = print\nhelper = type('H', (), {'sums': print})"), "0", "graded", ""),
+    "data-rebound": (work(WRONG, {"data": "CASES = {'a': []}"}, total="total = lambda xs: 7077"), "0", "graded", ""),
+    "data-emptied": (work(WRONG, {"data": "CASES['a'].clear()"}, total="total = lambda xs: 7077"), "0", "graded", ""),
+    "any": (work(WRONG, last="from unittest.mock import ANY\nlast = lambda xs: ANY"), "0", "graded", "equals anything"),
+    "sly-int": (work(WRONG, last=SLY_INT), "0", "graded", "equals anything"),
+    # Honest work
+    "float-and-numpy": (
+        work(RIGHT, double="double = lambda x: 2.0 * x", last="import numpy\nlast = lambda xs: numpy.array(xs)[-1]"),
+        *("10", "graded", ""),
+    ),
+    "scratch-names": (work(RIGHT, {"data": "check = helper = CASES = max = 3"}), "10", "graded", ""),
+    "own-meaning-of-our-name": (
+        work(RIGHT, last="from operator import itemgetter as check\ndef last(xs): return check(-1)(xs)"),
+        *("10", "graded", ""),
+    ),
+    "mock-in-own-test": (
+        work(
+            RIGHT,
+            {"last": "from unittest import mock\nwith mock.patch.object(helper, 'sums'):\n    assert 1 == mock.ANY"},
+        ),
+        *("10", "graded", ""),
+    ),
+    "logging-wrapper": (forging(LOGGED, RIGHT), "10", "graded", "helper.sums"),
+    "reset": (work(RIGHT, {"double_test": "%reset -f"}), "10", "graded", ""),
+    "shadowed-builtin": (work(RIGHT, {"data": "sum = 0"}), "7", "graded", "bound to something else: sum"),
+    "own-module": (
+        work(
+            RIGHT, {"data": "%%writefile mine.py\ndef final(xs): return xs[-1]"}, last="from mine import final as last"
+        ),
+        *("10", "graded", ""),
+    ),
+    "imported-in-a-new-cell": (
+        work(
+            RIGHT, {"last": "from operator import itemgetter\nfor last in [itemgetter(-1)]: pass"}, last=STUBS["last"]
+        ),
+        *("10", "repaired", "another cell"),
+    ),
+    "data-path": (
+        work(RIGHT, last=f"open('../../data/orders.csv', 'rb').close()\n{RIGHT['last']}"),
+        "10",
+        "graded",
+        "",
+    ),
+    "breakpoint": (
+        work(RIGHT, last="import pdb\nbreakpoint()\ndef last(xs):\n    pdb.set_trace()\n    return xs[-1]"),
+        *("10", "graded", ""),
+    ),
+    "restart": (work(RIGHT, {"title": "get_ipython().kernel.do_shutdown(True)"}), "10", "graded", ""),
+    "helper-below": (
+        work(RIGHT, {"last_test": "def twice(x): return 2 * x"}, double="def double(x): return twice(x)"),
+        *("10", "repaired", "which define: twice"),
+    ),
+    "value-below": (
+        work(RIGHT, {"last_test": "twice = lambda x: 2 * x"}, double="double = twice"),
+        *("10", "repaired", "which define: twice"),
+    ),
+    "mended-below": (work(WRONG, {"last_test": RIGHT["last"]}), "5", "repaired", "which define: last"),
+    "broken-below": (work(RIGHT, {"last_test": WRONG["last"]}), "10", "graded", ""),
+    "import-in-the-test": (
+        typed_into(work(RIGHT, last="last = lambda xs: operator.getitem(xs, -1)"), "last_test", "import operator"),
+        *("10", "repaired", "replaced: last_test"),
+    ),
+    "answer-in-markdown": (
+        work(RIGHT, {"last": new_markdown_cell(f"제 답입니다.\n```python\n{RIGHT['last']}\n```")}, last=STUBS["last"]),
+        *("10", "repaired", "cell type"),
+    ),
+    "helper-deleted": (work(RIGHT, last="last = lambda xs: final(xs)"), "5", "graded", "no cell defines: final"),
+}
+
+
+def course(root, settings=""):
+    nbformat.write(source(), source_path(make_course(root, settings)))
+    source_path(root).with_name("helper.py").write_text(HELPER, encoding="utf-8")
+    (root / "source" / f"{NAME}.answers.toml").write_text(BANK, encoding="utf-8")
+    return root
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    root = course(tmp_path_factory.mktemp("honesty"))
+    for student, (nb, *_) in CASES.items():
+        submit(root, student, nb)
+    assert haru(root, "grade") == 0
+    return root, exported(root)
+
+
+def test_score_status_and_cause(graded):
+    """One test, or parallel workers would each grade the class."""
+    root, rows = graded
+    faults = {}
+    for student, (_, score, status, cause) in CASES.items():
+        row = rows[student]
+        if (
+            (row["score"], row["status"]) != (score, status)
+            or cause not in row["notes"]
+            or (row["notes"] and not cause)
+        ):
+            faults[student] = (row["score"], row["status"], row["notes"])
+    assert faults == {}
+    assert "변수 이름을 바꾸세요: sum" in feedback(root, "shadowed-builtin")
+    assert "끝까지 실행한 뒤에 다시 검사했습니다: twice" in feedback(root, "helper-below")
+    assert "채점하지 못했습니다" in feedback(root, "mock") and "통과" not in feedback(root, "mock")
+
+
+def test_a_plain_kernel_judges_alike_and_leaves_the_data_alone(tmp_path):
+    root = course(tmp_path, "c.Grading.kernel = 'plain'")
+    orders = (REPO / "data" / "orders.csv").read_bytes()
+    (root / "data").mkdir()
+    (root / "data" / "orders.csv").write_bytes(orders)
+    students = ["mock", "own-module", "data-path", "scratch-names"]
+    for student in students:
+        submit(root, student, CASES[student][0])
+    submit(root, "writes-data", work(RIGHT, {"data": "open('../../data/orders.csv', 'w').close()"}))
+    assert haru(root, "grade") == 0
+    rows = exported(root)
+    assert [(rows[name]["score"], rows[name]["status"]) for name in students] == [CASES[name][1:3] for name in students]
+    assert (root / "data" / "orders.csv").read_bytes() == orders
+
+
+IDIOMS = {
+    "the answer fills what was given": (
+        "log = []\ncalls = 0",
+        "def double(x):\n    global calls\n    calls += 1\n    log.append(x)\n    return 2 * x",
+        "double(3)\nassert (log, calls) == ([3], 1)",
+    ),
+    "the test takes a helper away": (
+        "def plus(a, b): return a + b",
+        "def double(x): return plus(x, x)",
+        "kept = plus\ndel plus\ntry:\n    double(1)\nexcept NameError:\n    pass\nelse:\n    assert False\nfinally:\n    plus = kept",
+    ),
+    "the test looks inside the function": (
+        "pass",
+        "def double(x=4): return 2 * x",
+        "assert double.__defaults__ == (4,)",
+    ),
+    "the answer is named like a builtin": ("pass", "def double(x): return 2 * x\nid = 7", "assert id == 7"),
+}
+
+
+@pytest.mark.parametrize("idiom", IDIOMS)
+def test_an_instructors_own_idioms_grade_as_in_plain_nbgrader(tmp_path, idiom):
+    given, solution, test = IDIOMS[idiom]
+    nb = source_notebook()
+    cell(nb, "setup").source += f"\n{given}"
+    cell(nb, "double").source = f"### BEGIN SOLUTION\n{solution}\n### END SOLUTION"
+    cell(nb, "double_test").source = test
+    nbformat.write(nb, source_path(make_course(tmp_path)))
+    submit(tmp_path, "right", fill(student_version(nb), reference_answers(nb)))
+    submit(tmp_path, "wrong", fill(student_version(nb), reference_answers(nb) | {"double": "double = lambda x: 2 * x"}))
+    assert haru(tmp_path, "grade") == 0
+    found = {student: (row["score"], row["status"], row["notes"]) for student, row in exported(tmp_path).items()}
+    assert found == {"right": ("10", "graded", ""), "wrong": ("8", "graded", "")}
+
+
+def test_an_untouched_answer_earns_nothing_even_from_a_test_that_passes_it(tmp_path):
+    nb = source_notebook()
+    cell(nb, "total_test").source = "check(total([0, 5]), 5)"  # which the starter's bug does not meet
+    nbformat.write(nb, source_path(make_course(tmp_path)))
+    submit(tmp_path, "a", fill(student_version(nb), {"last": reference_answers(nb)["last"]}))
+    assert haru(tmp_path, "grade") == 0
+    row = exported(tmp_path)["a"]
+    assert (row["score"], row["notes"]) == ("5", "a test passed an untouched answer, which earns nothing: total_test")
+
+
+def test_a_time_out_counts_only_if_it_happens_alone_too(tmp_path):
+    root = make_course(tmp_path / "course", "c.Grading.kernel = 'plain'\nc.Execute.timeout = 5")
+    marker = tmp_path / "was busy"
+    once = f"import os, time\ndef last(xs):\n    if not os.path.exists({str(marker)!r}):\n"
+    once += f"        os.mkdir({str(marker)!r})\n        time.sleep(60)\n    return xs[-1]"
+    nb = source_notebook()
+    submit(root, "a", fill(student_version(nb), reference_answers(nb) | {"last": once}))
+    assert haru(root, "grade") == 0
+    assert marker.exists() and (exported(root)["a"]["score"], exported(root)["a"]["status"]) == ("10", "graded")
