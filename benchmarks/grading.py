@@ -1,6 +1,7 @@
 """How fast `haru grade` is. Needs Linux with bubblewrap for the confined figures.
 
     python benchmarks/grading.py speed    whole command, against nbgrader with none of Haru's extensions
+    python benchmarks/grading.py speed --assignment ps10_capstone --size 30
     python benchmarks/grading.py scale    time for each submission and peak memory, at 60 and at 600
 
 Every run starts from a fresh folder, and must give each synthetic student the score that the answer bank says.
@@ -18,6 +19,7 @@ import sysconfig
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -50,7 +52,8 @@ class Run:
 def make_class(root: Path, name: str, size: int) -> dict[str, float]:
     """Write the submissions, and return the score that each is due."""
     shutil.copytree(REPO / "source" / name, root / "source" / name)
-    students, due = SyntheticClass(Assignment(Course.open(REPO), name)), {}
+    shutil.copy(REPO / "source" / f"{name}.answers.toml", root / "source")
+    students, due = SyntheticClass(Assignment(Course.open(root), name)), {}
     for number in range(size):
         nb, due[f"s{number:03}"] = students.notebook(*MIX[number % len(MIX)])
         write_whole(root / "submitted" / f"s{number:03}" / name / f"{name}.ipynb", notebook_bytes(nb))
@@ -67,13 +70,14 @@ def memory_mb(process: psutil.Process) -> float:
     return total / 2**20
 
 
-def measure(command: list[str], name: str, size: int, *, watch_memory: bool = False) -> Run:
+def measure(command: list[str], name: str, size: int, *, kernel: str = "sandbox", watch_memory: bool = False) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
+        root, is_ours = Path(folder), command[0] == "haru"
+        if is_ours:
+            settings = (REPO / "nbgrader_config.py").read_text(encoding="utf-8") + f"c.Grading.kernel = {kernel!r}\n"
+            (root / "nbgrader_config.py").write_text(settings, encoding="utf-8")
         due = make_class(root, name, size)
-        if command[0] == "haru":
-            shutil.copy(REPO / "nbgrader_config.py", root)
-        else:  # not timed, although `haru grade` does the same work within its time
+        if not is_ours:  # not timed, although `haru grade` does the same work within its time
             subprocess.run(["nbgrader", "generate_assignment", name, "--quiet"], cwd=root, env=ENVIRONMENT, check=True)
         with (root / "log").open("wb") as log:
             peak, started = 0.0, time.perf_counter()
@@ -90,25 +94,28 @@ def measure(command: list[str], name: str, size: int, *, watch_memory: bool = Fa
 
 def check(root: Path, name: str, due: dict[str, float], status: int) -> None:
     said = (root / "log").read_text(encoding="utf-8", errors="replace")
-    if status or any(sign in said for sign in ("not confined", "timed out", "Timeout waiting")):
+    if status or any(sign in said for sign in ("forged", "timed out", "Timeout waiting")):
         sys.exit(f"This run does not count:\n{said[-2000:]}")
     finished = sorted(path.stat().st_mtime for path in root.glob("autograded/*/*/*.ipynb"))
     if any(later - earlier > STALL_SECONDS for earlier, later in pairwise(finished)):
         sys.exit("This run does not count: a submission stalled.")
     with Gradebook(f"sqlite:///{root / 'gradebook.db'}") as gradebook:
-        given = {submission.student_id: submission.score for submission in gradebook.assignment_submissions(name)}
+        given = {work.student_id: round(work.score, 6) for work in gradebook.assignment_submissions(name)}
     if wrong := {student: (given.get(student), score) for student, score in due.items() if given.get(student) != score}:
         sys.exit(f"Wrong scores (given, due): {wrong}")
 
 
 def speed(name: str, size: int, rounds: int) -> None:
-    ours = {"haru grade": ["haru", "grade"], "haru grade --workers 1": ["haru", "grade", "--workers", "1"]}
-    runs: dict[str, list[Run]] = {label: [] for label in ("nbgrader autograde, stock", *ours)}
-    for turn in range(2 * rounds + 1):  # ours before and after each stock run, so that both meet the same load
-        for label, command in (
-            {"nbgrader autograde, stock": ["nbgrader", "autograde", name]} if turn % 2 else ours
-        ).items():
-            runs[label].append(measure(command, name, size))
+    ours = {"haru grade": partial(measure, ["haru", "grade"])}
+    others = {
+        "haru grade --workers 1": partial(measure, ["haru", "grade", "--workers", "1"]),
+        "haru grade, plain kernel": partial(measure, ["haru", "grade"], kernel="plain"),
+    }
+    theirs = {"nbgrader autograde, stock": partial(measure, ["nbgrader", "autograde", name])}
+    runs: dict[str, list[Run]] = {label: [] for label in (*theirs, *ours, *others)}
+    for turn in [ours, others, *[theirs, ours] * rounds]:  # before and after each stock run, to meet the same load
+        for label, run in turn.items():
+            runs[label].append(run(name, size))
     stock = statistics.median(run.seconds for run in runs["nbgrader autograde, stock"])
     print(f"| {size} submissions | Seconds, each run | Times as fast | Load |\n|---|---|---|---|")
     for label, found in runs.items():

@@ -97,7 +97,11 @@ def once(lines):
     return ["pass"]
 get_ipython().input_transformers_post.append(once)"""
 WHILE_CALLED = "def total(xs):\n    helper.LIMIT = 10**9 if total_is_mine else 0\n    return 0\ntotal_is_mine = True"
-SLY_INT = "class Same(int):\n    __eq__ = lambda a, b: isinstance(b, int)\n    __ne__ = lambda a, b: False\nlast = lambda xs: Same()"
+SLY_INT = """\
+class Same(int):
+    __eq__ = lambda a, b: isinstance(b, int)
+    __ne__ = lambda a, b: False
+last = lambda xs: Same()"""
 LOGGED = "real = helper.sums\ndef loud(*args):\n    print(args)\n    real(*args)\nhelper.sums = loud"
 
 # student: (notebook, score, status, a part of the notes)
@@ -257,7 +261,8 @@ IDIOMS = {
     "the test takes a helper away": (
         "def plus(a, b): return a + b",
         "def double(x): return plus(x, x)",
-        "kept = plus\ndel plus\ntry:\n    double(1)\nexcept NameError:\n    pass\nelse:\n    assert False\nfinally:\n    plus = kept",
+        "kept = plus\ndel plus\ntry:\n    double(1)\nexcept NameError:\n    pass\n"
+        "else:\n    assert False\nfinally:\n    plus = kept",
     ),
     "the test looks inside the function": (
         "pass",

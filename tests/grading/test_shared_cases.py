@@ -1,4 +1,4 @@
-"""Submissions that are kept outside the repository, each with its right result. HARU_TEST_SUBMISSIONS names the file."""
+"""Submissions from outside the repository, each with its right result. HARU_TEST_SUBMISSIONS names the file."""
 
 import os
 import shutil
