@@ -21,7 +21,7 @@ from haru_lib.base.scratch import lay_out, supporting_files
 from haru_lib.grading.assignment import grade_id, is_test
 from haru_lib.grading.assignment.answers import answer_of, bank_of, reference_answers
 from haru_lib.grading.assignment.source import cut_test
-from haru_lib.grading.assignment.versions import read_source, refuse_autotests, student_version
+from haru_lib.grading.assignment.versions import MASTER_STEPS, read_source, refuse_autotests
 from haru_lib.grading.execution import misconceptions
 from haru_lib.grading.execution.misconceptions import misconception_in
 
@@ -104,7 +104,7 @@ class Trial:
 def trials(source: Path) -> list[Trial]:
     notebook = read_source(source, [])
     refuse_autotests(notebook, source)
-    blanks = {grade_id(cell): cell.source for cell in student_version(notebook).cells}
+    blanks = {grade_id(cell): cell.source for cell in read_source(source, MASTER_STEPS).cells}
     tested = {answer_of(grade_id(cell)) for cell in notebook.cells if is_test(cell)}
     found = []
     for exercise, reference in reference_answers(notebook).items():

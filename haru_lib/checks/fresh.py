@@ -36,7 +36,10 @@ def judge_afresh(exercises: Sequence[Exercise], notebook: Path, released: Path) 
         if exercise.written:
             standings.append(judge_written(exercise.written, saved))
         else:
-            standings.append(_with_a_cause(_standing(exercise, replies, stopped), exercise, cells))
+            standing = _standing(exercise, replies, stopped)
+            if standing.state == "failed" and not stopped and saved.is_untouched(exercise):
+                standing = BLANK
+            standings.append(_with_a_cause(standing, exercise, cells))
     return standings
 
 

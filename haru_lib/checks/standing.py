@@ -37,6 +37,10 @@ class Saved:
         except (OSError, ValueError):
             return cls()
 
+    def is_untouched(self, exercise: Exercise) -> bool:
+        unchanged = [_same(self.sources.get(blank.id, ""), blank.source) for blank in exercise.answers]
+        return bool(unchanged) and all(unchanged)
+
 
 BLANK = Standing("untried", "아직 풀지 않았습니다.")
 

@@ -83,7 +83,8 @@ def _release(args: argparse.Namespace) -> int:
         )
         stale |= bool(changed)
         outcome = "stale; run `haru release`" if args.check else "written"
-        print(f"{name}: {outcome if changed else 'up to date'}")
+        files = ", ".join(path.name for path in changed)
+        print(f"{name}: {outcome} ({files})" if changed else f"{name}: up to date")
     return int(stale and args.check)
 
 

@@ -51,5 +51,8 @@ def _refuse_a_stale_release(root: Path) -> None:
     course = Course.open(root)
     for name in course.assignments([]):
         released = course.folder("release", name)  # one that is not there is being held back
-        if released.is_dir() and update_release(course.folder("source", name), released, course.config, check=True):
-            raise CommandError(f"release/{name} is stale; run `haru release {name}` first")
+        if not released.is_dir():
+            continue
+        if changed := update_release(course.folder("source", name), released, course.config, check=True):
+            files = ", ".join(path.name for path in changed)
+            raise CommandError(f"release/{name} is stale ({files}); run `haru release {name}` first")

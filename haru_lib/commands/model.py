@@ -62,9 +62,7 @@ def _record(args: argparse.Namespace) -> int:
             cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))
             raise CommandError(f"{cause}\n{name} stopped, and its cassette is unchanged.{resume}") from None
         cassette = Cassette(path) if path else None
-        outcome = (
-            f"{len(cassette.recordings())} exchanges from {cassette.source()}" if cassette else "needs no cassette"
-        )
+        outcome = f"{len(cassette.recordings())} recorded from {cassette.source()}" if cassette else "needs no cassette"
         print(f"{name}: {outcome}", flush=True)
     return 0
 

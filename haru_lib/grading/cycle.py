@@ -87,6 +87,9 @@ def _write_pages(course: Course, reported: list[str], just_graded: list[str]) ->
 def export(course: Course, path: Path, wanted: Sequence[str] = ()) -> None:
     if path.suffix.lower() != ".csv":
         raise GradingError(f"the export is a CSV file; name it {path.stem}.csv")
+    for handed_out in (course.folder("source"), course.folder("release"), course.root / "course", course.root / "data"):
+        if path.resolve().is_relative_to(handed_out.resolve()):
+            raise GradingError(f"what is in {handed_out} goes to students; write the grades somewhere else")
     with open_gradebook(course) as gradebook:
         table = grade_table(course, gradebook, wanted)
     if not table:

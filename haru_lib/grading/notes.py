@@ -12,7 +12,12 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "renamed": Kind("repaired", False, "graded the file {}", "파일 이름이 달라서 {} 파일로 채점했습니다."),
+    "renamed": Kind(
+        "repaired",
+        False,
+        "graded {}, which has another name than the assignment's file",
+        "파일 이름이 달라서 {} 파일로 채점했습니다.",
+    ),
     "chosen": Kind(
         "repaired",
         False,

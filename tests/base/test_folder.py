@@ -54,3 +54,11 @@ def test_the_instructors_commands_from_a_subfolder(tmp_path):
     assert f"haru/release/{NAME}/{NAME}.ipynb" in zipfile.ZipFile(here / "out.zip").namelist()
     assert (root / "marks.db").exists() and (root / "report.html").exists()
     assert {path.name for path in here.iterdir()} == {"class.csv", "20260001.ipynb", "out.csv", "out.zip"}
+
+
+@pytest.mark.parametrize("place", [f"source/{NAME}", "release", "course", "data"])
+def test_grades_are_never_written_where_students_would_get_them(tmp_path, capsys, place):
+    here = make_course(tmp_path) / place
+    here.mkdir(exist_ok=True)
+    assert haru(here, "export", "grades.csv") == 1
+    assert "goes to students" in capsys.readouterr().err and not (here / "grades.csv").exists()

@@ -4,7 +4,7 @@ import pytest
 
 from haru_lib import GEMINI_MODEL
 from haru_lib.chat import user_message
-from haru_lib.checks.core import CheckFailed, trying
+from haru_lib.checks.core import CheckFailed, replay_client, trying
 from haru_lib.model import simulator_client
 
 
@@ -16,3 +16,9 @@ def test_a_history_that_holds_something_other_than_messages(slip):
     with pytest.raises(CheckFailed) as caught, trying():
         client.models.generate_content(model=GEMINI_MODEL, contents=[question, wrong, question])
     assert caught.value.misconception == "non-message-in-history"
+
+
+def test_a_missing_cassette_is_not_put_down_to_the_answer():
+    with pytest.raises(CheckFailed) as failure:
+        replay_client("ps99_unrecorded")
+    assert failure.value.misconception == "cassette-missing"

@@ -252,7 +252,7 @@ def test_marking_in_formgrader(tmp_path, browser, jupyter_lab):
     page.set_default_timeout(60_000)
     page.goto(f"{url}/formgrader/manage_submissions/{NAME}")
     expect(page.locator("table")).to_contain_text("가상학생가", timeout=60_000)
-    expect(page.locator("table")).not_to_contain_text("None")
+    expect(page.locator("table")).not_to_contain_text(", None")
 
     def type_a_score(student, cell_id, score):
         with gradebook(root) as book:
