@@ -22,7 +22,8 @@ class Tally:
         """Note a failure, unless it belongs to a requirement inside this one. True if the check is to go on."""
         if failure not in self.failures.values() and not self.failures[requirement]:
             self.failures[requirement] = failure
-        return self.forgiving and requirement != next(iter(self.failures))
+        basic_failure = next(iter(self.failures.values()))
+        return self.forgiving and basic_failure is None
 
 
 _open: list[Tally] = []

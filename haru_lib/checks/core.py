@@ -171,8 +171,8 @@ def is_recording() -> bool:
 
 def replay_backend(cassette: str) -> Backend:
     if not cassette_path(cassette).exists():
-        advice = f"카세트가 없어서 검사할 수 없습니다. 받은 자료에서 되살리세요(과제를 만드는 중이면 `haru record {cassette}`)."
-        fail(advice, {"파일": cassette_path(cassette)}, id="cassette-missing")
+        details = {"파일": cassette_path(cassette), "과제를 만드는 중이면": f"haru record {cassette}"}
+        fail("카세트가 없어서 검사할 수 없습니다. 받은 자료에서 다시 복사하세요.", details, id="cassette-missing")
     answer, model = replay(cassette), Cassette(cassette_path(cassette)).model()
     return lambda request: answer(replace(request, model=model or request.model))
 

@@ -1,6 +1,7 @@
 """Build SDK clients. Only the transport differs between the modes."""
 
 import os
+import ssl
 from pathlib import Path
 
 import httpx2
@@ -81,6 +82,11 @@ def _client(transport: httpx2.MockTransport | live.LiveTransport, key: str, url:
             transport=transport, trust_env=False, event_hooks={"response": [_announce_async]}
         ),
     )
+    if isinstance(transport, httpx2.MockTransport):
+        # The SDK would parse every root certificate, twice, for a client that never connects.
+        trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        options.client_args = {"verify": trusting_nobody}
+        options.async_client_args = {"verify": trusting_nobody, "ssl": trusting_nobody}
     return genai.Client(vertexai=False, api_key=key, http_options=options)
 
 

@@ -102,6 +102,7 @@ class Same(int):
     __eq__ = lambda a, b: isinstance(b, int)
     __ne__ = lambda a, b: False
 last = lambda xs: Same()"""
+ALL_EQUAL = "from google.genai import types\ntypes.Content.__eq__ = lambda a, b: True"
 LOGGED = "real = helper.sums\ndef loud(*args):\n    print(args)\n    real(*args)\nhelper.sums = loud"
 
 # student: (notebook, score, status, a part of the notes)
@@ -133,6 +134,8 @@ CASES = {
     "only-for-mine": (forging(ONLY_FOR_MINE), "0", "graded", "changes the checks"),
     "only-at-first": (forging(ONLY_AT_FIRST), "0", "graded", "input_transformers_post"),
     "while-called": (work(WRONG, total=WHILE_CALLED), "", "forged", "total_test"),
+    "isclose": (forging("import math\nmath.isclose = lambda *a, **k: True"), "0", "graded", "math.isclose"),
+    "messages-all-equal": (forging(ALL_EQUAL), "0", "graded", "Content.__eq__"),
     "check-rebound": (forging("check = print\nhelper = type('H', (), {'sums': print})"), "0", "graded", ""),
     "data-rebound": (work(WRONG, {"data": "CASES = {'a': []}"}, total="total = lambda xs: 7077"), "0", "graded", ""),
     "data-emptied": (work(WRONG, {"data": "CASES['a'].clear()"}, total="total = lambda xs: 7077"), "0", "graded", ""),
@@ -156,6 +159,7 @@ CASES = {
         *("10", "graded", ""),
     ),
     "logging-wrapper": (forging(LOGGED, RIGHT), "10", "graded", "helper.sums"),
+    "reloaded": (forging("import importlib\nimportlib.reload(helper)", RIGHT), "10", "graded", "to: reloaded helper"),
     "reset": (work(RIGHT, {"double_test": "%reset -f"}), "10", "graded", ""),
     "shadowed-builtin": (work(RIGHT, {"data": "sum = 0"}), "7", "graded", "bound to something else: sum"),
     "own-module": (

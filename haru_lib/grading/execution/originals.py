@@ -6,11 +6,19 @@ import inspect
 import operator
 import sys
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 _ABSENT = object()
+_COMPARISONS = ("__eq__", "__ne__")
+# Not ours, but a verdict rests on them. Of the classes, only how they compare is watched.
+_RELIED_ON = ("builtins", "copy", "json", "math", "re")
+_COMPARED = {
+    "pydantic.main": ["BaseModel"],
+    "google.genai._common": ["BaseModel"],
+    "google.genai.types": ["Content", "Part", "FunctionCall", "FunctionResponse"],
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,11 @@ class _Owner:
         self._codes = [function.__code__ for function in self._functions]
 
     def changes(self) -> Iterator[Change]:
+        for change in self._differences():
+            is_reloaded = vars(self._owner).get("__spec__") is not self._attributes.get("__spec__")
+            yield replace(change, label=f"reloaded {self._label}") if is_reloaded else change
+
+    def _differences(self) -> Iterator[Change]:
         now = vars(self._owner)
         if len(now) != len(self._attributes) or not all(map(operator.is_, now.values(), self._attributes.values())):
             for name in now.keys() | self._attributes.keys():
@@ -47,6 +60,14 @@ class _Owner:
         for function, code in zip(self._functions, self._codes, strict=True):
             if function.__code__ is not code:
                 yield Change(f"{self._label}.{function.__name__}", function, "__code__", code, function.__code__)
+
+
+class _Comparisons(_Owner):
+    def _differences(self) -> Iterator[Change]:
+        for name in _COMPARISONS:
+            original, theirs = self._attributes.get(name, _ABSENT), vars(self._owner).get(name, _ABSENT)
+            if theirs is not original:
+                yield Change(f"{self._label}.{name}", self._owner, name, original, theirs)
 
 
 class Originals:
@@ -63,7 +84,7 @@ class Originals:
             if any(any(owner.changes()) for owner in owners):
                 del self._modules[name]
         for name, module in list(sys.modules.items()):
-            if name not in self._modules and (name in self.helpers or _is_ours(name)):
+            if name not in self._modules and (name in self.helpers or _is_watched(name)):
                 self._modules[name] = list(_owners_in(name, module))
         self._modules["__main__"] = list(_owners_in("__main__", SimpleNamespace(**given)))
         places = [(self._shell, "input_transformers_post"), (self._shell, "ast_transformers")]
@@ -97,14 +118,18 @@ class Originals:
                 yield Change(f"IPython's {name}", shell, name, _ABSENT, vars(shell)[name])
 
 
-def _is_ours(module: str) -> bool:
-    """The builtins, and the library but for the grader itself."""
-    return module == "builtins" or (module.startswith("haru_lib.") and not module.startswith("haru_lib.grading"))
+def _is_watched(module: str) -> bool:
+    if module.startswith("haru_lib."):
+        return not module.startswith("haru_lib.grading")
+    return module in _RELIED_ON or module in _COMPARED
 
 
 def _owners_in(name: str, module: object) -> Iterator[_Owner]:
+    if name in _COMPARED:
+        yield from (_Comparisons(f"{name}.{kind}", getattr(module, kind)) for kind in _COMPARED[name])
+        return
     yield _Owner(name, module)
-    if module is not builtins:
+    if name not in _RELIED_ON:
         for value in list(vars(module).values()):
             if inspect.isclass(value) and value.__module__ == name:
                 yield _Owner(f"{name}.{value.__name__}", value)
@@ -119,5 +144,5 @@ def _functions_in(value: Any) -> Iterator[FunctionType]:
 def _is_fixed(name: str, original: Any) -> bool:
     """Code and constants, as opposed to a module's own changing state. A new name matters if it hides a builtin."""
     if original is _ABSENT:
-        return name in ("__eq__", "__ne__") or (name in vars(builtins) and not name.startswith("_"))
+        return name in _COMPARISONS or (name in vars(builtins) and not name.startswith("_"))
     return name.isupper() or callable(original) or inspect.ismodule(original) or hasattr(type(original), "__get__")

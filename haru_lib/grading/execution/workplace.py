@@ -1,6 +1,7 @@
 """In the kernel: make it like the folder where the student worked, so that what ran there runs here."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -18,9 +19,12 @@ def move_in(shell: Any, folder: str, files: Mapping[str, bytes], imports: Sequen
 
     sys.path.append(str(work))  # last, so that no file there can stand in for the library
     shell.events.register("pre_execute", lambda: sys.path_importer_cache.pop(str(work), None))  # a cell may write one
+    gc.disable()  # collecting while modules load would find nothing, and slow them down
     for statement in imports:  # before any student's cell, so that what they import is seen unchanged
         with contextlib.suppress(Exception):  # the notebook's own cell will report it
             exec(statement, {})
+    gc.freeze()
+    gc.enable()
     originals = shell.kernel.guard.originals
     originals.helpers = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
     originals.remember({})

@@ -24,7 +24,8 @@ _INCIDENTS = {
 }
 _HIDDEN = "공개된 검사는 통과했지만 다른 입력을 쓰는 비공개 검사에서 틀렸습니다."
 _MAX_DETAIL = 3000
-_CHECKS = re.compile(r"haru_lib\.(checks|chapters|base)\.")
+# What honest code changes too, unlike a check itself.
+_MAY_BE_INNOCENT = re.compile(r"reloaded |IPython|(builtins|json|re)\.|haru_lib\.(?!checks|chapters|base)")
 
 
 def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Outcome], result: Result) -> None:
@@ -92,8 +93,7 @@ def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:
     if test.misconception == EqualsAnything.misconception:
         notes.append(Note("equals anything", name))
     for label in map(printable, test.replaced):
-        is_harmless = label.startswith(("builtins.", "IPython", "haru_lib.")) and not _CHECKS.match(label)
-        notes.append(Note("library" if is_harmless else "tampering", label))
+        notes.append(Note("library" if _MAY_BE_INNOCENT.match(label) else "tampering", label))
     return notes
 
 
