@@ -7,7 +7,9 @@ A shape has one letter for each turn:
     m  like c, but the call's message also holds text, and so does the result's
 """
 
+import pickle
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 
 from google.genai import types
@@ -18,7 +20,8 @@ _STEPS = {"t": (), "c": (1,), "p": (2,), "h": (1, 1), "m": (1,)}
 
 
 def make_turns(shape: str) -> list[Messages]:
-    return [_turn(kind, number) for number, kind in enumerate(shape, 1)]
+    """New objects every time, so that whoever changes them spoils no other case."""
+    return [pickle.loads(_pickled_turn(kind, number)) for number, kind in enumerate(shape, 1)]
 
 
 def make_history(shape: str) -> Messages:
@@ -33,6 +36,12 @@ def all_shapes(kinds: str, up_to: int) -> Iterator[str]:
     """Every shape of at most `up_to` turns, shortest first, so that the first failure is the smallest."""
     for length in range(up_to + 1):
         yield from map("".join, product(kinds, repeat=length))
+
+
+@cache
+def _pickled_turn(kind: str, number: int) -> bytes:
+    """Unpickling is many times faster than building the SDK's objects, or than deep-copying them."""
+    return pickle.dumps(_turn(kind, number))
 
 
 def _turn(kind: str, number: int) -> Messages:
