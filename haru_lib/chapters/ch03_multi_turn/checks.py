@@ -163,7 +163,7 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
             fail("빈칸만 다릅니다. 종류와 턴 표시 사이는 띄우고, <턴1> 안은 붙여 쓰세요.", seen, id="wrong-spacing")
     if re.findall("호출|결과|글", line) != [kind]:
         fail(
-            "종류가 다릅니다. 조각 하나만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.",
+            "종류가 다릅니다. 첫 조각만, 또는 끝 조각만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.",
             seen,
             id="only-first-part-read",
         )
