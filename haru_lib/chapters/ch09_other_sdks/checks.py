@@ -3,11 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
+from numbers import Real
 from typing import Any
 
 from google.genai import types
 
-from haru_lib.chapters.ch09_other_sdks.conversions import same_gemini_history, same_openai_history
+from haru_lib.chapters.ch09_other_sdks.conversions import (
+    OPTIONAL_PARTS,
+    PARALLEL,
+    SYSTEM_KEPT,
+    same_gemini_history,
+    same_openai_history,
+)
 from haru_lib.chapters.ch09_other_sdks.formats import (
     ASIDE,
     TOOL_NAMES,
@@ -28,9 +35,12 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     listing,
     look_up,
     parsed,
+    share,
 )
+from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import attempted, check, fail, is_recording, replay_backend
+from haru_lib.checks.core import attempted, check, fail, is_recording, replay_backend, requirement
+from haru_lib.checks.predictions import no_blank_left
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
@@ -43,24 +53,28 @@ Details = Mapping[str, object]
 
 CASSETTE = "ps09_other_sdks"
 
+_BY_HAND_OFFS = {0: "담당을 부르지 않으면 모델의 글로 답합니다.", 1: ""}
+_SEVERAL_AGENTS = "담당이 여럿이면 모두 부르고 답을 차례대로 잇습니다."
+
 
 @check("예측이 맞았습니다.")
 def count_prediction(predictions: Mapping[str, object], shapes: Sequence[str]) -> None:
+    attempted(predictions)
     if not isinstance(predictions, Mapping) or not set(shapes) <= set(predictions):
         fail("딕셔너리의 키는 그대로 두고 ... 자리만 채우세요.", id="keys-changed")
-    attempted(*(predictions[shape] for shape in shapes))
+    no_blank_left(predictions)
     for shape in shapes:
         predicted, actual = predictions[shape], len(openai_history(shape))
         given = {f'"{shape}"의 예측': repr(predicted)}
-        if not isinstance(predicted, int):
+        if not isinstance(predicted, Real) or float(predicted) % 1:
             fail("예측은 정수로 적으세요.", given, id="not-a-whole-number")
-        if predicted < actual:
+        if float(predicted) < actual:
             fail(
                 "빠뜨린 메시지가 있습니다. 시스템 지시와 도구 결과가 어디에 담기는지 보세요.",
                 given,
                 id="messages-undercounted",
             )
-        if predicted > actual:
+        if float(predicted) > actual:
             fail(
                 "나뉘지 않는 메시지를 나눠 셌습니다. 모델의 메시지 하나는 옮겨도 하나입니다.",
                 given,
@@ -69,39 +83,64 @@ def count_prediction(predictions: Mapping[str, object], shapes: Sequence[str]) -
 
 
 @check("OpenAI 형식으로 바르게 옮깁니다.")
-def to_openai(function: Function, shapes: Iterable[str], system: str) -> None:
+def to_openai(function: Function, shapes: Iterable[str], system: str, *, seed: int | None = None) -> None:
+    """A `seed` rewords the histories: see `wording`."""
     for shape in shapes:
-        given = {"history": gemini_history(shape)}
-        actual = as_dicts(call_with_copy(function, given, gemini_history(shape), system), given)
-        same_openai_history(actual, openai_history(shape, system), given)
+        with share(_what_is_special(shape)):
+            history = reworded_gemini(gemini_history(shape), seed)
+            given = {"history": history}
+            actual = as_dicts(call_with_copy(function, given, history, system), given)
+            expected = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
+            same_openai_history(actual, expected, given)
+
+
+def _what_is_special(shape: str) -> str:
+    if "p" in shape or "r" in shape:
+        return PARALLEL
+    return OPTIONAL_PARTS if "m" in shape else ""
 
 
 @check("Gemini 형식으로 바르게 옮깁니다.")
-def to_gemini(function: Function, shapes: Iterable[str], systems: Sequence[str | None]) -> None:
+def to_gemini(
+    function: Function,
+    shapes: Iterable[str],
+    systems: Sequence[str | None],
+    *,
+    seed: int | None = None,
+    in_call_order: bool = False,
+) -> None:
+    """Results stay in the order in which they came, unless `in_call_order`."""
     for shape, system in product(shapes, systems):
-        messages, expected = openai_history(shape, system), gemini_history(shape)
-        given = {"messages": listing(messages)}
-        result = call_with_copy(function, given, messages)
-        if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], list)):
-            fail(
-                "시스템 지시와 이력을 (system, history)로 돌려주세요.",
-                {**given, "돌려준 값": result},
-                id="wrong-return-shape",
-            )
-        history = result[1]
-        if not all(isinstance(message, types.Content) for message in history):
-            fail(
-                "history는 types.Content의 리스트여야 합니다.",
-                {**given, "실제 history": history},
-                id="messages-not-converted",
-            )
+        messages = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
+        expected = reworded_gemini(gemini_history(shape.replace("r", "p") if in_call_order else shape), seed)
+        with share(_what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
+            _converts(function, messages, system, expected)
+
+
+def _converts(function: Function, messages: list[Message], system: str | None, expected: list[types.Content]) -> None:
+    given = {"messages": listing(messages)}
+    result = call_with_copy(function, given, messages)
+    if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], list)):
+        fail(
+            "시스템 지시와 이력을 (system, history)로 돌려주세요.",
+            {**given, "돌려준 값": result},
+            id="wrong-return-shape",
+        )
+    history = result[1]
+    if not all(isinstance(message, types.Content) for message in history):
+        fail(
+            "history는 types.Content의 리스트여야 합니다.",
+            {**given, "실제 history": history},
+            id="messages-not-converted",
+        )
+    with requirement(SYSTEM_KEPT):
         if result[0] != system:
             fail(
                 "system은 시스템 지시의 글이고, 없으면 None입니다.",
                 {**given, "실제 system": repr(result[0])},
                 id="system-instruction-lost",
             )
-        same_gemini_history(history, expected, given)
+    same_gemini_history(history, expected, given)
 
 
 @check("짝 없는 도구 결과에는 ValueError를 냅니다.")
@@ -120,32 +159,63 @@ def refuses_orphan(function: Function, shape: str) -> None:
 
 
 @check("시스템 지시와 최근 턴을 남깁니다.")
-def trim_chat(function: Function, shapes: Iterable[str], limits: Sequence[int], system_counts: Sequence[int]) -> None:
-    for count, shape, limit in product(system_counts, shapes, limits):
-        system = [{"role": "system", "content": f"지시 {number}"} for number in range(1, count + 1)]
-        messages = [*system, *openai_history(shape, None)]
-        given = {"messages": listing(messages), "max_turns": limit}
-        kept = as_dicts(call_with_copy(function, given, messages, limit), given)
-        recent = [message for turn in openai_turns(shape)[max(0, len(shape) - limit) :] for message in turn]
-        seen = {**given, "기대한 결과": listing([*system, *recent]), "실제 결과": listing(kept)}
-        if kept[:count] != system:
-            fail("맨 앞의 시스템 지시를 모두 남겨야 합니다.", seen, id="system-instruction-lost")
-        rest = kept[count:]
-        _starts_a_turn(rest, seen)
-        if rest != recent and not count and rest[:1] == messages[:1] and rest[1:] == recent:
-            fail(
-                "첫 메시지가 시스템 지시가 아닐 수도 있습니다. role을 확인하세요.",
-                seen,
-                id="first-message-taken-for-system",
-            )
-        if rest and limit == 0:
-            fail(
-                "max_turns가 0이면 시스템 지시만 남깁니다. -0은 0과 같다는 점을 조심하세요.",
-                seen,
-                id="minus-zero-slice",
-            )
-        if rest != recent:
-            fail("남긴 턴이 다릅니다. 최근 max_turns턴을 남기고, 모자라면 전부 남기세요.", seen, id="turns-miscounted")
+def trim_chat(
+    function: Function,
+    shapes: Iterable[str],
+    limits: Sequence[int],
+    system_counts: Sequence[int],
+    *,
+    seed: int | None = None,
+) -> None:
+    cases = [(case, _edges(*case)) for case in product(system_counts, shapes, limits)]
+    unmet: set[str] = set()
+    # Cases at several edges come last, and are left out after a slip at one of them, which would else cost twice.
+    for case, edges in sorted(cases, key=lambda it: len(it[1]) > 1):
+        if unmet.intersection(edges):
+            continue
+        unmet.update(edges[:1])
+        with share(edges[0] if edges else ""):
+            _trims(function, *case, seed)
+            unmet.difference_update(edges)
+
+
+def _edges(count: int, shape: str, limit: int) -> list[str]:
+    edges = []
+    if count != 1:
+        edges.append("시스템 지시가 없거나 여럿이어도 맞게 남깁니다.")
+    if limit == 0:
+        edges.append("max_turns가 0이면 시스템 지시만 남깁니다.")
+    if limit >= len(shape):
+        edges.append("자를 턴이 없으면 전부 남깁니다.")
+    return edges
+
+
+def _trims(function: Function, count: int, shape: str, limit: int, seed: int | None) -> None:
+    system = reworded_chat([{"role": "system", "content": f"지시 {number}"} for number in range(1, count + 1)], seed)
+    turns = [reworded_chat(turn, seed) for turn in openai_turns(shape)]
+    messages = [*system, *(message for turn in turns for message in turn)]
+    given = {"messages": listing(messages), "max_turns": limit}
+    kept = as_dicts(call_with_copy(function, given, messages, limit), given)
+    recent = [message for turn in turns[max(0, len(shape) - limit) :] for message in turn]
+    seen = {**given, "기대한 결과": listing([*system, *recent]), "실제 결과": listing(kept)}
+    if kept[:count] != system:
+        fail("맨 앞의 시스템 지시를 모두 남겨야 합니다.", seen, id="system-instruction-lost")
+    rest = kept[count:]
+    _starts_a_turn(rest, seen)
+    if not count and rest != recent and rest == [*messages[:1], *recent]:
+        fail(
+            "첫 메시지가 시스템 지시가 아닐 수도 있습니다. role을 확인하세요.",
+            seen,
+            id="first-message-taken-for-system",
+        )
+    if rest and limit == 0:
+        fail(
+            "max_turns가 0이면 시스템 지시만 남깁니다. -0은 0과 같다는 점을 조심하세요.",
+            seen,
+            id="minus-zero-slice",
+        )
+    if rest != recent:
+        fail("남긴 턴이 다릅니다. 최근 max_turns턴을 남기고, 모자라면 전부 남기세요.", seen, id="turns-miscounted")
 
 
 def _starts_a_turn(rest: list[Message], seen: Details) -> None:
@@ -171,15 +241,16 @@ def chat_turn(function: Function, shape: str) -> None:
         functions = {name: partial(look_up, ran, name) for name in TOOL_NAMES}
         given = {"messages": listing(history), "모델이 할 호출": [[it.name for it in step] for step in steps]}
         call = partial(function, limited_openai_client(model))
-        new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
-        if ran != [(it.name, it.order_id) for it in lookups]:
-            fail(
-                "호출마다 그 인자를 풀어서 도구를 한 번씩 실행하세요.",
-                {**given, "실행한 도구": ran},
-                id="calls-not-run-once-each",
-            )
-        _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
-        history = new
+        with share(PARALLEL if kind in "pr" else ""):
+            new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
+            if ran != [(it.name, it.order_id) for it in lookups]:
+                fail(
+                    "호출마다 그 인자를 풀어서 도구를 한 번씩 실행하세요.",
+                    {**given, "실행한 도구": ran},
+                    id="calls-not-run-once-each",
+                )
+            _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
+            history = new
 
 
 def _model_calling(steps: list[list[Lookup]], chatty: bool, answer: str) -> ScriptedModel:
@@ -203,10 +274,13 @@ def _whole_turn_returned(
             id="messages-not-all-returned",
         )
     results = [parsed(message["content"]) for message in new[len(history) :] if message["role"] == "tool"]
-    if results != [it.result for it in lookups]:
-        fail(
-            "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.", seen, id="result-not-json"
-        )
+    with requirement("도구 결과를 JSON 문자열로 보냅니다."):
+        if results != [it.result for it in lookups]:
+            fail(
+                "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",
+                seen,
+                id="result-not-json",
+            )
 
 
 @check("녹음된 대화를 그대로 재생합니다.")
@@ -238,15 +312,18 @@ def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
         heard: list[tuple[str, str, object]] = []
         agents = {name: partial(agent, heard, name) for name in ("ask_order_agent", "ask_product_agent")}
         given = {"history": listing(history), "question": asked["content"], "모델이 할 호출": handed}
-        new = as_dicts(
-            call_with_copy(partial(function, limited_openai_client(model)), given, history, asked["content"], agents),
-            given,
-        )
-        _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
-        _handed_off(heard, handed, history, given)
         answer = "\n".join(agent_answer(text) for _, text in handed) or f"감독의 답 {number}"
         expected = [*history, asked, {"role": "assistant", "content": answer}]
-        _same_new_history(new, expected, given)
+        with share(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
+            new = as_dicts(
+                call_with_copy(
+                    partial(function, limited_openai_client(model)), given, history, asked["content"], agents
+                ),
+                given,
+            )
+            _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
+            _handed_off(heard, handed, history, given)
+            _same_new_history(new, expected, given)
         history = expected
 
 
@@ -274,12 +351,13 @@ def _handed_off(
             {**given, "넘긴 질문": [it[1] for it in heard]},
             id="wrong-question-handed-off",
         )
-    if any(shown != history for _, _, shown in heard):
-        fail(
-            "담당에게는 받은 history를 그대로 보여 주세요. 새 질문은 따로 넘깁니다.",
-            given,
-            id="wrong-history-handed-off",
-        )
+    with requirement("담당에게 받은 history를 그대로 보여 줍니다."):
+        if any(shown != history for _, _, shown in heard):
+            fail(
+                "담당에게는 받은 history를 그대로 보여 주세요. 새 질문은 따로 넘깁니다.",
+                given,
+                id="wrong-history-handed-off",
+            )
 
 
 def _same_new_history(new: list[Message], expected: list[Message], given: Details) -> None:
@@ -310,6 +388,7 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]]) -> None:
         given = {"질문 1부터의 (고객, thread_id)": list(visits[:number])}
         with stopping(given):
             answer = chat(customer, thread, f"질문 {number}")
+        answer = getattr(answer, "__wrapped__", answer)  # LangChain's text can be called, so `vetted` wraps it
         if answer != f"답 {number}":
             fail(
                 "chat은 모델의 마지막 답을 문자열로 돌려줘야 합니다.",
@@ -333,19 +412,20 @@ def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given:
             carried.append(visit)
     expected.append(f"질문 {len(visits)}")
     seen = {**given, "기대한 요청": expected, "실제 요청": sent}
-    if any(other != customer for other, _ in carried):
-        fail(
-            "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다.",
-            seen,
-            id="customers-mixed",
-        )
-    if any(other != thread for _, other in carried):
-        fail("같은 고객의 다른 대화 스레드가 요청에 실렸습니다.", seen, id="threads-mixed")
+    with requirement("다른 고객이나 다른 대화 스레드의 말은 싣지 않습니다."):
+        if any(other != customer for other, _ in carried):
+            fail(
+                "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다.",
+                seen,
+                id="customers-mixed",
+            )
+        if any(other != thread for _, other in carried):
+            fail("같은 고객의 다른 대화 스레드가 요청에 실렸습니다.", seen, id="threads-mixed")
     if set(expected) - set(sent):
         fail(
             "앞선 대화를 잊었습니다. 체크포인터가 질문마다 새로 만들어지지 않는지 보세요.",
             seen,
             id="earlier-turns-not-sent",
         )
-    if sent != expected:
+    if sent != expected and set(carried) <= {(customer, thread)}:
         fail("요청에 군더더기가 실렸습니다. 체크포인터가 있으면 새 질문만 넘기세요.", seen, id="history-duplicated")

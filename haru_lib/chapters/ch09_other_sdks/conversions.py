@@ -7,10 +7,14 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed
-from haru_lib.checks.core import Mistake, fail
+from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed, share
+from haru_lib.checks.core import Mistake, fail, requirement
 
 Details = Mapping[str, object]
+
+SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
+PARALLEL = "한꺼번에 부른 도구를 빠짐없이, 정해진 순서대로 다룹니다."
+OPTIONAL_PARTS = "글과 호출은 있으면 모두 담고, 없으면 정해진 대로 비웁니다."
 
 # By the key of `_contents` that differs.
 _CONTENT_MISTAKES = {
@@ -25,9 +29,13 @@ _CONTENT_MISTAKES = {
 
 def same_openai_history(actual: list[Message], expected: list[Message], given: Details) -> None:
     seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(actual)}
+    with requirement(SYSTEM_KEPT):
+        if actual[:1] != expected[:1]:
+            fail('첫 메시지는 받은 system을 담은 "system" 메시지여야 합니다.', seen, id="system-instruction-lost")
+    expected = expected[1:]
+    if actual and actual[0]["role"] == "system":
+        actual = actual[1:]
     roles, wanted = [message["role"] for message in actual], [message["role"] for message in expected]
-    if actual[:1] != expected[:1]:
-        fail('첫 메시지는 받은 system을 담은 "system" 메시지여야 합니다.', seen, id="system-instruction-lost")
     if "model" in roles:
         fail('OpenAI 형식에서 모델의 role은 "assistant"입니다.', seen, id="wrong-role")
     if roles.count("tool") != wanted.count("tool"):
@@ -57,8 +65,11 @@ def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> N
     if (actual.get("content") or None) != expected["content"]:
         fail("메시지의 글이 다릅니다. 호출과 함께 온 글도 content에 담으세요.", seen, id="text-part-lost")
     calls = actual.get("tool_calls")
-    if "tool_calls" not in expected and calls is not None:
-        fail("호출이 없는 메시지에는 tool_calls를 넣지 마세요.", seen, id="empty-tool-calls")
+    with requirement(OPTIONAL_PARTS):
+        if "tool_calls" not in expected and calls is not None:
+            fail("호출이 없는 메시지에는 tool_calls를 넣지 마세요.", seen, id="empty-tool-calls")
+        if actual.get("content") == "":
+            fail("글이 없으면 content는 빈 문자열이 아니라 None입니다.", seen, id="empty-part")
     read = [_read_call(call) for call in calls or []]
     if read != [_read_call(call) for call in expected.get("tool_calls", [])]:
         if any(arguments is None for _, _, arguments in filter(None, read)):
@@ -88,10 +99,14 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
         fail('잇따른 "tool" 메시지의 결과만, 그리고 그 전부를 메시지 하나에 모으세요.', seen, id="results-not-grouped")
     if [message.role for message in history] != [message.role for message in expected]:
         fail("메시지의 수나 role이 다릅니다.", seen, id="messages-not-one-to-one")
+    for want, got in zip(ours, theirs, strict=True):
+        if len(want["results"]) > 1 and want["results"] == got["results"][::-1]:
+            fail("한 메시지에 모은 결과의 순서가 문제에서 정한 것과 다릅니다.", seen, id="results-out-of-order")
     for field, mistake in _CONTENT_MISTAKES.items():
-        for want, got in zip(ours, theirs, strict=True):
-            if want[field] != got[field]:
-                fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
+        with share(OPTIONAL_PARTS if field == "blank" else ""):
+            for want, got in zip(ours, theirs, strict=True):
+                if want[field] != got[field]:
+                    fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
 
 
 def _result_counts(contents: list[dict[str, Any]]) -> list[int]:

@@ -3,12 +3,13 @@
 import copy
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import openai
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.checks.core import Mistake, fail, refusal_mistake
+from haru_lib.checks.core import Mistake, fail, refusal_mistake, requirement
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.model import rules
 from haru_lib.model.openai_sdk import openai_client_for
@@ -78,13 +79,19 @@ def call_with_copy(function: Function, given: Details, history: list[Any], *othe
                 given,
                 id="arguments-not-parsed",
             )
-    if theirs != history or result is theirs:
-        fail(
-            "받은 리스트는 바꾸지도 그대로 돌려주지도 말고, 새 리스트를 만드세요.",
-            given,
-            id="input-mutated" if theirs != history else "input-returned",
-        )
+    with requirement("받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."):
+        if theirs != history or result is theirs:
+            fail(
+                "받은 리스트는 바꾸지도 그대로 돌려주지도 말고, 새 리스트를 만드세요.",
+                given,
+                id="input-mutated" if theirs != history else "input-returned",
+            )
     return result
+
+
+def share(name: str) -> AbstractContextManager[None]:
+    """The requirement `name`. With no name, what is inside belongs to the one around it."""
+    return requirement(name) if name else nullcontext()
 
 
 def as_dicts(result: object, given: Details) -> list[Message]:
