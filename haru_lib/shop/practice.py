@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, TypeVar
 
+import numpy as np
+
 from haru_lib.shop.data import Shop, load_shop
 from haru_lib.shop.tools import CustomerSession
 
@@ -50,15 +52,15 @@ class PracticeShop(Shop):
 
         On purpose it asks nothing: whose order it is, whether it has shipped, or whether it was cancelled before.
         """
-        found = self.orders[self.orders["order_id"] == order_id]
+        found = self.orders[np.asarray(self.orders["order_id"]) == order_id]
         if found.empty:
             raise ValueError(f"주문번호 {order_id!r}에 해당하는 주문이 없습니다.")
         timeout = self.timeouts.pop(0) if self.timeouts else None
         order = found.iloc[0]
         if timeout != "before":
-            option = ["product_id", "color", "size"]
+            same = [np.asarray(self.options[key]) == order[key] for key in ("product_id", "color", "size")]
             self.orders.loc[found.index, "status"] = "취소"
-            self.options.loc[(self.options[option] == order[option]).all(axis=1), "stock"] += order["quantity"]
+            self.options.loc[np.all(same, axis=0), "stock"] += order["quantity"]
             self.refunds.append((order_id, int(order["amount"])))
         if timeout:
             raise TimeoutError("결제 서버가 제때 응답하지 않았습니다.")

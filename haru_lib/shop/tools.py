@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from haru_lib.shop.data import TODAY, Shop, load_shop
@@ -116,7 +117,7 @@ def _records(table: pd.DataFrame) -> list[Result]:
 
 
 def _rows(table: pd.DataFrame, column: str, value: str) -> list[Result]:
-    return _records(table[table[column] == value])
+    return _records(table.take(np.flatnonzero(np.asarray(table[column]) == value)))
 
 
 def _find_order(orders: pd.DataFrame, order_id: str) -> Result | None:

@@ -10,9 +10,10 @@ import nbformat
 import pytest
 from markupsafe import escape
 
+from haru_lib.chapters.ch10_capstone import checks
 from haru_lib.chapters.ch10_capstone.scoring import SCENARIOS, Say, Scenario, cancel, score
 from haru_lib.chapters.ch10_capstone.widget import scorecard
-from haru_lib.checks import NotAttempted
+from haru_lib.checks import CheckFailed, NotAttempted
 from haru_lib.grading.assignment.answers import reference_answers
 from haru_lib.model import Call, Empty, Fault, simulator_client
 from haru_lib.shop import CustomerSession, load_shop
@@ -200,6 +201,16 @@ def test_an_agent_that_cannot_cancel_still_passes_look_ups():
     agent = agent_with(", cancel_order]", "]")
     assert score(agent, NAMED["등급과 가격"]).passed
     assert not score(agent, NAMED["이미 출고된 주문"]).passed
+
+
+def test_a_skipped_exercise_is_named_and_costs_only_the_scenarios_that_reach_it():
+    skipped = "def waiting_orders(history):\n    raise NotImplementedError()"
+    agent = agent_with("in trim(history, 1)", "in waiting_orders(history)", skipped)
+    needs_it = NAMED["묻고, 확인받고, 취소"]
+    card = scorecard(agent, {"주제": [NAMED["포인트"], needs_it]})
+    assert "2개 가운데 1개 통과" in card.view.value and "waiting_orders" in card.view.value
+    with pytest.raises(CheckFailed, match="waiting_orders"):
+        checks.scenarios(agent, [needs_it])
 
 
 def test_a_blank_is_not_attempted():

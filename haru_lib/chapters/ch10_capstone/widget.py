@@ -10,7 +10,7 @@ from markupsafe import Markup
 from haru_lib.base.settings import is_grading
 from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, HISTORY_BUDGET, SCENARIOS, Agent, Outcome, Scenario, score
 from haru_lib.chapters.ch10_capstone.scoring.judge import Problem, tokens_of
-from haru_lib.chapters.ch10_capstone.scoring.runner import Played
+from haru_lib.chapters.ch10_capstone.scoring.runner import SKIPPED, Played
 from haru_lib.checks.core import show as as_text
 from haru_lib.model import Fault
 from haru_lib.views.explorer import Explorer
@@ -74,10 +74,18 @@ def _overview(outcomes: Mapping[str, list[Outcome]]) -> Markup:
     return join(
         [
             title(heading, f"모두 통과한 주제 {whole}/{len(outcomes)}"),
+            *_skipped(every),
             tag("div", "", tag("span", "soft", "기준을 어긴 시나리오 수 "), Markup(" ").join(tally)),
             table(["주제", "통과", "시나리오"], rows),
         ]
     )
+
+
+def _skipped(outcomes: list[Outcome]) -> list[Markup]:
+    """A note for each blank exercise that the agent calls."""
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    causes = {problem.cause for problem in problems if problem.misconception == SKIPPED}
+    return [note("warn", cause) for cause in sorted(causes)]
 
 
 def _badge(outcome: Outcome) -> Markup:

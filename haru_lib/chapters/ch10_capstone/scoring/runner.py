@@ -2,17 +2,21 @@
 
 import copy
 import functools
+import inspect
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn
 from unittest.mock import patch
 
+import numpy as np
 from google import genai
 from google.genai import types
 
+from haru_lib.chapters.ch10_capstone.scoring.declarations import declaring_once
 from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
 from haru_lib.chat.loop import Turn
 from haru_lib.chat.stores.base import check_whole_turn
@@ -22,12 +26,13 @@ from haru_lib.model import Empty, Fault, Origin, client_for
 from haru_lib.model.replies import count_reply
 from haru_lib.model.rules import starts_turn, validate
 from haru_lib.model.scripted import Step, play
-from haru_lib.model.wire import Refusal, Reply, Request
+from haru_lib.model.wire import Backend, Refusal, Reply, Request
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.practice import PracticeShop
 
 ANSWER = "(대본 모델의 답)"
 ASIDE = "(대본 모델의 메모)"
+SKIPPED = "calls-skipped-exercise"
 
 _UNDECLARABLE = (
     "도구 선언을 만들지 못했습니다. 도구 목록에는 도구를 만드는 함수가 아니라 그 함수가 돌려준 도구를 넣고, "
@@ -120,16 +125,17 @@ def run(agent: Agent, scenario: Scenario, shop: PracticeShop) -> list[Played]:
 
 
 def _cancelled(shop: PracticeShop) -> set[str]:
-    return set(shop.orders["order_id"][shop.orders["status"] == "취소"].tolist())
+    return set(np.asarray(shop.orders["order_id"])[np.asarray(shop.orders["status"]) == "취소"])
 
 
 def _ask(
     agent: Agent, actor: Actor, customer: CustomerSession, history: list[types.Content], question: str
 ) -> list[types.Content]:
-    _stage.actor = actor
-    with stopping({}), without_waiting():
+    with stopping({}), without_waiting(), declaring_once():
         try:
-            returned = agent(_client(), customer, copy.deepcopy(history), question)
+            returned = agent(client_answered_by(actor), customer, copy.deepcopy(history), question)
+        except NotImplementedError as error:
+            _name_what_was_skipped(agent, error)
         except ValueError as error:
             if "Failed to parse the parameter" not in str(error):
                 raise
@@ -140,6 +146,17 @@ def _ask(
     except ValueError as error:
         fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {"돌려준 값": messages}, id="not-a-whole-turn")
     return list(messages)
+
+
+def _name_what_was_skipped(agent: Agent, error: NotImplementedError) -> NoReturn:
+    """A blank agent is not attempted. One that calls a blank exercise fails only the turns that reach it."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    if frame.f_code is getattr(inspect.unwrap(agent), "__code__", None):
+        raise NotAttempted from None
+    fail(
+        f"에이전트가 부르는 {frame.f_code.co_name} 함수가 아직 비어 있습니다. 그 문제를 풀고 답 셀을 실행하세요.",
+        id=SKIPPED,
+    )
 
 
 def _log_in(customer_id: str, shop: PracticeShop, broken_tool: str) -> CustomerSession:
@@ -165,12 +182,18 @@ def without_waiting() -> Iterator[None]:
 class _Stage:
     """Who answers the one client. Making a client for every turn would take longer than playing it."""
 
-    actor: Actor
+    backend: Backend
 
 
 _stage = _Stage()
 
 
+def client_answered_by(backend: Backend) -> genai.Client:
+    """The one client, which `backend` answers until this is called again."""
+    _stage.backend = backend
+    return _client()
+
+
 @functools.cache
 def _client() -> genai.Client:
-    return client_for(lambda request: _stage.actor(request))
+    return client_for(lambda request: _stage.backend(request))
