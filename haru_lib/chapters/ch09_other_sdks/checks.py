@@ -92,6 +92,14 @@ def to_openai(function: Function, shapes: Iterable[str], system: str, *, seed: i
             actual = as_dicts(call_with_copy(function, given, history, system), given)
             expected = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
             same_openai_history(actual, expected, given)
+            if "m" in shape:
+                _put_text_last(history)
+                same_openai_history(as_dicts(call_with_copy(function, given, history, system), given), expected, given)
+
+
+def _put_text_last(history: list[types.Content]) -> None:
+    for message in history:
+        message.parts = sorted(message.parts or [], key=lambda part: bool(part.text))
 
 
 def _what_is_special(shape: str) -> str:

@@ -99,14 +99,18 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
         fail('잇따른 "tool" 메시지의 결과만, 그리고 그 전부를 메시지 하나에 모으세요.', seen, id="results-not-grouped")
     if [message.role for message in history] != [message.role for message in expected]:
         fail("메시지의 수나 role이 다릅니다.", seen, id="messages-not-one-to-one")
-    for want, got in zip(ours, theirs, strict=True):
-        if len(want["results"]) > 1 and want["results"] == got["results"][::-1]:
-            fail("한 메시지에 모은 결과의 순서가 문제에서 정한 것과 다릅니다.", seen, id="results-out-of-order")
+    _same_order(ours, theirs, seen)
     for field, mistake in _CONTENT_MISTAKES.items():
         with share(OPTIONAL_PARTS if field == "blank" else ""):
             for want, got in zip(ours, theirs, strict=True):
                 if want[field] != got[field]:
                     fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
+
+
+def _same_order(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], seen: Details) -> None:
+    for want, got in zip(ours, theirs, strict=True):
+        if len(want["results"]) > 1 and want["results"] == got["results"][::-1]:
+            fail("한 메시지에 모은 결과의 순서가 문제에서 정한 것과 다릅니다.", seen, id="results-out-of-order")
 
 
 def _result_counts(contents: list[dict[str, Any]]) -> list[int]:

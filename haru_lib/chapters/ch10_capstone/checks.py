@@ -34,6 +34,7 @@ _ANSWER = "골드 등급입니다."
 
 _OWNER = "없는 주문과 다른 고객의 주문에는 조회의 오류를 그대로 돌려줍니다."
 _CANCELLED = "이미 취소된 주문은 묻지도 다시 환불하지도 않습니다."
+_FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
 _SHIPPED = "배송 중이거나 배송이 끝난 주문은 거절합니다."
 
 
@@ -379,6 +380,9 @@ def _survives(function: Function, faults: Sequence[Fault | Empty]) -> None:
             {**given, "마지막 요청": model.sent[-1]},
             id="request-incomplete",
         )
+    with requirement(_FROM_THE_MODEL):
+        if messages[-1].role != "model":
+            fail('사과도 모델의 답입니다. role을 "model"로 적으세요.', given, id="wrong-role")
     if describe(messages[-1]) != (_ANSWER if wanted > len(faults) else SORRY):
         fail(
             "모델이 답했으면 그 답으로, 끝내 답하지 않았으면 SORRY로 턴을 마치세요.",
