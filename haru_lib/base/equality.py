@@ -32,7 +32,7 @@ def _needs_watching(value: object) -> bool:
         return False
     if inspect.isfunction(value):  # not by its __module__, which functools.wraps copies
         return not value.__globals__.get("__name__", "").startswith("haru_lib.")
-    return not inspect.isbuiltin(value)
+    return not inspect.isbuiltin(value) and not isinstance(value, str)  # LangChain's `.text` can be called
 
 
 def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,7 +42,8 @@ def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
         given = {id(item) for holder in holders for item in holder}
         result = function(*args, **kwargs)
         _refuse([result, *holders], given)
-        return _watched(result) if _needs_watching(result) else result
+        is_closure = inspect.isfunction(result) and _needs_watching(result)  # any other object keeps its attributes
+        return _watched(result) if is_closure else result
 
     return call
 

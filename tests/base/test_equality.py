@@ -93,3 +93,12 @@ def test_a_list_that_holds_itself_and_a_tool_that_is_declared():
     watched = vetted(tool)
     assert (watched.__name__, watched.__doc__, inspect.signature(watched)) == ("tool", "설명", inspect.signature(tool))
     assert len(watched("O1")) == 1
+
+
+def test_an_object_that_can_be_called_stays_itself():
+    class Text(str):
+        def __call__(self):
+            return self
+
+    text, agent = Text("답"), Mock()
+    assert vetted(text) is text and vetted(lambda: agent)() is agent

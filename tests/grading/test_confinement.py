@@ -11,6 +11,7 @@ import zipfile
 import psutil
 import pytest
 
+from haru_lib.base.folder import data_of
 from haru_lib.grading.execution import sandbox
 from haru_lib.grading.execution.job import Job, Setup, Step
 from haru_lib.grading.execution.launch import Launcher
@@ -126,6 +127,7 @@ def test_no_kernel_gets_the_instructors_variables(kernel, monkeypatch):
     variables = json.loads(output_of("import json, os; print(json.dumps(dict(os.environ)))", Setup(kernel=kernel)))
     assert "made-up" not in json.dumps(variables)
     assert {name: value for name, value in variables.items() if name.startswith(("HARU", "NBGRADER"))} == {
+        "HARU_DATA": str(data_of(None)),
         "HARU_MODE": "offline",
         "NBGRADER_EXECUTION": "autograde",
     }

@@ -396,7 +396,6 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]]) -> None:
         given = {"질문 1부터의 (고객, thread_id)": list(visits[:number])}
         with stopping(given):
             answer = chat(customer, thread, f"질문 {number}")
-        answer = getattr(answer, "__wrapped__", answer)  # LangChain's text can be called, so `vetted` wraps it
         if answer != f"답 {number}":
             fail(
                 "chat은 모델의 마지막 답을 문자열로 돌려줘야 합니다.",

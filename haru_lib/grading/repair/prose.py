@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from urllib.parse import quote
+from urllib.parse import unquote
+
+from haru_lib.base.text import nfc
 
 Pictures = dict[str, dict[str, str]]  # as a cell's attachments: by name, the base64 data by media type
 
@@ -10,6 +12,7 @@ _TYPES = ("image/png", "image/jpeg", "image/gif")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
 _INLINE = re.compile(rf"data:({'|'.join(_TYPES)});base64,({_BASE64.pattern})")
 _REFERENCE = re.compile(r"attachment:(picture-[0-9a-f]{12}(?=[)\s>]|$))?")
+_THEIR_REFERENCE = re.compile(r'attachment:((?:[^()<>"\n]|\([^()\n]{0,20}\)){1,600}(?<! ))')
 _JOINER = "\N{WORD JOINER}"  # invisible
 _MAX_ATTACHMENTS = 100
 
@@ -23,9 +26,13 @@ def take_pictures(text: str, attachments: object) -> tuple[str, Pictures]:
         pictures[name] = {kind: data}
         return f"attachment:{name}"
 
-    for name, kind, data in _attached(attachments):
-        for spelling in {name, quote(name, errors="replace")}:
-            text = re.sub(rf"attachment:{re.escape(spelling)}(?=[)\s>\"']|$)", keep(kind, data), text)
+    attached = {name: (kind, data) for name, kind, data in _attached(attachments)}
+
+    def renamed(reference: re.Match[str]) -> str:
+        name = nfc(unquote(reference[1].strip()))
+        return keep(*attached[name]) if name in attached else reference[0]
+
+    text = _THEIR_REFERENCE.sub(renamed, text)
     return _INLINE.sub(lambda found: keep(found[1], found[2]), text), pictures
 
 
@@ -59,5 +66,5 @@ def _attached(attachments: object) -> list[tuple[str, str, str]]:
             data = forms.get(kind, "") if isinstance(forms, dict) else ""
             data = re.sub(r"\s", "", "".join(map(str, data)) if isinstance(data, list) else str(data))
             if _BASE64.fullmatch(data):
-                found.append((name, kind, data))
+                found.append((nfc(name), kind, data))
     return found[:_MAX_ATTACHMENTS]
