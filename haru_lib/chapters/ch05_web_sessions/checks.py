@@ -3,24 +3,25 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
+from haru_lib.chapters.ch05_web_sessions import races
 from haru_lib.chapters.ch05_web_sessions.stage import (
-    PATIENCE_SECONDS,
+    ANSWERING,
     ModelDown,
+    Stage,
     Think,
     answer_to,
     asked_once,
-    race,
-    start,
+    questions_in,
+    returns,
     status_and_value,
     turn_for,
 )
-from haru_lib.chat import run_turn, split_turns
-from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
+from haru_lib.chapters.ch05_web_sessions.visit import PATIENCE_SECONDS as PATIENCE_SECONDS
+from haru_lib.chat import run_turn
+from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.shop import CustomerSession
@@ -83,7 +84,7 @@ def tabs_apart(function: Function, tabs: Sequence[str]) -> None:
     expected: dict[str, Messages] = {}
     for step, tab in enumerate(tabs, 1):
         think, before = Think(), expected.get(tab, [])
-        message, given = f"{tab}의 질문 {len(before) // 2 + 1}", {"말한 탭의 순서": list(tabs[:step])}
+        message, given = f"{tab}의 질문 {tabs[:step].count(tab)}", {"말한 탭의 순서": list(tabs[:step])}
         with trying(given):
             answer = function(threads, tab, message, think)
         sent = asked_once(think, given)
@@ -103,7 +104,8 @@ def tabs_apart(function: Function, tabs: Sequence[str]) -> None:
                 {**given, "실제": threads.get(tab)},
                 id="turn-not-saved",
             )
-        _returns(answer, answer_to(message), given)
+        with requirement("답의 글을 돌려줍니다."):
+            returns(answer, answer_to(message), given)
 
 
 @check("실패한 턴은 흔적을 남기지 않습니다.")
@@ -126,7 +128,7 @@ def recorded_tabs(function: Function, visits: Sequence[tuple[str, str]]) -> None
     for tab, message in visits:
         function(threads, tab, message, lambda history, message: run_turn(client, history, message, tools).messages)
     for tab in dict(visits):
-        asked, kept = [message for who, message in visits if who == tab], _questions(threads.get(tab, []))
+        asked, kept = [message for who, message in visits if who == tab], questions_in(threads.get(tab, []))
         if kept != asked:
             fail(
                 "녹음된 대화와 남은 턴이 다릅니다.",
@@ -135,7 +137,7 @@ def recorded_tabs(function: Function, visits: Sequence[tuple[str, str]]) -> None
             )
 
 
-@check("고객 번호를 쿠키에서만 읽습니다.")
+@check("올바른 쿠키에서 고객 번호를 읽습니다.")
 def who_is(function: Function, customer_id: str, claimed: str) -> None:
     """The body claims to be `claimed`, where it claims anything."""
 
@@ -146,39 +148,50 @@ def who_is(function: Function, customer_id: str, claimed: str) -> None:
 
     cases = [
         (
+            "",
             "서버가-준-쿠키",
             (200, customer_id),
             Mistake("cookie-not-used", "올바른 쿠키에는 verify가 돌려준 고객 번호로 답하세요."),
         ),
         (
+            "쿠키가 없으면 로그인 전의 고객으로 봅니다.",
             None,
             (200, "C003"),
             Mistake("missing-cookie-refused", "쿠키가 없는 것은 오류가 아닙니다. 로그인 전의 고객은 C003입니다."),
         ),
         (
+            "위조된 쿠키는 401로 거절합니다.",
             "고쳐-쓴-쿠키",
             (401, None),
             Mistake("forged-cookie-accepted", "위조된 쿠키는 401로 거절하세요. 그냥 넘기면 C003의 주문이 보입니다."),
         ),
     ]
-    for claim in ({}, {"customer_id": claimed}):
-        for cookie, expected, mistake in cases:
-            body = {"session_id": "탭1", "message": "안녕하세요", **claim}
-            given = {"cookie": cookie, "body": dict(body)}
-            with trying(given):
-                result = status_and_value(function(cookie, body, verify), given)
+
+    def ask(cookie: str | None, **claim: str) -> tuple[object, Details]:
+        body = {"session_id": "탭1", "message": "안녕하세요", **claim}
+        given = {"cookie": cookie, "body": dict(body)}
+        with trying(given):
+            return status_and_value(function(cookie, body, verify), given), given
+
+    unclaimed = {}  # so that a wrong answer to a cookie is not held against the body as well
+    for name, cookie, expected, mistake in cases:
+        with requirement(name) if name else nullcontext():
+            result, given = ask(cookie)
+            unclaimed[cookie] = result
             if result != expected:
-                seen = {**given, "기대한 값": expected, "실제 값": result}
-                if claim:
-                    fail(
-                        "본문의 customer_id는 누구나 적어 보낼 수 있으니 믿으면 안 됩니다.",
-                        seen,
-                        id="claimed-customer-trusted",
-                    )
-                fail(mistake.advice, seen, id=mistake.id)
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": result}, id=mistake.id)
+    with requirement("본문에 적힌 고객 번호는 믿지 않습니다."):
+        for cookie, honest in unclaimed.items():
+            result, given = ask(cookie, customer_id=claimed)
+            if result != honest:
+                fail(
+                    "본문의 customer_id는 누구나 적어 보낼 수 있으니 믿으면 안 됩니다.",
+                    {**given, "기대한 값": honest, "실제 값": result},
+                    id="claimed-customer-trusted",
+                )
 
 
-@check("주인만 읽고 이어 갑니다.")
+@check("주인만 대화 스레드를 이어 갑니다.")
 def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str]]) -> None:
     """A step is a customer, a session_id, and 말하기, 읽기 or 실패 (speaking while the model is down)."""
     threads: dict[str, Any] = {}
@@ -187,24 +200,37 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
         given = {"지금까지의 요청": " → ".join(" ".join(step) for step in steps[:number])}
         thread = expected.get(tab, {"owner": customer, "history": []})
         mine = thread["owner"] == customer
+        history = thread["history"] if mine else None
         if action == "읽기":
-            _reading(read, (threads, customer, tab), thread["history"] if mine else None, given)
+            with requirement("read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."):
+                _reading(read, (threads, customer, tab), history, given)
         elif action == "실패" and mine:
-            _lets_failure_out(lambda think: say(threads, customer, tab, "질문", think), given)  # noqa: B023
+            with requirement(_UNCHANGED):
+                _lets_failure_out(lambda think: say(threads, customer, tab, "질문", think), given)  # noqa: B023
         else:
-            _speaking(say, (threads, customer, tab, f"질문 {number}"), thread["history"] if mine else None, given)
+            _speaking(say, (threads, customer, tab, f"질문 {number}"), history, given)
             if mine:
                 expected[tab] = {"owner": customer, "history": thread["history"] + turn_for(f"질문 {number}")}
+                _turn_saved(threads, expected, tab, given)
+        _nothing_else_changed(threads, expected, given)
+
+
+_UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
+
+
+def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, given: Details) -> None:
+    if threads != expected:
+        kept = threads.get(tab)
+        actual = kept.get("history") if isinstance(kept, dict) else kept
+        seen = {**given, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
+        fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen, id="turn-not-saved")
+
+
+def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], given: Details) -> None:
+    with requirement(_UNCHANGED):
         if threads != expected:
-            if action == "말하기" and mine:
-                kept = threads.get(tab)
-                actual = kept.get("history") if isinstance(kept, dict) else kept
-                seen = {**given, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
-                fail(
-                    "턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.",
-                    seen,
-                    id="turn-not-saved",
-                )
+            threads.clear()
+            threads.update(copy.deepcopy(expected))  # so that the steps after this one are judged on their own
             fail(
                 "읽기나 거절되거나 실패한 요청이 threads를 바꿨습니다. 주인은 첫 턴을 마친 고객입니다.",
                 given,
@@ -230,13 +256,14 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
     with trying(given):
         result = status_and_value(say(*args, think), given)
     if history is None:
-        if think.histories:
-            fail(
-                "남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.",
-                given,
-                id="owner-checked-too-late",
-            )
-        return _returns(result, (403, None), given)
+        with requirement("거절할 요청에는 think를 부르지 않습니다."):
+            if think.histories:
+                fail(
+                    "남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.",
+                    given,
+                    id="owner-checked-too-late",
+                )
+        return returns(result, (403, None), given)
     if result[0] == 403:
         fail("주인이나 새 대화 스레드를 여는 고객을 거절했습니다.", given, id="owner-refused")
     if (sent := asked_once(think, given)) != history:
@@ -245,75 +272,65 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
             {**given, "think가 받은 이력": sent},
             id="earlier-turns-not-sent",
         )
-    if think.customers != [customer]:
-        fail(
-            "think의 셋째 인자로 로그인한 고객의 번호를 주세요.",
-            {**given, "받은 값": think.customers[0]},
-            id="wrong-customer",
-        )
-    _returns(result, (200, answer_to(message)), given)
+    with requirement("think에 고객 번호를 주고, 답의 글을 돌려줍니다."):
+        if think.customers != [customer]:
+            fail(
+                "think의 셋째 인자로 로그인한 고객의 번호를 주세요.",
+                {**given, "받은 값": think.customers[0]},
+                id="wrong-customer",
+            )
+        returns(result, (200, answer_to(message)), given)
 
 
-@check("겹친 요청에도 턴을 잃지 않습니다.")
+@check("답하는 중에 온 요청은 바로 거절하고, 턴을 잃지 않습니다.")
 def overlap(function: Function, shape: str, moments: Iterable[str]) -> None:
-    """Request A is held at each moment (답하는 중, 꺼낸 직후, 넣기 직전) while request B comes to the same thread."""
+    """Request A is held while request B comes to the same thread.
+
+    First at each of `moments` (답하는 중, 꺼낸 직후, 넣기 직전), whose mistakes have names, and then at every step.
+    """
+    any_moment = "요청이 어느 순간에 겹쳐도 기다리거나 턴을 잃지 않습니다."
     for moment in moments:
-        given = {"탭1의 이력": make_history(shape), "B가 도착한 때": f"A가 {moment}"}
-        threads, results, waited = race(function, shape, moment, "탭1", given)
-        answered = [message for message, (status, _) in results.items() if status == 200]
-        history = threads.get("탭1", [])
-        seen = {**given, "돌려준 값": results, "남은 이력": history}
-        if any(message not in _questions(history) for message in answered):
-            fail(_LOST[moment].advice, seen, id=_LOST[moment].id)
-        if moment == "답하는 중":
-            if waited:
-                fail("둘째 요청이 잠금을 기다립니다. 기다리지 말고 바로 409로 거절하세요.", given, id="waits-for-lock")
-            _returns(results, {"질문 A": (200, answer_to("질문 A")), "질문 B": (409, None)}, given)
-        earlier = make_history(shape)
-        if history[: len(earlier)] != earlier or sorted(_questions(history[len(earlier) :])) != answered:
-            fail("앞선 턴과 200으로 답한 턴만 한 번씩 남아야 합니다.", seen, id="wrong-turns-saved")
-
-
-_LOST = {
-    "답하는 중": Mistake(
-        "not-locked-while-answering", "둘 다 답을 받았는데 턴은 하나만 남았습니다. 답하는 동안 내내 잠겨 있어야 합니다."
-    ),
-    "꺼낸 직후": Mistake(
-        "fetched-before-locking", "잠그기 전에 꺼낸 낡은 이력으로 덮어썼습니다. 잠근 다음에 꺼내세요."
-    ),
-    "넣기 직전": Mistake("unlocked-before-saving", "다시 넣기 전에 잠금을 풀어서 턴을 잃었습니다. 넣은 다음에 푸세요."),
-}
+        with nullcontext() if moment == ANSWERING else requirement(any_moment):
+            races.at_moment(function, shape, moment)
+    with requirement(any_moment):
+        races.at_every_step(function, shape)
 
 
 @check("다른 탭은 막지 않습니다.")
 def other_tab_goes_on(function: Function, shape: str) -> None:
     given = {"상황": "탭1에 답하는 중에 탭2의 요청이 왔습니다"}
-    threads, results, waited = race(function, shape, "답하는 중", "탭2", given)
+    with Stage(function, shape, given) as stage:
+        stage.open_with("질문 A", until=ANSWERING)
+        waited = stage.send("질문 B", "탭2") == "waiting"
+        results = stage.results()
+    asked_once(stage.thinks["질문 A"], given)
     if waited or results["질문 B"][0] != 200:
         fail("한 탭이 다른 탭을 막습니다. 잠금은 대화 스레드마다 따로 두세요.", given, id="one-lock-for-all")
-    if threads != {"탭1": make_history(shape) + turn_for("질문 A"), "탭2": turn_for("질문 B")}:
+    if stage.threads != {"탭1": make_history(shape) + turn_for("질문 A"), "탭2": turn_for("질문 B")}:
         fail("두 탭의 턴이 저마다의 이력에 남아야 합니다.", given, id="turn-not-saved")
 
 
-@check("턴이 끝나거나 실패하면 잠금을 풉니다.")
+@check("턴이 끝나면 잠금을 풉니다.")
 def unlocks(function: Function, shape: str) -> None:
-    threads, locks = {"탭1": make_history(shape)}, dict[str, object]()
-
-    def send(think: Think) -> Any:
-        job = start(lambda: function(threads, locks, "탭1", "질문", think))
-        return job.result() if wait([job], PATIENCE_SECONDS).done else (409, None)
-
     given = {"상황": "탭1이 하나씩 차례로 보냈습니다"}
-    for _ in range(2):
-        if status_and_value(send(Think()), given)[0] != 200:
-            fail("앞의 턴이 끝났는데도 받지 않습니다. 턴을 마치면 잠금을 푸세요.", given, id="lock-not-released")
-    _lets_failure_out(send, given)
-    if status_and_value(send(Think()), given)[0] != 200:
-        fail(
-            "think가 한 번 실패한 뒤로 계속 잠겨 있습니다. finally에서 잠금을 푸세요.",
-            given,
-            id="lock-kept-after-failure",
-        )
+    with Stage(function, shape, given) as stage:
+
+        def send(think: Think) -> Any:
+            message = f"질문 {len(stage.visits) + 1}"
+            is_done = stage.send(message, think=think) == "done"
+            return stage.visits[message].outcome.result() if is_done else (409, None)
+
+        for _ in range(2):
+            if status_and_value(send(Think()), given)[0] != 200:
+                fail("앞의 턴이 끝났는데도 받지 않습니다. 턴을 마치면 잠금을 푸세요.", given, id="lock-not-released")
+        with requirement("think의 예외는 그대로 내보내고, 그 뒤의 요청은 다시 받습니다."):
+            _lets_failure_out(send, given)
+            if status_and_value(send(Think()), given)[0] != 200:
+                fail(
+                    "think가 한 번 실패한 뒤로 계속 잠겨 있습니다. finally에서 잠금을 푸세요.",
+                    given,
+                    id="lock-kept-after-failure",
+                )
 
 
 @check("오래 쉰 대화 스레드만 지웁니다.")
@@ -340,19 +357,30 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
             )
     seen = {**given, "남은 것": list(threads)}
     for name, (_, used) in times.items():
-        if name in threads:
-            _rightly_kept(now - used, limit, name == busy, seen)
-        else:
-            _rightly_deleted(now - used, limit, name == busy, seen)
-    if set(locks) != set(threads):
-        fail(
-            "지운 대화 스레드의 잠금만 locks에서 함께 지우세요.",
-            {**seen, "남은 잠금": list(locks)},
-            id="locks-out-of-step",
-        )
-    if any(threads[name] != before.get(name) or locks[name].locked() != (name == busy) for name in threads):
-        fail("남기는 대화 스레드와 그 잠금은 그대로 두세요.", seen, id="kept-thread-changed")
-    _returns(result, len(times) - len(threads), given)
+        with _rule_for(now - used, limit, name == busy):
+            if name in threads:
+                _rightly_kept(now - used, limit, name == busy, seen)
+            else:
+                _rightly_deleted(now - used, limit, name == busy, seen)
+    with requirement("지운 것의 잠금만 함께 지우고, 남기는 것은 건드리지 않습니다."):
+        if set(locks) != set(threads):
+            fail(
+                "지운 대화 스레드의 잠금만 locks에서 함께 지우세요.",
+                {**seen, "남은 잠금": list(locks)},
+                id="locks-out-of-step",
+            )
+        if any(threads[name] != before.get(name) or locks[name].locked() != (name == busy) for name in threads):
+            fail("남기는 대화 스레드와 그 잠금은 그대로 두세요.", seen, id="kept-thread-changed")
+    with requirement("지운 대화 스레드의 수를 돌려줍니다."):
+        returns(result, len(times) - len(threads), given)
+
+
+def _rule_for(idle: int, limit: int, is_busy: bool) -> AbstractContextManager[None]:
+    if is_busy:
+        return requirement("답하는 중인 대화 스레드는 남깁니다.")
+    if idle == limit:
+        return requirement("딱 limit초를 쉰 대화 스레드도 지웁니다.")
+    return nullcontext()
 
 
 def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
@@ -373,10 +401,6 @@ def _rightly_kept(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
         fail("오래 쉰 대화 스레드가 남았습니다. 받은 threads에서 직접 지우세요.", seen, id="idle-thread-kept")
 
 
-def _questions(history: Messages) -> list[str]:
-    return [describe(turn[0]) for turn in split_turns(history)]
-
-
 def _lets_failure_out(call: Callable[[Think], object], given: Details) -> None:
     def down() -> None:
         raise ModelDown("모델에 연결할 수 없습니다.")
@@ -384,12 +408,3 @@ def _lets_failure_out(call: Callable[[Think], object], given: Details) -> None:
     with trying(given), suppress(ModelDown):
         call(Think(down))
         fail("think가 낸 예외는 삼키지 말고 그대로 내보내세요.", given, id="error-swallowed")
-
-
-def _returns(actual: object, expected: object, given: Details) -> None:
-    if actual != expected:
-        fail(
-            "돌려준 값이 문제에서 정한 것과 다릅니다.",
-            {**given, "기대한 값": expected, "실제 값": actual},
-            id="wrong-return-value",
-        )

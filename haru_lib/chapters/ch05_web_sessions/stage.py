@@ -1,19 +1,18 @@
-"""What the checks of chapter 5 put around a student's handler: a stand-in for the model, and two requests that race."""
+"""What the checks of chapter 5 put around a student's handler: a stand-in for the model, and requests that race."""
 
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
-from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn, Self
 
+from haru_lib.chapters.ch05_web_sessions.visit import Moment, State, Visit
+from haru_lib.chat import split_turns
+from haru_lib.chat.describe import describe
 from haru_lib.checks.core import fail, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 
 Function = Callable[..., Any]
 Details = Mapping[str, object]
 
-# Only an answer that blocks ever waits this long. The order of two requests never depends on it.
-PATIENCE_SECONDS = 3
+ANSWERING = "답하는 중"
 
 
 class ModelDown(ConnectionError):
@@ -40,7 +39,9 @@ def answer_to(message: str) -> str:
 
 
 def turn_for(message: str) -> Messages:
-    return make_dialogue(message, answer_to(message))
+    """With a tool call, so that the answer is not the second message."""
+    question, answer = make_dialogue(message, answer_to(message))
+    return [question, *make_history("c")[1:-1], answer]
 
 
 def asked_once(think: Think, given: Details) -> Messages:
@@ -51,6 +52,19 @@ def asked_once(think: Think, given: Details) -> Messages:
             id="think-not-called-once",
         )
     return think.histories[0]
+
+
+def returns(actual: object, expected: object, given: Details) -> None:
+    if actual != expected:
+        fail(
+            "돌려준 값이 문제에서 정한 것과 다릅니다.",
+            {**given, "기대한 값": expected, "실제 값": actual},
+            id="wrong-return-value",
+        )
+
+
+def questions_in(history: Messages) -> list[str]:
+    return [describe(turn[0]) for turn in split_turns(history)]
 
 
 def status_and_value(value: object, given: Details) -> tuple[Any, Any]:
@@ -88,56 +102,72 @@ class _Watched(dict[str, Messages]):
         super().__setitem__(key, value)
 
 
-def race(
-    function: Function, shape: str, moment: str, tab_of_b: str, given: Details
-) -> tuple[dict[str, Messages], dict[str, tuple[Any, Any]], bool]:
-    """The threads afterwards, what each request returned, and whether B had to wait for A."""
-    door, jobs, locks = threading.Barrier(2), list[Future[Any]](), dict[str, object]()
-    held = False
+class Stage:
+    """A server's `threads` and `locks`, and the requests that a check sends it. Only one of them moves at a time."""
 
-    def request_b() -> Any:
-        """Once more if refused, which shows a refusal that frees A's lock."""
-        try:
-            first = status_and_value(function(threads, locks, tab_of_b, "질문 B", Think()), given)
-            return function(threads, locks, tab_of_b, "질문 B", Think()) if first[0] == 409 else first
-        finally:
-            with suppress(threading.BrokenBarrierError):
-                door.wait()
+    def __init__(self, function: Function, shape: str, given: Details) -> None:
+        self.visits: dict[str, Visit] = {}  # by message, as are the next
+        self.thinks: dict[str, Think] = {}
+        self.answered_two_at_once = False
+        self._function, self._given = function, given
+        self._threads = _Watched({"탭1": make_history(shape)} if shape else {}, self._reach)
+        self._locks: dict[str, object] = {}
+        self._answering: list[str] = []
 
-    def at(now: str) -> None:
-        """Hold A here until B has finished."""
-        nonlocal held
-        if now == moment and not held:
-            held = True
-            jobs.append(start(request_b))
-            with suppress(threading.BrokenBarrierError):
-                door.wait(PATIENCE_SECONDS)
+    def __enter__(self) -> Self:
+        return self
 
-    def result(job: Future[Any]) -> tuple[Any, Any]:
-        if not wait([job], 3 * PATIENCE_SECONDS).done:
-            fail("요청이 끝나지 않습니다. 풀리지 않는 잠금을 기다리고 있지 않은지 보세요.", given, id="deadlock")
-        with trying(given):
-            return status_and_value(job.result(), given)
+    def __exit__(self, *_: object) -> None:
+        for visit in self.visits.values():
+            visit.abandon()
 
-    threads = _Watched({"탭1": make_history(shape)} if shape else {}, at)
-    think = Think(lambda: at("답하는 중"))
-    results = {"질문 A": result(start(lambda: function(threads, locks, "탭1", "질문 A", think)))}
-    if moment == "답하는 중":
-        asked_once(think, given)
-    if jobs:  # a history that is changed in place is never put back
-        results["질문 B"] = result(jobs[0])
-    return dict(threads.items()), results, door.broken
+    @property
+    def threads(self) -> dict[str, Messages]:
+        return dict(self._threads.items())
 
+    def send(self, message: str, tab: str = "탭1", until: Moment | None = None, think: Think | None = None) -> State:
+        """Start a request, and let it run until it ends, waits, or is held at the moment `until`."""
+        think = self.thinks[message] = think or Think(lambda: self._answer(tab))
 
-def start(work: Callable[[], Any]) -> Future[Any]:
-    """On a daemon thread, not in a pool, so that a deadlocked answer cannot keep the kernel from stopping."""
-    job: Future[Any] = Future()
+        def work() -> Any:
+            return self._function(self._threads, self._locks, tab, message, think)
 
-    def run() -> None:
-        try:
-            job.set_result(work())
-        except BaseException as error:
-            job.set_exception(error)
+        self.visits[message] = Visit(self._function, work, until)
+        return self.visits[message].start()
 
-    threading.Thread(target=run, daemon=True).start()
-    return job
+    def open_with(self, message: str, until: Moment) -> bool:
+        """Send the first request, which has nobody to wait for. False if it ended before the moment `until`."""
+        state = self.send(message, until=until)
+        if state == "waiting":
+            self._deadlock()
+        return state == "held"
+
+    def resume(self, message: str, until: Moment | None = None) -> State:
+        self.visits[message].go(until)
+        return self.visits[message].settle()
+
+    def results(self) -> dict[str, tuple[Any, Any]]:
+        """Let every request run to its end."""
+        for visit in self.visits.values():
+            visit.go()
+        results = {}
+        for message, visit in self.visits.items():
+            if not visit.finishes():
+                self._deadlock()
+            with trying(self._given):
+                results[message] = status_and_value(visit.outcome.result(), self._given)
+        return results
+
+    def _reach(self, moment: str) -> None:
+        for visit in list(self.visits.values()):
+            visit.reach(moment)
+
+    def _answer(self, tab: str) -> None:
+        if tab in self._answering:
+            self.answered_two_at_once = True
+        self._answering.append(tab)
+        self._reach(ANSWERING)
+        self._answering.remove(tab)
+
+    def _deadlock(self) -> NoReturn:
+        fail("요청이 끝나지 않습니다. 풀리지 않는 잠금을 기다리고 있지 않은지 보세요.", self._given, id="deadlock")
