@@ -2,15 +2,16 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from google.genai import errors, types
 
 from haru_lib.chat import ChatSession, run_turn, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turns
-from haru_lib.checks.predictions import whole_numbers
+from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, Fault, ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
@@ -20,8 +21,12 @@ Function = Callable[..., Any]
 
 
 @check("예측이 맞았습니다.")
-def fold_prediction(predictions: object, numbers: Sequence[int], max_turns: int, failures: int = 0) -> None:
-    """The first `failures` requests for a summary get a 503."""
+def fold_prediction(
+    predictions: object, numbers: Sequence[int], max_turns: int, failures: int = 0, *, unjudged: object = None
+) -> None:
+    """The first `failures` requests for a summary get a 503. `unjudged` are predictions that need only be filled in."""
+    if unjudged is not None:
+        filled_in(unjudged, [])
     predicted = whole_numbers(predictions, numbers)
     talker, writer = ScriptedModel("답", repeat=True), ScriptedModel(*[Fault(503)] * failures, *["요약"] * max(numbers))
 
@@ -93,7 +98,12 @@ def find_order_ids(function: Function, one: str, other: str) -> None:
             [],
             Mistake("matched-inside-word", "바로 앞에 영문자가 붙으면 주문번호가 아닙니다."),
         ),
-        (make_dialogue(one, "네.", one.lower()), [one], Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")),
+        (make_dialogue(one, "네.", one), [one], Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")),
+        (
+            make_dialogue(one, "네.", one.lower()),
+            [one],
+            Mistake("duplicates-differ-in-case", "같은 번호는 한 번만 담으세요. 대문자로 바꾼 다음에 견주세요."),
+        ),
         (
             make_dialogue(both),
             [one, other],
@@ -105,54 +115,106 @@ def find_order_ids(function: Function, one: str, other: str) -> None:
             Mistake("order-lost", "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
         ),
         ([pieces], [one], Mistake("only-first-part-read", "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요.")),
+        (
+            [types.Content(role="user", parts=[types.Part(text=f"{one} 주문과 "), types.Part(text=f"{other} 주문")])],
+            [one, other],
+            Mistake("only-first-part-read", "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요."),
+        ),
+        (
+            make_dialogue(f"1{one}", "네.", f"{other}A"),
+            [one, other],
+            Mistake("order-id-pattern-too-strict", "바로 앞의 숫자와 바로 뒤의 영문자는 주문번호를 가리지 않습니다."),
+        ),
     ]
     for history, expected, mistake in cases:
-        given = {"history": copy.deepcopy(history)}
-        with trying(given):
-            found = function(history)
-        if found != expected:
-            fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+        name = _ORDER_ID_RULES.get(mistake.id)
+        with requirement(name) if name else nullcontext():
+            given = {"history": list(history)}
+            with trying(given):
+                found = function(history)
+            if found != expected:
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+# The requirement that each mistake breaks, where it is not the basic one.
+_ORDER_ID_RULES = {
+    **dict.fromkeys(
+        ["tool-messages-searched", "only-first-part-read"],
+        "도구 호출과 도구 결과는 건너뛰고, 고객의 말은 모든 조각을 봅니다.",
+    ),
+    **dict.fromkeys(
+        [
+            "word-boundary-beside-hangul",
+            "too-many-digits-matched",
+            "too-few-digits-matched",
+            "matched-inside-word",
+            "order-id-pattern-too-strict",
+        ],
+        "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다.",
+    ),
+    **dict.fromkeys(
+        ["case-not-normalised", "duplicates-differ-in-case"], "소문자 o로 적은 번호도 대문자로 돌려줍니다."
+    ),
+    **dict.fromkeys(["duplicates-kept", "only-first-match", "order-lost"], "나온 순서대로 모두, 한 번씩만 담습니다."),
+}
 
 
 @check("첫 번호와 최근 번호를 한도 안에서 지킵니다.")
 def update_pins(function: Function, cases: Iterable[tuple[str, str, int, str]]) -> None:
     """A case is (pinned, mentioned, limit, expected), with one letter for each order number."""
     for before, new, limit, expected in cases:
-        pinned, mentioned = list(before), list(new)
-        given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
-        with trying(given):
-            result = function(pinned, mentioned, limit)
-        seen = {**given, "기대한 값": list(expected), "실제 값": result}
+        with _pin_rule(before, new, limit):
+            _pinned(function, before, new, limit, expected)
+
+
+def _pin_rule(before: str, new: str, limit: int) -> AbstractContextManager[None]:
+    if len(before) > limit:
+        return requirement("pinned가 처음부터 limit보다 길어도 한도에 맞춥니다.")
+    if limit == 1 or not before + new:
+        return requirement("limit이 1이거나 번호가 하나도 없을 때도 다룹니다.")
+    if len(set(before + new)) < len(before + new):
+        return requirement("다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다.")
+    return nullcontext()
+
+
+def _pinned(function: Function, before: str, new: str, limit: int, expected: str) -> None:
+    pinned, mentioned = list(before), list(new)
+    given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
+    with trying(given):
+        result = function(pinned, mentioned, limit)
+    seen = {**given, "기대한 값": list(expected), "실제 값": result}
+    with requirement("받은 리스트를 바꾸지 않습니다."):
         if (pinned, mentioned) != (list(before), list(new)):
             fail("받은 리스트를 바꾸면 안 됩니다. 복사해서 쓰세요.", given, id="input-mutated")
-        if not isinstance(result, list):
-            fail("번호의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
-        if result[:1] != list(expected[:1]):
-            fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen, id="first-pin-lost")
-        if len(result) > limit and len(before) > limit:
-            fail(
-                "pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.",
-                seen,
-                id="only-one-dropped",
-            )
-        if len(result) > limit:
-            fail(
-                "목록이 limit보다 깁니다. 첫 번호도 한 개로 세고, -0은 0과 같다는 점을 조심하세요.",
-                seen,
-                id="limit-exceeded",
-            )
-        if any(result.count(item) > 1 for item in result):
-            fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
-        if result != list(expected):
-            fail(
-                "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",
-                seen,
-                id="wrong-pin-dropped",
-            )
+    if not isinstance(result, list):
+        fail("번호의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
+    if result[:1] != list(expected[:1]):
+        fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen, id="first-pin-lost")
+    if len(result) > limit and len(before) > limit:
+        fail(
+            "pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.",
+            seen,
+            id="only-one-dropped",
+        )
+    if len(result) > limit:
+        fail(
+            "목록이 limit보다 깁니다. 첫 번호도 한 개로 세고, -0은 0과 같다는 점을 조심하세요.",
+            seen,
+            id="limit-exceeded",
+        )
+    if any(result.count(item) > 1 for item in result):
+        fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
+    if result != list(expected):
+        fail(
+            "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",
+            seen,
+            id="wrong-pin-dropped",
+        )
 
 
-@check("앞선 요약과 대화만 담아 요약을 부탁합니다.")
-def next_summary(function: Function, summary: str, shape: str, max_chars: int) -> None:
+@check("앞선 요약과 대화를 담아 요약을 부탁합니다.")
+def next_summary(function: Function, summary: str, shape: str, max_chars: int, *, apart: bool = False) -> None:
+    """With `apart`, the system text must hold the limit, and nothing of the conversation."""
     old, model = make_history(shape), ScriptedModel("새 요약입니다.", repeat=True)
     given = {"summary": summary, "old": make_history(shape), "max_chars": max_chars}
     with stopping(given):
@@ -172,17 +234,39 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int) -
     seen = {**given, "보낸 글": sent}
     if not all(line in sent for line in summary.splitlines()):
         fail("요청에 앞선 요약이 없습니다. 그러면 먼저 접은 턴이 모두 사라집니다.", seen, id="earlier-summary-not-sent")
-    if "배송중" in sent:
-        fail("요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen, id="tool-results-summarised")
-    if not all(describe(one) in sent for one in make_history(shape) if kind_of(one) in ("question", "answer")):
+    with requirement("도구 결과는 요청에 넣지 않습니다."):
+        if "배송중" in sent:
+            fail(
+                "요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen, id="tool-results-summarised"
+            )
+    spoken = [describe(one) for one in make_history(shape) if kind_of(one) in ("question", "answer")]
+    if not all(text in sent for text in spoken):
         fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
-    if str(max_chars) not in sent.replace(",", ""):
-        fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
+    with requirement("요청에 길이 한도를 적습니다."):
+        if str(max_chars) not in sent.replace(",", ""):
+            fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
+    if apart:
+        with requirement("부탁은 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
+            _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
 
 
-@check("요약에 성공했을 때만 턴을 버립니다.")
+def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
+    seen = {"시스템 지시": request.system}
+    if any(text in request.system for text in material):
+        fail(
+            "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
+            seen,
+            id="dialogue-in-system-instruction",
+        )
+    messages = "\n".join(map(describe, request.messages)).replace(",", "")
+    is_limit_misplaced = str(max_chars) in messages and str(max_chars) not in request.system.replace(",", "")
+    if not request.system.strip() or is_limit_misplaced:
+        fail("부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.", seen, id="instruction-not-apart")
+
+
+@check("요약을 받으면 오래된 턴을 접습니다.")
 def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code: int) -> None:
     fault = (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
     blank = Mistake(
@@ -199,34 +283,47 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
         *((text, blank) for text in ("", None, " \n")),
         ("가" * (max_chars + 1), Mistake("long-summary-accepted", "max_chars보다 긴 요약을 받아들였습니다.")),
     ]
+    is_usable = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
     for outcome, mistake in failures:
-        attempt = _Attempt(function, shape, keep, max_chars, outcome)
-        if attempt.raised:
+        with requirement("APIError가 나면 memory를 그대로 두고 False를 돌려줍니다." if outcome is fault else is_usable):
+            attempt = _Attempt(function, shape, keep, max_chars, outcome)
+            if attempt.raised:
+                fail(
+                    "errors.APIError는 잡아서 False를 돌려주세요. 429와 503이 모두 여기에 듭니다.",
+                    attempt.given,
+                    id="model-error-escapes",
+                )
+            attempt.expect(attempt.before, False, mistake)
+    with requirement("다른 오류는 memory를 그대로 두고 내보냅니다."):
+        bug = _Attempt(function, shape, keep, max_chars, ZeroDivisionError("write 안의 버그"))
+        if not bug.raised:
             fail(
-                "errors.APIError는 잡아서 False를 돌려주세요. 429와 503이 모두 여기에 듭니다.",
-                attempt.given,
-                id="model-error-escapes",
+                "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much"
             )
-        attempt.expect(attempt.before, False, mistake)
-    bug = _Attempt(function, shape, keep, max_chars, ZeroDivisionError("write 안의 버그"))
-    if not bug.raised:
-        fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much")
-    bug.expect(
-        bug.before, None, Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
-    )
-    for short in (shape[:keep], ""):
-        idle = _Attempt(function, short, keep, max_chars, "새 요약")
-        if idle.calls:
-            fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
-        idle.expect(
-            idle.before, False, Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다.")
+        bug.expect(
+            bug.before,
+            None,
+            Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다."),
         )
+    with requirement("접을 턴이 없으면 write를 부르지 않습니다."):
+        for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
+            idle = _Attempt(function, short, keep, max_chars, "새 요약")
+            if idle.calls:
+                fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
+            idle.expect(
+                idle.before,
+                False,
+                Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다."),
+            )
     for text in ("새 요약", "가" * max_chars):
-        done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
-        if done.calls != [("앞선 요약", turns[:-keep])]:
-            fail("write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given, id="wrong-turns-summarised")
-        advice = "성공하면 요약을 바꾸고 최근 keep턴만 남기세요. 딱 max_chars자인 요약은 성공입니다."
-        done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
+        with requirement(is_usable) if len(text) == max_chars else nullcontext():
+            done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
+            if done.calls != [("앞선 요약", turns[:-keep])]:
+                fail(
+                    "write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given, id="wrong-turns-summarised"
+                )
+            advice = "성공하면 요약을 바꾸고 최근 keep턴만 남기세요. 딱 max_chars자인 요약은 성공입니다."
+            done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
 
 
 class _Attempt:
@@ -234,7 +331,7 @@ class _Attempt:
 
     def __init__(self, function: Function, shape: str, keep: int, max_chars: int, outcome: object) -> None:
         self.before: dict[str, object] = {"summary": "앞선 요약", "turns": make_turns(shape)}
-        self.memory = copy.deepcopy(self.before)
+        self.memory: dict[str, object] = {**self.before, "turns": make_turns(shape)}
         self.given = {"턴의 수": len(shape), "keep": keep, "max_chars": max_chars, "write의 결과": repr(outcome)}
         self.calls: list[tuple[object, object]] = []
         self.result, self.raised = None, False
@@ -270,15 +367,22 @@ class _Attempt:
 
 @check("요약을 요청에만 싣습니다.")
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
+    with nullcontext() if summary else requirement("요약이 비어 있으면 history만 보냅니다."):
+        _asked(function, as_messages, summary, shape)
+
+
+def _asked(function: Function, as_messages: Function, summary: str, shape: str) -> None:
     model, history = ScriptedModel(Call("get_membership"), "새 답"), make_history(shape)
-    given = {"summary": summary, "history": make_history(shape), "question": "새 질문"}
+    argument = make_history(shape)
+    given = {"summary": summary, "history": history, "question": "새 질문"}
     with stopping(given):
-        result = function(limited_client(model), summary, history, "새 질문")
-    if history != make_history(shape):
-        fail("받은 history를 바꾸면 안 됩니다. +=가 아니라 +로 새 리스트를 만드세요.", given, id="input-mutated")
-    if not model.sent:
+        result = function(limited_client(model), summary, argument, "새 질문")
+    with requirement("받은 history를 바꾸지 않습니다."):
+        if argument != history:
+            fail("받은 history를 바꾸면 안 됩니다. +=가 아니라 +로 새 리스트를 만드세요.", given, id="input-mutated")
+    if not model.requests:
         fail("받은 client로 질문을 보내세요.", given, id="client-not-used")
-    opening, sent = as_messages(summary) if summary else [], model.sent[0]
+    opening, sent = as_messages(summary) if summary else [], model.requests[0].messages
     if not summary and len(sent) > len(history) + 1:
         fail(
             "요약이 비어 있으면 요약 메시지를 보내지 않습니다.", {**given, "보낸 메시지": sent}, id="empty-summary-sent"
@@ -294,7 +398,7 @@ def ask_with_summary(function: Function, as_messages: Function, summary: str, sh
             seen,
             id="summary-kept-in-history",
         )
-    if result[1] != model.sent[-1][len(opening) :] + make_dialogue("", "새 답")[1:]:
+    if result[1] != model.requests[-1].messages[len(opening) :] + make_dialogue("", "새 답")[1:]:
         fail("새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다.", seen, id="messages-not-all-returned")
 
 
