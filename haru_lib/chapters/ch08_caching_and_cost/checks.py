@@ -2,7 +2,10 @@
 
 import copy
 import math
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from itertools import combinations_with_replacement
 from numbers import Real
 from typing import Any
@@ -11,11 +14,11 @@ from google.genai import types
 
 from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns, trim
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Mistake, check, fail, replay_client, trying
+from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_history
-from haru_lib.checks.predictions import whole_numbers
+from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.model import GEMINI_MODEL, ScriptedModel
+from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel
 from haru_lib.model.caching import PrefixCache
 from haru_lib.model.tokens import estimate_prompt, estimate_text
 from haru_lib.model.wire import Request
@@ -51,13 +54,17 @@ def _request(texts: Iterable[str], system: str = "", tools: Iterable[str] = ()) 
 
 
 @check("예측이 맞았습니다.")
-def total_prediction(predictions: object, numbers: Sequence[int], max_turns: int | None = None) -> None:
-    predicted, model = whole_numbers(predictions, numbers), ScriptedModel(_text(49), repeat=True)
+def total_prediction(
+    predictions: object, numbers: Sequence[int], max_turns: int | None = None, *, unjudged: object = None
+) -> None:
+    """`unjudged` are predictions that need only be filled in."""
+    if unjudged is not None:
+        filled_in(unjudged, [])
+    predicted, sizes = whole_numbers(predictions, numbers), list[int]()
     history: Messages = []
     for number in range(1, max(numbers) + 1):
-        history = trim(history, max_turns or number)
-        history += run_turn(model.client, history, _text(49), [], system=_text(1000)).messages
-        sizes = [estimate_prompt(request) for request in model.requests]
+        history = trim(history, max_turns or number) + make_dialogue(_text(49), _text(49))
+        sizes.append(estimate_text(_text(1000)) + count_tokens(history[:-1]))
         if predicted.get(number, sum(sizes)) == sum(sizes):
             continue
         given = {f"{number}턴까지의 예측": predicted[number]}
@@ -100,11 +107,30 @@ def cached_prediction(predictions: object, numbers: Sequence[int], sent: Mapping
         )
 
 
-@check("항목별 요금이 맞습니다.")
+@check("토큰에 단가를 곱해 항목별 요금을 돌려줍니다.")
 def itemize(
     function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], expected: Sequence[float]
 ) -> None:
     """A request is its (prompt, cached, candidates, thoughts) tokens. `expected` is the won for each of the items."""
+    with _usage_rule(requests):
+        _itemized(function, prices, requests, expected)
+
+
+def _usage_rule(requests: Sequence[Sequence[int | None]]) -> AbstractContextManager[None]:
+    if any(None in tokens for tokens in requests):
+        return requirement("None은 0으로 읽습니다.")
+    if any(prompt == cached for prompt, cached, *_ in requests):
+        return requirement(_ONLY_IMPOSSIBLE)
+    return nullcontext()
+
+
+_ONLY_IMPOSSIBLE = "캐시된 토큰이 입력보다 많은 기록만 거절합니다."
+_ITEM_RULES = {"입력": "캐시된 토큰은 입력 요금에서 뺍니다.", "출력": "생각 토큰은 출력 요금에 넣습니다."}
+
+
+def _itemized(
+    function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], expected: Sequence[float]
+) -> None:
     usages = [_usage(*tokens) for tokens in requests]
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices}
     with trying(given):
@@ -118,7 +144,21 @@ def itemize(
     if not isinstance(result, Mapping) or not all(isinstance(result.get(name), Real) for name in _ITEMS):
         fail("입력, 캐시, 출력의 요금을 숫자로 담은 딕셔너리를 돌려주세요.", seen, id="wrong-return-shape")
     for (name, mistake), won in zip(_ITEMS.items(), expected, strict=True):
-        _same_cost(result[name], won, mistake, seen)
+        with requirement(_ITEM_RULES[name]) if name in _ITEM_RULES else nullcontext():
+            _same_cost(result[name], won, mistake, seen)
+
+
+@check(_ONLY_IMPOSSIBLE)
+def refuses_usage(function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]]) -> None:
+    """One of `requests` has more cached tokens than prompt tokens."""
+    given = {"(입력, 캐시, 출력, 생각) 토큰": requests}
+    with trying(given), suppress(ValueError):
+        function([_usage(*tokens) for tokens in requests], dict(prices))
+        fail(
+            "캐시된 토큰이 입력보다 많은 요청이 하나라도 있으면 ValueError를 내세요.",
+            given,
+            id="impossible-usage-billed",
+        )
 
 
 def _usage(
@@ -192,12 +232,41 @@ def find_breaks(function: Function, letters: str) -> None:
             Mistake("breaks-not-listed-once-each", "깨진 요청을 모두, 한 번씩만 담으세요."),
         ),
     ]
-    for requests, expected, mistake in cases:
-        given = {f"{index}번 요청": _outline(request) for index, request in enumerate(requests)}
-        with trying(given):
-            found = function(copy.deepcopy(requests))
-        if found != expected:
-            fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+    mixed = Mistake("breaks-missed-in-long-run", "요청이 많을 때도 하나하나 바로 앞 요청과 견주세요.")
+    for requests, expected, mistake in [*cases, (*_long_run(letters), mixed)]:
+        name = _BREAK_RULES.get(mistake.id)
+        with requirement(name) if name else nullcontext():
+            given = {f"{index}번 요청": _outline(request) for index, request in enumerate(requests)}
+            with trying(given):
+                found = function(copy.deepcopy(requests))
+            if found != expected:
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+# The requirement that each mistake breaks, where it is not the basic one.
+_BREAK_RULES = {
+    **dict.fromkeys(
+        ["repeat-taken-for-break", "only-first-message-compared", "shorter-request-missed"],
+        "앞 요청의 메시지 전부로 시작하는지 봅니다.",
+    ),
+    "system-instruction-not-compared": "시스템 지시를 견줍니다.",
+    "tools-not-compared": "도구 선언을 순서까지 견줍니다.",
+    **dict.fromkeys(
+        ["empty-input-not-handled", "breaks-not-listed-once-each"],
+        "깨진 요청을 한 번씩만 담고, 요청이 없으면 빈 리스트를 돌려줍니다.",
+    ),
+}
+
+
+def _long_run(letters: str) -> tuple[list[Request], list[int]]:
+    """A conversation that grows and is cut now and then. Where it is cut depends on `letters`."""
+    count = 2 * len(letters)
+    cuts = sorted(random.Random(letters).sample(range(1, count), len(letters) - 1))
+    requests, texts = [], [letters[0]]
+    for index in range(count):
+        texts = [*(texts[1:] if index in cuts else texts), str(index)]
+        requests.append(_request(texts, "규정", "xy"))
+    return requests, cuts
 
 
 def _outline(request: Request) -> str:
@@ -205,43 +274,54 @@ def _outline(request: Request) -> str:
     return f"시스템 지시 ‘{request.system}’ · 도구 {tools} · 메시지 {''.join(map(describe, request.messages))}"
 
 
-@check("등급과 시각을 알려 주면서도 캐시를 지킵니다.")
+@check("시각을 알려 주면서도 턴 사이의 캐시를 지킵니다.")
 def ask_with_clock(function: Function, policy: str, grades: Sequence[str], times: Sequence[str]) -> None:
     """One conversation for each grade, with one turn for each time, all on one cache."""
-    cache = PrefixCache(min_tokens=0)
+    cache, model = PrefixCache(min_tokens=0), ScriptedModel("답", repeat=True)
+    client = limited_client(model)  # one for all the turns: making it costs more than a request
     for customer, grade in enumerate(grades):
         history: Messages = []
         size = 0
         for number, now in enumerate(times, 1):
-            request = _ask_once(function, history, f"질문 {number}", policy, grade, now)
+            request = _ask_once(partial(function, client), model, history, f"질문 {number}", policy, grade, now)
             cached = cache.account(request)
             seen = {"턴": number, "grade": grade, "now": now, "캐시된 토큰": cached}
             if cached < size:
                 advice = "턴이 바뀌자 캐시가 깨졌습니다. 시각은 시스템 지시가 아니라 새 질문에 붙이세요."
                 fail(advice, {**seen, "앞 요청의 입력": size}, id="clock-breaks-cache")
-            # The cache compares whole lines, and the grade may share the policy's last.
-            if customer and cached < estimate_text(policy.strip().rpartition("\n")[0]):
-                fail(
-                    "등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.",
-                    seen,
-                    id="grade-before-policy",
-                )
+            with requirement("등급이 다른 고객도 규정의 캐시를 받습니다."):
+                # The cache compares whole lines, and the grade may share the policy's last.
+                if customer and cached < estimate_text(policy.strip().rpartition("\n")[0]):
+                    fail(
+                        "등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.",
+                        seen,
+                        id="grade-before-policy",
+                    )
             history, size = request.messages + make_dialogue("", "답")[1:], estimate_prompt(request)
+    with requirement("도구 호출과 도구 결과도 새 이력에 남깁니다."):
+        model = ScriptedModel(Call("get_membership"), "답")
+        with stopping({}):
+            result = function(limited_client(model), [], "질문", policy, grades[0], times[0])
+        if result != model.requests[-1].messages + make_dialogue("", "답")[1:]:
+            fail("새 이력에는 이번 턴의 메시지를 모두 이으세요.", {"새 이력": result}, id="tool-messages-lost")
 
 
-def _ask_once(function: Function, history: Messages, question: str, policy: str, grade: str, now: str) -> Request:
-    model = ScriptedModel("답", repeat=True)
+def _ask_once(
+    ask: Function, model: ScriptedModel, history: Messages, question: str, policy: str, grade: str, now: str
+) -> Request:
+    model.requests.clear()
     given = {"history": history, "question": question, "grade": grade, "now": now}
     with stopping(given):
-        result = function(limited_client(model), copy.deepcopy(history), question, policy, grade, now)
+        result = ask(copy.deepcopy(history), question, policy, grade, now)
     if len(model.requests) != 1 or not model.requests[0].declarations:
         fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
     request = model.requests[0]
     seen = {**given, "보낸 메시지": request.messages}
     if policy.strip() not in request.system:
         fail("시스템 지시에 받은 policy 전체를 넣으세요.", given, id="policy-not-sent")
-    if grade not in request.system.replace(policy.strip(), ""):
-        fail("시스템 지시에 고객의 등급이 없습니다.", given, id="grade-not-sent")
+    with requirement("시스템 지시에 고객의 등급을 적습니다."):
+        if grade not in request.system.replace(policy.strip(), ""):
+            fail("시스템 지시에 고객의 등급이 없습니다.", given, id="grade-not-sent")
     if request.messages[: len(history)] != history:
         fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen, id="earlier-turns-not-sent")
     new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
@@ -255,53 +335,77 @@ def _ask_once(function: Function, history: Messages, question: str, policy: str,
 
 @check("넘칠 때만, 한꺼번에 자릅니다.")
 def trim_by_tokens(function: Function, shapes: Iterable[str]) -> None:
-    """Tries limits at, and just under, the size of each tail of each history."""
+    """Tries limits at, and just under, the size of each tail of each history, and one above them all."""
     for shape in shapes:
-        turns = split_turns(make_history(shape))
-        sizes = [count_tokens(join(turns[start:])) for start in range(len(turns))] or [2]
+        history = _History(make_history(shape))
+        sizes = history.sizes if shape else [2]
         limits = sorted({size - less for size in sizes for less in (0, 1)}, reverse=True)
-        for high, low in combinations_with_replacement(limits, 2):
-            _trimmed(function, make_history(shape), high, low)
+        for high, low in [*combinations_with_replacement(limits, 2), (limits[0] + 1, limits[-1])]:
+            with history.rule_for(high, low):
+                history.trimmed(function, high, low)
 
 
-def _trimmed(function: Function, history: Messages, high: int, low: int) -> Messages:
-    turns, argument = split_turns(history), copy.deepcopy(history)
-    given = {"history": history, "턴마다의 토큰": list(map(count_tokens, turns)), "high": high, "low": low}
-    with trying(given):
-        result = function(argument, high, low)
-    seen = {**given, "돌려준 값": result}
-    if argument != history:
-        fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
-    if not isinstance(result, list) or not all(isinstance(message, types.Content) for message in result):
-        fail("메시지의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
-    if history and not result:
-        fail("마지막 턴은 한도를 넘더라도 남기세요.", seen, id="last-turn-dropped")
-    tails = [drop_signatures(join(turns[start:])) for start in range(len(turns))] or [[]]
-    if drop_signatures(result) not in tails:
+class _History:
+    """A history, measured once for all the limits that it is tried with."""
+
+    def __init__(self, messages: Messages) -> None:
+        self._messages, self._argument = messages, copy.deepcopy(messages)
+        turns = split_turns(drop_signatures(messages))
+        self._tokens = list(map(count_tokens, turns))
+        # What remains once n turns are dropped, and its size.
+        self._tails = [join(turns[start:]) for start in range(len(turns))] or [[]]
+        self.sizes = [sum(self._tokens[start:]) for start in range(len(self._tails))]
+
+    def rule_for(self, high: int, low: int) -> AbstractContextManager[None]:
+        if not self._messages or (self.sizes[0] > high and self.sizes[-1] > low):
+            return requirement("마지막 턴은 한도를 넘어도 남기고, 빈 이력도 다룹니다.")
+        if high == self.sizes[0] or (high < self.sizes[0] and low in self.sizes):
+            return requirement("딱 high 토큰이면 자르지 않고, 딱 low 토큰이면 멈춥니다.")
+        return nullcontext()
+
+    def trimmed(self, function: Function, high: int, low: int) -> Messages:
+        given = {"history": self._messages, "턴마다의 토큰": self._tokens, "high": high, "low": low}
+        if self._argument != self._messages:  # the call before changed it
+            self._argument = copy.deepcopy(self._messages)
+        with trying(given):
+            result = function(self._argument, high, low)
+        seen = {**given, "돌려준 값": result}
+        with requirement("받은 history를 바꾸지 않습니다."):
+            if self._argument != self._messages:
+                fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
+        dropped = self._turns_dropped(result, seen)
+        self._just_enough(dropped, high, low, seen)
+        with requirement("턴을 버렸을 때만 서명을 뗍니다."):
+            if not dropped and result != self._messages:
+                fail("버린 턴이 없으면 서명도 그대로 두세요.", seen, id="signature-dropped-without-cut")
+            if dropped and result != self._tails[dropped]:
+                fail("턴을 버린 뒤에는 남은 메시지의 서명을 떼세요.", seen, id="signature-kept-after-cut")
+        return list(result)
+
+    def _turns_dropped(self, result: object, seen: Mapping[str, object]) -> int:
+        if not isinstance(result, list) or not all(isinstance(message, types.Content) for message in result):
+            fail("메시지의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
+        if self._messages and not result:
+            fail("마지막 턴은 한도를 넘더라도 남기세요.", seen, id="last-turn-dropped")
+        if result == self._messages:
+            return 0
+        for dropped, tail in enumerate(self._tails):
+            if len(tail) == len(result) and (result == tail or drop_signatures(result) == tail):
+                return dropped
         fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen, id="not-the-latest-turns")
-    dropped = tails.index(drop_signatures(result))
-    _dropped_just_enough(dropped, tails, count_tokens(history) > high, low, result, seen)
-    if not dropped and result != history:
-        fail("버린 턴이 없으면 서명도 그대로 두세요.", seen, id="signature-dropped-without-cut")
-    if dropped and result != tails[dropped]:
-        fail("턴을 버린 뒤에는 남은 메시지의 서명을 떼세요.", seen, id="signature-kept-after-cut")
-    return result
 
-
-def _dropped_just_enough(
-    dropped: int, tails: list[Messages], overflows: bool, low: int, kept: Messages, seen: Mapping[str, object]
-) -> None:
-    """`tails[n]` is what remains of the history once `n` turns are dropped."""
-    if not overflows and dropped:
-        fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")
-    if overflows and count_tokens(kept) > low and dropped < len(tails) - 1:
-        fail(
-            "high를 넘었으면 low 이하가 될 때까지 버리세요. 조금만 자르면 곧 또 잘라야 합니다.",
-            seen,
-            id="too-many-turns-kept",
-        )
-    if dropped and count_tokens(tails[dropped - 1]) <= low:
-        fail("너무 많이 버렸습니다. 딱 low 토큰이어도 멈춥니다.", seen, id="too-few-turns-kept")
+    def _just_enough(self, dropped: int, high: int, low: int, seen: Mapping[str, object]) -> None:
+        overflows = self.sizes[0] > high
+        if not overflows and dropped:
+            fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")
+        if overflows and self.sizes[dropped] > low and dropped < len(self._tails) - 1:
+            fail(
+                "high를 넘었으면 low 이하가 될 때까지 버리세요. 조금만 자르면 곧 또 잘라야 합니다.",
+                seen,
+                id="too-many-turns-kept",
+            )
+        if dropped and self.sizes[dropped - 1] <= low:
+            fail("너무 많이 버렸습니다. 딱 low 토큰이어도 멈춥니다.", seen, id="too-few-turns-kept")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")
@@ -309,4 +413,4 @@ def recorded_chat(function: Function, questions: Sequence[str], high: int, low: 
     client, tools = replay_client("ps08_caching_and_cost"), CustomerSession("C007").tools()
     history: Messages = []
     for question in questions:
-        history = _trimmed(function, history + run_turn(client, history, question, tools).messages, high, low)
+        history = _History(history + run_turn(client, history, question, tools).messages).trimmed(function, high, low)
