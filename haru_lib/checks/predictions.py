@@ -1,6 +1,7 @@
 """Reading the dictionary of a predict exercise."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeVar
 
 from haru_lib.checks.core import NotAttempted, attempted, fail
@@ -22,7 +23,7 @@ def whole_numbers(predictions: object, keys: Sequence[Key]) -> dict[Key, int]:
     """The predictions for `keys`, once they are all there and all whole numbers."""
     predicted = filled_in(predictions, keys)
     for key, value in predicted.items():
-        if not isinstance(value, int | float) or value % 1:
+        if not isinstance(value, Real) or float(value) % 1:
             fail("예측은 정수로 적으세요.", {str(key): repr(value)}, id="not-a-whole-number")
     return {key: int(value) for key, value in predicted.items()}
 

@@ -14,6 +14,8 @@ _ABSENT = object()
 _COMPARISONS = ("__eq__", "__ne__")
 # Not ours, but a verdict rests on them. Of the classes, only how they compare is watched.
 _RELIED_ON = ("builtins", "copy", "json", "math", "re")
+# The kernel itself swaps these builtins around every cell.
+_KERNELS_OWN = ("builtins.input", "builtins.exit", "builtins.quit", "builtins.get_ipython", "builtins.display")
 _COMPARED = {
     "pydantic.main": ["BaseModel"],
     "google.genai._common": ["BaseModel"],
@@ -93,7 +95,8 @@ class Originals:
 
     def changes(self, free: Collection[str]) -> list[Change]:
         found = [change for owners in self._modules.values() for owner in owners for change in owner.changes()]
-        return [change for change in [*found, *self._changes_to_ipython()] if change.label not in free]
+        allowed = {*free, *_KERNELS_OWN}
+        return [change for change in [*found, *self._changes_to_ipython()] if change.label not in allowed]
 
     @contextlib.contextmanager
     def restored(self, free: Collection[str]) -> Iterator[None]:
