@@ -77,7 +77,7 @@ def memory_prediction(
                 {f"대화 {name}에서 남는 이력": join(turns[-predicted:])},
                 id="too-few-turns-kept",
             )
-        if predicted > 1 and any(holds[1 - predicted :]):
+        if int(predicted) > 1 and any(holds[1 - int(predicted) :]):
             fail(
                 "더 작은 값으로도 이름이 남습니다. 새 질문은 세지 않고, 이름은 답이나 도구 결과에 있어도 됩니다.",
                 {f"대화 {name}의 예측": predicted},
