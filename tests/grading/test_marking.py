@@ -269,4 +269,4 @@ def test_marking_in_formgrader(tmp_path, browser, jupyter_lab):
     assert "제 답은 i<n입니다" in page.inner_text("body").replace("\N{WORD JOINER}", "") and page.title() != "x"
     page.screenshot(path=tmp_path / "formgrader.png", full_page=True)
     type_a_score("20260002", "last_test", 5)
-    assert scores(root) == {"20260001": ("13", "graded"), "20260002": ("5", "marked by hand")}
+    assert scores(root) == {"20260001": ("13", "repaired"), "20260002": ("5", "marked by hand")}
