@@ -19,6 +19,7 @@ from haru_lib.grading.collecting.collect import lms_prefix
 from haru_lib.grading.collecting.roster import letters
 from haru_lib.grading.notes import STATUSES
 from haru_lib.grading.repair.intake import copy_receipts
+from haru_lib.grading.reports.copying.findings import find_shared_work
 from haru_lib.grading.reports.standing import Standing, needing_a_look, status_counts
 from haru_lib.grading.results import Failure
 
@@ -121,6 +122,7 @@ def _section(assignment: Assignment, table: list[Standing]) -> dict[str, Any]:
         "bins": _histogram(scores, assignment.max_score),
         "exercises": [(exercise, *_shares(exercise, tested)) for exercise in assignment.exercises],
         "mistakes": _commonest_mistakes(assignment, tested),
+        "shared_work": find_shared_work(assignment, table),
         "flagged": sorted(needing_a_look(table), key=lambda standing: -STATUSES.index(standing.status)),
         "missing": [standing for standing in table if standing.status == "missing"],
     }
