@@ -15,16 +15,19 @@ from haru_lib.grading.reports.copying.features import Feature
 from haru_lib.grading.reports.copying.work import ADDED, Work
 
 MOST_HOLDERS = 12  # a constant, so a feature makes a bounded number of pairs in a class of any size
-_MARGIN = 14.0  # bits beyond those that single out one pair of the class
-_LEAST_CODE = 4.0  # runs
+_MARGIN = 18.0  # bits beyond those that single out one pair of the class
+_LEAST_CODE = 0.5  # features
 _TOLL = 1.5  # bits off each exercise, as any of several might have matched
-_USUAL_RUNS, _RUNS_A_BIT = 30, 12  # a match longer than a short answer gains by its length
+_USUAL_FEATURES, _FEATURES_A_BIT = 50, 15  # a match longer than a short answer gains by its length
 _BITS_A_PHRASE = 1.0
+_BITS_A_STATEMENT = 0.5
 _BITS_A_NAME, _MOST_FOR_NAMES = 2.0, 10.0
-_LEAST_FOR_REFERENCE = 1.5  # bits of wording and names
+_LEAST_FOR_REFERENCE = 1.0  # bits of wording and names
+_HABITS = ("name", "typed")  # a student keeps to names, so they count once for the whole submission
+_FULL_CLASS = 256  # in a smaller class, a stock phrase may look rare
 
 Pair = tuple[int, int]  # positions among the works, the lower first
-Topic = tuple[str, str]  # a kind of feature, and a part; names are one topic for the whole submission
+Topic = tuple[str, str]  # a kind of feature, and a part, which is empty for one of _HABITS
 Holding = tuple[tuple[int, str], ...]  # who has a feature, and in which part
 
 
@@ -99,7 +102,7 @@ class Evidence:
             if len(holding) > 1 and not pairs:
                 continue
             weight = count * self._weight(holding)
-            topics = {position: (kind, "" if kind == "name" else part) for position, part in holding}
+            topics = {position: (kind, "" if kind in _HABITS else part) for position, part in holding}
             for position, topic in topics.items():
                 own[position, topic] += weight
             for pair in pairs:
@@ -114,19 +117,21 @@ class Evidence:
     def _bits(self, topic: Topic, amount: float, ranking: list[float]) -> float:
         kind, part = topic
         if kind == "wording":
-            return _BITS_A_PHRASE * amount
+            return _BITS_A_PHRASE * amount * min(math.log(self.size + 1, _FULL_CLASS), 1) - _TOLL
         if kind == "name":
             return min(_BITS_A_NAME * amount, _MOST_FOR_NAMES)
         if amount < _LEAST_CODE:
             return 0
-        pairs = math.comb(len(self._works) if part in ADDED else self._attempts[part], 2)
+        pairs = math.comb(len(self._works) if part in ("", *ADDED) else self._attempts[part], 2)
         as_alike = len(ranking) - bisect.bisect_left(ranking, amount)
         rank_bits = math.log2(max(pairs / as_alike, 1)) - _TOLL
-        return rank_bits + max(amount - _USUAL_RUNS, 0) / _RUNS_A_BIT
+        if kind == "typed":
+            return rank_bits + amount * _BITS_A_STATEMENT
+        return rank_bits + max(amount - _USUAL_FEATURES, 0) / _FEATURES_A_BIT
 
     def _is_worth_a_look(self, match: Match) -> bool:
         if match.pair[1] != self._reference:
             return match.total >= math.log2(math.comb(self.size, 2)) + _MARGIN
         # The text and its hints lead to the reference's code, so that alone says nothing.
-        worded = sum(bits for (kind, _), bits in match.bits.items() if kind != "code")
+        worded = sum(bits for (kind, _), bits in match.bits.items() if kind in ("wording", "name"))
         return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN

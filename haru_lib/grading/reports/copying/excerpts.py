@@ -32,7 +32,7 @@ class Side:
 @dataclass(frozen=True)
 class Excerpt:
     sides: tuple[Side, Side]
-    writers: dict[str, tuple[int, int]]  # the fewest and the most, for "code" and for "wording"
+    writers: dict[str, tuple[int, int]]  # the fewest and the most, by kind of feature
     names: list[tuple[str, int]]
 
 
@@ -78,16 +78,12 @@ def _side(reader: Reader, work: Work, part: str, shared: dict[Feature, int]) -> 
 
 
 def _marked_lines(reader: Reader, part: str, text: str, shared: dict[Feature, int]) -> dict[int, int]:
-    """By line, the fewest writers. A comment between two shared lines of code is not shared for that."""
+    """By line, the fewest writers."""
     found = reader.features(part, text)
-    lines = text.split("\n")
     marked: dict[int, int] = {}
     for feature, writers in shared.items():
-        for first, last in found[feature]:
-            for number in range(first, min(last + 1, len(lines))):
-                if feature[0] == "code" and lines[number].lstrip().startswith("#"):
-                    continue
-                marked[number] = min(writers, marked.get(number, writers))
+        for number in found[feature]:
+            marked[number] = min(writers, marked.get(number, writers))
     return marked
 
 
@@ -99,5 +95,5 @@ def _worth_showing(length: int, marked: dict[int, int]) -> list[int]:
 
 
 def _legible(line: str) -> str:
-    line = " ".join(line.rstrip().expandtabs(4).split("\N{NO-BREAK SPACE}"))
+    line = line.rstrip().expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
     return printable(line[:_LINE_CHARS]) + ("…" if len(line) > _LINE_CHARS else "")

@@ -1,99 +1,129 @@
-"""What a text can have in common with another: runs of code, runs of words, and names."""
+"""What a text can have in common with another.
+
+code     Runs of tokens, two statements of one answer, and the whole answer; all with the variables' names left out.
+typed    A statement, and the whole answer, with those names.
+wording  Runs of words in comments, strings and prose.
+name     A name.
+"""
 
 import builtins
-import contextlib
+import functools
 import keyword
 import re
-import tokenize
-import warnings
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-Kind = Literal["code", "wording", "name"]
-Feature = tuple[str, ...]  # its kind, and then its tokens or words
-Features = dict[Feature, list[tuple[int, int]]]  # with the first and last line of each occurrence, from 0
+from haru_lib.grading.reports.copying.tokens import pieces, tokens
+
+Feature = tuple[str, ...]  # its kind, and then what it is made of
+Features = dict[Feature, tuple[int, ...]]  # with the lines that it is on, from 0
 
 CODE_RUN = 7  # tokens
 WORD_RUN = 4
 _SHORTEST_NAME = 3
-_LONGEST_LINE = 1000  # tokenize can take the square of a line's length
+_SHORTEST_STATEMENT = 4  # tokens
+_REACH = 6  # how many of the statements after it a statement is paired with
 _LANGUAGE = frozenset([*keyword.kwlist, *dir(builtins)])
 _LAYOUT = frozenset("(),;")  # formatters add and remove these
-_STRINGS = {tokenize.STRING, getattr(tokenize, "FSTRING_MIDDLE", tokenize.STRING)}
+_DEPTH = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _WORD = re.compile(r"\w+")
 
 
-class _Token(NamedTuple):
-    type: int
-    text: str
-    line: int
+class _Piece(NamedTuple):
+    shapes: list[str]
+    typed: list[str]
+    names: list[str]
+    words: list[tuple[str, int]]
+    depth: int  # how many more brackets it opens than it closes
+
+
+@dataclass
+class _Statement:
+    shapes: list[str]
+    typed: list[str]
+    lines: list[int]
 
 
 def of_prose(text: str) -> Features:
-    found: Features = {}
-    _add_runs(found, "wording", WORD_RUN, _words(text, 0))
-    return found
+    return _runs("wording", WORD_RUN, _words(text, 0))
 
 
-def of_code(text: str, provided: frozenset[str]) -> Features:
-    """Every name but attributes, Python's own and those `provided` is alike in a run, so renaming changes no run."""
+def of_code(text: str, provided: frozenset[str], given: Container[Feature] = ()) -> Features:
+    """Attributes, Python's own names and those `provided` are no variables. No `given` statement is combined."""
     found: Features = {}
     code: list[tuple[str, int]] = []
-    comments: list[tuple[str, int]] = []  # as one text, so that wrapping them anew changes nothing
-    previous = _Token(tokenize.NEWLINE, "", 0)
-    for token in _tokens(text):
-        if token.type == tokenize.COMMENT:
-            comments += _words(token.text, token.line)
+    words: list[tuple[str, int]] = []  # as one text, so that wrapping a comment anew changes nothing
+    read = [(number, _read(piece, provided)) for number, piece in pieces(text)]
+    for number, piece in read:
+        code += [(shape, number) for shape in piece.shapes]
+        words += [(word, number + line) for word, line in piece.words]
+        for name in piece.names:
+            found.setdefault(("name", name), (number,))
+    found |= _runs("code", CODE_RUN, code) | _runs("wording", WORD_RUN, words)
+    return found | _combinations(list(_statements(read)), given)
+
+
+@functools.lru_cache(maxsize=16384)
+def _read(piece: str, provided: frozenset[str]) -> _Piece:
+    shapes, typed, names, words, depth = [], [], [], [], 0
+    previous = ""
+    for kind, text, line in tokens(piece):
+        if kind in ("comment", "string"):
+            words += _words(text, line)
+            if kind == "string" and previous and not text.endswith(('"""', "'''")):  # or else it is a docstring
+                shapes.append("<string>")
+                typed.append("<string>")
             continue
-        if token.type in _STRINGS:
-            _add_runs(found, "wording", WORD_RUN, _words(token.text, token.line))
-        if _is_own_name(token, previous, provided):
-            code.append(("<name>", token.line))
-            if len(token.text) >= _SHORTEST_NAME:
-                found.setdefault(("name", token.text), []).append((token.line, token.line))
-        elif shape := _shape(token, previous):
-            code.append((shape, token.line))
-        previous = token
-    _add_runs(found, "code", CODE_RUN, code)
-    _add_runs(found, "wording", WORD_RUN, comments)
+        depth += _DEPTH.get(text, 0)
+        if kind == "name" and previous != "." and text not in _LANGUAGE and text not in provided:
+            shapes.append("<name>")
+            typed.append(text)
+            names.append(text)
+        elif text not in _LAYOUT:
+            shapes.append(text)
+            typed.append(text)
+        if text == "=" and names[-1:] == [previous]:
+            names.pop()  # it may be a keyword argument; a variable counts where it is read
+        previous = text
+    return _Piece(shapes, typed, [name for name in names if len(name) >= _SHORTEST_NAME], words, depth)
+
+
+def _statements(read: list[tuple[int, _Piece]]) -> Iterator[_Statement]:
+    """Those long enough to tell anything."""
+    statement, depth = _Statement([], [], []), 0
+    for number, piece in read:
+        if piece.shapes:
+            statement.shapes += piece.shapes
+            statement.typed += piece.typed
+            statement.lines.append(number)
+        depth += piece.depth
+        if depth <= 0:
+            if len(statement.shapes) >= _SHORTEST_STATEMENT:
+                yield statement
+            statement, depth = _Statement([], [], []), 0
+
+
+def _combinations(statements: list[_Statement], given: Container[Feature]) -> Features:
+    """In a large class every statement is common, and what is rare is the choice of several."""
+    found: Features = {}
+    shaped: dict[str, tuple[int, ...]] = {}
+    typed: dict[str, tuple[int, ...]] = {}
+    for statement in statements:
+        shape, text, lines = " ".join(statement.shapes), " ".join(statement.typed), tuple(statement.lines)
+        found["code", shape] = found["typed", text] = lines
+        if ("code", shape) not in given:
+            shaped[shape] = lines
+        if ("typed", text) not in given:
+            typed[text] = lines
+    own = list(shaped.items())
+    for position, (shape, lines) in enumerate(own, 1):
+        for other, other_lines in own[position : position + _REACH]:
+            found["code", shape, other] = lines + other_lines
+    for kind, whole in (("code", shaped), ("typed", typed)):
+        if len(whole) > 1:
+            found[kind, "<whole>", "\n".join(sorted(whole))] = sum(whole.values(), ())
     return found
-
-
-def _is_own_name(token: _Token, previous: _Token, provided: frozenset[str]) -> bool:
-    if token.type != tokenize.NAME or previous.text == ".":
-        return False
-    return token.text not in _LANGUAGE and token.text not in provided
-
-
-def _shape(token: _Token, previous: _Token) -> str:
-    """What stands for the token in a run of code; nothing for layout and docstrings."""
-    if token.type in _STRINGS:
-        return "" if previous.type in (tokenize.NEWLINE, *_STRINGS) else "<string>"
-    if token.type in (tokenize.NAME, tokenize.NUMBER, tokenize.OP) and token.text not in _LAYOUT:
-        return token.text
-    return ""
-
-
-def _tokens(text: str) -> list[_Token]:
-    """After an error it goes on with the next line. Indentation is dropped, so none is wrong."""
-    lines = [line.strip()[:_LONGEST_LINE] + "\n" for line in text.split("\n")]
-    unread = iter(lines)
-    done = 0
-
-    def next_line() -> str:
-        nonlocal done
-        done += 1
-        return next(unread, "")
-
-    tokens = []
-    with warnings.catch_warnings(action="ignore"):
-        while done < len(lines):
-            first = done
-            with contextlib.suppress(tokenize.TokenError, SyntaxError, ValueError, SystemError):
-                for token in tokenize.generate_tokens(next_line):
-                    if token.type != tokenize.NL:
-                        tokens.append(_Token(token.type, token.string, first + token.start[0] - 1))
-    return tokens
 
 
 def _words(text: str, first_line: int) -> list[tuple[str, int]]:
@@ -103,12 +133,8 @@ def _words(text: str, first_line: int) -> list[tuple[str, int]]:
     return words
 
 
-def _add_runs(found: Features, kind: Kind, length: int, items: list[tuple[str, int]]) -> None:
-    for run, lines in _runs(length, items):
-        found.setdefault((kind, *run), []).append(lines)
-
-
-def _runs(length: int, items: list[tuple[str, int]]) -> Iterator[tuple[tuple[str, ...], tuple[int, int]]]:
+def _runs(kind: str, length: int, items: list[tuple[str, int]]) -> Features:
     texts, lines = [text for text, _ in items], [line for _, line in items]
-    runs = zip(*(texts[offset:] for offset in range(length)), strict=False)
-    return zip(runs, zip(lines, lines[length - 1 :], strict=False), strict=True)
+    runs = zip([kind] * len(texts), *(texts[offset:] for offset in range(length)), strict=False)
+    places = zip(*(lines[offset:] for offset in range(length)), strict=False)
+    return dict(zip(runs, places, strict=True))

@@ -57,7 +57,9 @@ class Reader:
         return work
 
     def features(self, part: str, text: str) -> Features:
-        return features.of_prose(text) if part in self._written else features.of_code(text, self._given.provided)
+        if part in self._written:
+            return features.of_prose(text)
+        return features.of_code(text, self._given.provided, self._given.features)
 
     def _add(self, work: Work, part: str, text: str, most: int) -> None:
         if len(text) > most:
