@@ -12,11 +12,7 @@ SOURCES = [
     ROOT / "start.py",
     *(path for top in ("haru_lib", "tools", "benchmarks") for path in (ROOT / top).rglob("*.py")),
 ]
-TREES = {
-    path.relative_to(ROOT).as_posix(): ast.parse(path.read_text(encoding="utf-8"))
-    for path in SOURCES
-    if "simulator" not in path.parts  # its rules are still written as long chains of conditions
-}
+TREES = {path.relative_to(ROOT).as_posix(): ast.parse(path.read_text(encoding="utf-8")) for path in SOURCES}
 
 
 def functions(blocks):

@@ -4,7 +4,7 @@ import pytest
 
 from haru_lib.chat import run_turn
 from haru_lib.model import simulator_client
-from haru_lib.model.simulator.toolbox import Tool
+from haru_lib.model.simulator.tools import Tool
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.practice import PracticeShop
 
@@ -71,6 +71,22 @@ def test_a_request_calls_the_tool_and_its_question_is_passed_on(message):
         "O001982 취소할까 고민이에요",
         "O001982 제가 취소했나요?",
         "O001982 취소됐나요?",
+        "O001982 취소는 절대 안 됩니다",
+        "O001982 취소 문자가 왔네요",
+        "O001982 취소 버튼이 안 보여요",
+        "O001982 취소 문자 보내 주세요",
+        "O001982 취소 철회해 주세요",
+        "O001982 취소해 달라고 한 적 없어요",
+        "O001982 취소해 주세요라고 했잖아요",
+        "O001982 취소해 주셔서 감사합니다",
+        "O001982 취소하고 싶지 않아요",
+        "O001982 안 취소할래요",
+        "O001982 취소?",
+        "O001982 내일까지 안 오면 취소할게요",
+        "O001982 취소해 주세요. 아 아니다, 그냥 두세요",
+        "O001982 취소하려고 하는데 버튼이 없어요",
+        "친구가 'O001982 취소해 줘'라고 했어요",
+        "O001982 주문해 주세요",
     ],
 )
 def test_a_refusal_or_a_question_does_not(message):
@@ -106,6 +122,44 @@ def test_an_unclear_order_is_asked_about_and_the_reply_carries_on(reply, meant):
     assert talk.tried == []
     talk.say(reply)
     assert talk.tried == meant
+
+
+@pytest.mark.parametrize(
+    "reply", ["립밤은 안 돼요", "립밤은 빼고요", "립밤은 언제 와요", "립밤은 좋아요", "네", "고마워요"]
+)
+def test_a_reply_that_picks_no_order_cancels_none(reply):
+    talk = Talk()
+    talk.say("주문 취소해 주세요", reply)
+    assert LIP_BALM not in talk.tried
+
+
+@pytest.mark.parametrize(
+    ("which", "meant"),
+    [
+        ("처음 거", [DUMBBELL]),
+        ("첫 번째 거", [DUMBBELL]),
+        ("앞에 거", [DUMBBELL]),
+        ("두 번째 거", [LIP_BALM]),
+        ("그거", [LIP_BALM]),
+        ("둘 다", [DUMBBELL, LIP_BALM]),
+        ("세 번째 거", []),
+        ("비싼 거", []),
+        ("다른 거", []),
+        ("나머지", []),
+        ("그거 말고", []),
+    ],
+)
+def test_after_two_orders_a_reference_is_resolved_or_asked_about(which, meant):
+    talk = Talk()
+    answer = talk.say(f"{DUMBBELL} 언제 와요?", f"{LIP_BALM} 언제 와요?", f"{which} 취소해 주세요")
+    assert talk.tried == meant
+    assert meant or answer.endswith("?")
+
+
+def test_a_long_run_of_yeses_with_a_but_is_no_yes():
+    talk = Talk()
+    talk.say("덤벨 취소해 주세요", "네" * 900 + " 근데")
+    assert talk.shop.refunds == []
 
 
 def test_facts_from_before_an_action_are_looked_up_again():

@@ -40,6 +40,30 @@ def test_every_product_is_found_by_what_it_is():
         assert f"‘{name}’의 가격은 {price:,}원" in talk(f"{kind} 얼마예요?")
 
 
+@pytest.mark.parametrize("question", ["{} 얼마예요?", "{} 재고 있나요"])
+def test_every_product_is_found_by_its_whole_name(question):
+    names = list(load_shop().products["name"])
+    replies = {name: talk(question.format(name)) for name in names}
+    assert len(names) == 100
+    assert {name: reply for name, reply in replies.items() if not reply.startswith(f"‘{name}’의") or "?" in reply} == {}
+
+
+@pytest.mark.parametrize(
+    ("messages", "fact", "not_this"),
+    [
+        (["O000720 어떻게 됐어요?", "폼롤러 얼마예요?", "그 주문 운송장 번호는요?"], "O000720", "O000877"),
+        (["폼롤러 얼마예요?", "그 주문 운송장 번호는요?"], "시겠어요?", "O000877"),
+        (["그 주문 언제 와요?"], "시겠어요?", "O000877"),
+        (["O000720 어떻게 됐어요?", "배송 중인 주문 있어요?"], "O000877", "O000720"),
+        (["O000720 어떻게 됐어요?", "아직 안 온 주문 있어요?"], "O000877", "O000720"),
+        (["O000720 어떻게 됐어요?", "다른 주문은 언제 와요?"], "O000877", "O000720"),
+    ],
+)
+def test_a_reference_is_never_guessed(messages, fact, not_this):
+    reply = talk(*messages)
+    assert fact in reply and not_this not in reply
+
+
 def test_facts_come_from_tool_results_alone():
     shop = load_shop().copy()
     shop.products.loc[0, ["name", "price"]] = ["은하수 망원경", 777]

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from haru_lib.chat import is_turn_start, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.turns import trim_for_sending
+from haru_lib.model.simulator import asks_back
 from haru_lib.model.wire import Request
 from haru_lib.views.chart import Line, line_chart
 from haru_lib.views.explorer import Explorer
@@ -112,7 +113,7 @@ def _outcome(run: Run, untrimmed: Run, script: tuple[str, ...]) -> Markup:
         return note("bad", tag("b", "", headline), "\n", tag("span", "soft", run.refusal))
     same = run.answer == untrimmed.answer
     verdict = "자르지 않았을 때와 같은 답입니다." if same else f"답이 달라졌습니다. 자르지 않았다면: {untrimmed.answer}"
-    if not same and untrimmed.answer and "?" in run.answer:
+    if not same and untrimmed.answer and asks_back(run.requests[-1]):
         verdict = f"답에 필요한 턴이 잘려서 되묻습니다. 자르지 않았다면: {untrimmed.answer}"
     said = f"고객: {script[-1]}\n", tag("b", "", f"하루: {run.answer}"), "\n", tag("span", "soft", verdict)
     return note("good" if same else "warn", *said)

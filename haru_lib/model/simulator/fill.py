@@ -1,0 +1,146 @@
+"""Give each parameter its value: by a label, by unit, shape and particle, and last by what is left over."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from haru_lib.model.simulator.korean import FORMS, squash
+from haru_lib.model.simulator.offers import FIRM, LIKELY, LOOSE, Message, Offer
+from haru_lib.model.simulator.tools import Parameter, Tool
+
+Values = dict[Parameter, list[Any]]  # a parameter with several values makes a call for each
+
+
+class Filling(Message):
+    def __init__(self, text: str, tool: Tool, today: date | None, asked: Sequence[Parameter] = ()) -> None:
+        """`asked` are the parameters that the message is the reply for."""
+        super().__init__(text, tool, today)
+        self.asked = asked
+        self.values: Values = {}
+        self.labels = {parameter: self._labels(parameter) for parameter in tool.parameters}
+        self._fill(tool.parameters, FIRM)
+        self.firm = set(self.values)
+        wanted = [it for it in tool.parameters if it.required]
+        self._fill(wanted or [it for it in tool.parameters[:1] if it.kind in ("", "text", "genre")], LOOSE)
+        for flag in tool.parameters:
+            if flag.type == "boolean":
+                self._flag(flag)
+
+    def _labels(self, parameter: Parameter) -> set[int]:
+        """The tokens that, with the word before them, name this parameter no worse than any other."""
+        found = set()
+        for index, token in enumerate(self.tokens):
+            senses = token.senses | self.at(index - 1).senses if index - 1 in self.own else token.senses
+            best = max(len(senses & it.terms) for it in self.tool.parameters)
+            if index in self.own and token.senses & parameter.terms and len(senses & parameter.terms) == best:
+                found.add(index)
+        return found
+
+    def _opens(self, index: int) -> bool:
+        """A value follows this label: "제목은 …", "제목: …"."""
+        is_marked = self.at(index).tail.endswith(("은", "는")) or self.at(index).stop == ":"
+        return is_marked and any(index in labels for labels in self.labels.values())
+
+    def _labelled(self, parameter: Parameter) -> Iterator[Offer]:
+        for label in filter(self._opens, sorted(self.labels[parameter])):
+            last = label
+            while self._goes_on(last, last == label, parameter.kind == "text"):
+                last += 1
+            kinds = {token.kind for token in self.tokens[label + 1 : last + 1]}
+            if kinds - {"filler", "verb"} or len(kinds) > 1 and parameter.kind == "text":
+                yield self.cut(label + 1, last, 2 * FIRM)
+
+    def _goes_on(self, index: int, is_label: bool, is_text: bool) -> bool:
+        token, after = self.at(index), self.at(index + 1)
+        is_closing = after.text in ("", "이렇게") or after.kind == "verb" and FORMS["asks"].search(after.text[-2:])
+        is_next = self._opens(index + 1) or self._opens(index + 2) and index + 1 in self.own
+        is_over = re.search("[고야요다로]$", token.tail) or token.kind == "quote" or token.stop and not is_text
+        return not (is_closing or is_next or index + 1 in self.taken or is_over and not is_label)
+
+    def _scored(self, parameter: Parameter) -> list[Offer]:
+        """Its offers, stronger for a label beside them and for the particle of its role."""
+        is_wordy = parameter.type == "string" and not parameter.choices and not parameter.is_list
+        if is_wordy and parameter.kind in ("", "text", "place", "person") and (said := [*self._labelled(parameter)]):
+            return said
+        scored = []
+        for offer in sorted(self.offers(parameter), key=lambda offer: offer.first):
+            last = self.at(offer.last)
+            follows = last.tail or last.stop or self.at(offer.last + 1).text
+            role = LIKELY if parameter.role and re.match(parameter.role, follows) else 0
+            scored.append(offer._replace(score=offer.score + role + self._beside(offer, parameter)))
+        return scored
+
+    def _beside(self, offer: Offer, parameter: Parameter) -> float:
+        """A word of the tool's topic labels no name: the 날씨 of "날씨 서울"."""
+        topic = set() if parameter.is_number else self.tool.topic
+        labels = {index for index in self.labels[parameter] if not self.at(index).senses & topic}
+        before = offer.first - 2 if self.at(offer.first - 1).kind == "filler" else offer.first - 1
+        if before in labels and self.at(before).stop in ("", ":"):
+            return FIRM
+        last = self.at(offer.last)
+        is_joined = not last.stop and re.fullmatch("[을를의]?|이?라는", last.tail) and not self._opens(offer.last + 1)
+        return LIKELY if labels & {offer.last, offer.last + 1} and is_joined else 0
+
+    def _fill(self, parameters: list[Parameter], least: float) -> None:
+        """The strongest pair first. A parameter that the message leaves unclear gets nothing."""
+        remaining = [it for it in parameters if it not in self.values]
+        while tops := {it: top for it in remaining if (top := self._top(it, least))}:
+            parameter = max(tops, key=lambda it: (tops[it][0].score, it in self.asked, it.required, it.is_number))
+            top = tops[parameter]
+            rivals = [it for it in tops if it is not parameter and tops[it][0][:3] == top[0][:3]]
+            remaining.remove(parameter)
+            if not rivals:
+                self._take(parameter, self._chosen(parameter, top))
+            elif self._in_order(parameter, rivals, top):
+                self._take(parameter, top[:1])
+            else:
+                remaining = [it for it in remaining if it not in rivals]
+
+    def _top(self, parameter: Parameter, least: float) -> list[Offer]:
+        offers = self._scored(parameter)
+        return [offer for offer in offers if offer.score >= max(least, *(it.score for it in offers))]
+
+    def _in_order(self, parameter: Parameter, rivals: list[Parameter], top: list[Offer]) -> bool:
+        """Values go to parameters in the order said: for a and b, for from and to, or as we asked for them."""
+        alike = all(it.name == parameter.name or len(it.name) < 2 or it.role for it in rivals)
+        return len(top) <= len(rivals) + 1 and (alike or parameter in self.asked or top[0].score >= LIKELY)
+
+    def _chosen(self, parameter: Parameter, top: list[Offer]) -> list[Offer]:
+        offers = self._scored(parameter)
+        if parameter.is_list and (parameter.is_number or parameter.choices):
+            return offers
+        links = [(one, two) for one in offers for two in offers if self._are_joined(one, two)]  # 서울이랑 부산
+        if links and (parameter.is_list or len(self.tool.parameters) == 1 and not self.tool.acts):
+            return [offer for offer in offers if any(offer in link for link in links)]
+        if not parameter.is_number:  # of several names, the one before a word of the tool's
+            top = [it for it in top if it.last + 1 in self.own and not self.at(it.last).stop] or top
+        return top[:1] if len({str(offer.value) for offer in top}) == 1 else []
+
+    def _are_joined(self, one: Offer, two: Offer) -> bool:
+        last = self.at(one.last)
+        return one.last + 1 == two.first and bool(re.fullmatch("이?랑|[와과,]|하고", last.tail or last.stop))
+
+    def _take(self, parameter: Parameter, offers: list[Offer]) -> None:
+        if values := [offer.value for offer in offers]:
+            self.values[parameter] = [values] if parameter.is_list else values
+        for offer in offers:  # a number's unit stays free: it may be the value of a currency
+            self.taken.update(range(offer.first, (offer.first if parameter.is_number else offer.last) + 1))
+
+    def _flag(self, flag: Parameter) -> None:
+        shared = self.tool.topic.union(*(it.terms for it in self.tool.parameters if it is not flag)) - {"switch"}
+        named = [it for it in self.tokens if it.senses & flag.terms - shared]
+        if is_consent(flag):
+            self.values |= {flag: [False]} if flag.required else {}
+        elif named and (sign := FORMS["flag"].search(self.text, named[-1].start)):
+            self.values[flag] = [not sign["off"]]
+        elif flag in self.asked and (agrees(self.text) or FORMS["no"].match(self.text)):
+            self.values[flag] = [agrees(self.text)]
+
+
+def is_consent(parameter: Parameter) -> bool:
+    return parameter.type == "boolean" and bool(re.search("confirm|agree|approv", parameter.name))
+
+
+def agrees(text: str) -> bool:
+    return bool(re.search(r"\w", text)) and not FORMS["yes"].sub("", squash(text))

@@ -1,0 +1,87 @@
+"""Cut a text into words and values, and give each word its senses."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from haru_lib.model.simulator.korean import DATA, FORMS, WORDS, groups, is_verb, patterns, split_particle, squash
+from haru_lib.model.simulator.values import UNITS
+
+_KINDS = patterns("tokens")
+_GROUPS = [group for text in DATA["senses"].values() for group in groups(text)]
+SENSES: dict[str, set[str]] = {}  # of each known word
+for _group in _GROUPS:
+    for _word in _group:
+        SENSES.setdefault(_word.lstrip("~"), set()).add(_group[0])
+HINTS = {word[1:] for group in _GROUPS for word in group if word.startswith("~")}
+KOREAN = {word: group[1].lstrip("~") for group in _GROUPS[::-1] for word in group}
+
+
+class Token(NamedTuple):
+    kind: str = ""  # a word is a "noun", a "verb", a "filler" or the "unit" of a number
+    text: str = ""  # without its particle
+    start: int = -9
+    stop: str = ""  # the punctuation that follows
+    tail: str = ""  # the particle
+    senses: frozenset[str] = frozenset()
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@lru_cache(maxsize=1024)
+def read(text: str, *unread: str) -> tuple[Token, ...]:
+    """`unread` are kinds of token not to look for: without "date", 3월 5일 is two numbers."""
+    kinds = "|".join(f"(?P<{kind}>{it.pattern})" for kind, it in _KINDS.items() if kind not in unread)
+    tokens = [Token()]
+    for match in re.finditer(kinds, text):
+        rest, before = text[match.end() : match.end() + 9], tokens[-1]
+        token = Token(str(match.lastgroup), match[0], match.start(), "".join(re.findall("^ ?([-,.?!:()\n~])", rest)))
+        is_attached = before.end == token.start or not before.senses and not before.tail and token.text != "이"
+        if before.kind and is_attached and FORMS["tail"].fullmatch(token.text) and token.text not in UNITS:
+            tokens[-1] = before._replace(tail=token.text, stop=token.stop)
+        else:
+            tokens.append(_word(token, before, rest) if token.kind == "word" else token)
+    return tuple(tokens[1:])
+
+
+def _word(token: Token, before: Token, rest: str) -> Token:
+    word, kind = token.text, "noun"
+    noun, tail = split_particle(word)
+    if _is_known(word) or len(word) == 2 and not _is_known(noun):
+        noun, tail = word, ""
+    if before.kind == "number" and not before.tail and (noun.lower() in UNITS or before.end == token.start):
+        kind = "unit"
+    elif noun.lower() in WORDS["filler"]:
+        kind = "filler"
+    elif is_verb(word) and not (tail and _is_known(noun)):
+        kind, noun, tail = "verb", word, ""
+    senses = _senses(squash(noun), kind, word + rest.replace(" ", ""))
+    return token._replace(kind=kind, text=noun, tail=tail, senses=senses)
+
+
+def _is_known(noun: str) -> bool:
+    return noun in SENSES or noun in UNITS or noun in WORDS["filler"]
+
+
+def _senses(word: str, kind: str, onward: str) -> frozenset[str]:
+    """The word, its parts, and the senses of those that are known. A known one may run on into the next: 할 일."""
+    parts = {word, word.removesuffix("s")}
+    if not word.isascii():
+        parts |= {word[start:end] for start in range(len(word)) for end in range(start + 2, len(word) + 1)}
+        parts |= {word[0]} if kind == "verb" else set()
+    parts |= {onward[:end] for end in range(2, 6) if not word.isascii()} & SENSES.keys()
+    return frozenset(parts.union(*(SENSES.get(part, ()) for part in parts)))
+
+
+def terms(text: str) -> set[str]:
+    """The senses of a declaration's words: narrower than a message's, so that 리스트 misses 크리스마스."""
+    found = set()
+    for token in read(text):
+        word = re.sub("(?<=..)[하합한할해된되됩받].*", "", squash(token.text))
+        if token.kind in ("noun", "verb"):
+            found |= {it for part in token.senses - HINTS for it in SENSES.get(part, ())}
+        if word not in SENSES and (token.kind == "noun" or token.kind == "verb" and word != token.text):
+            found |= {word} if len(word) < 4 or word.isascii() else {word, word[:-2], word[-2:]} - SENSES.keys()
+    return found - WORDS["filler"]
