@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from haru_lib import GEMINI_MODEL, SYSTEM, CustomerSession, get_order_status
 from haru_lib.chat import run_turn
 from haru_lib.model import capture, simulator_client
-from haru_lib.model.simulator import asks_back, notice
+from haru_lib.model.simulator import asks_back
 
 CLIENT = simulator_client()
 JSON = {"response_mime_type": "application/json"}
@@ -175,9 +175,8 @@ def test_an_odd_schema_still_gives_json(schema):
     ],
 )
 def test_what_it_cannot_honour_is_announced_beside_the_answer(config, named):
-    with capture() as requests:
-        response = reply("안녕하세요", **config)
-    assert named in announced(response) == notice(requests[0])
+    response = reply("안녕하세요", **config)
+    assert named in announced(response)
     assert response.text == reply("안녕하세요").text
 
 

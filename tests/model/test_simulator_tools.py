@@ -17,7 +17,7 @@ from haru_lib import peek
 from haru_lib.chat import run_turn
 from haru_lib.model import simulator, simulator_client
 from haru_lib.model.simulator.korean import DATA, expand
-from haru_lib.model.simulator.values import clock_of, number_of
+from haru_lib.model.simulator.korean import clock_of, number_of
 
 CLIENT = simulator_client()
 CASES = list(cases_in(FILE))
@@ -100,7 +100,7 @@ def test_any_result_is_read_back_in_korean():
     assert "잔액: 50,000" in answer("민수에게 오만원 보내줘")
 
 
-@pytest.mark.parametrize("question", ["피자 먹고 싶다", "텀블러 얼마예요?", "주문 내역 보여 주세요"])
+@pytest.mark.parametrize("question", ["피자 먹고 싶다", "텀블러 재고 있어요?", "제 등급이 뭐예요?"])
 def test_without_shop_tools_the_declared_ones_are_offered(question):
     reply = answer(question)
     assert all(tool.__name__ in reply for tool in TOOLS) and "회원 등급" not in reply

@@ -55,7 +55,7 @@ class Filling(Message):
         token, after = self.at(index), self.at(index + 1)
         is_closing = after.text in ("", "이렇게") or after.kind == "verb" and FORMS["asks"].search(after.text[-2:])
         is_next = self._opens(index + 1) or self._opens(index + 2) and index + 1 in self.own
-        is_over = re.search("[고야요다로]$", token.tail) or token.kind == "quote" or token.stop and not is_text
+        is_over = re.search("[고야요다로데]$", token.tail) or token.kind == "quote" or token.stop and not is_text
         return not (is_closing or is_next or index + 1 in self.taken or is_over and not is_label)
 
     def _scored(self, parameter: Parameter) -> list[Offer]:
@@ -77,7 +77,7 @@ class Filling(Message):
         labels = {index for index in self.labels[parameter] if not self.at(index).senses & topic}
         before = offer.first - 2 if self.at(offer.first - 1).kind == "filler" else offer.first - 1
         if before in labels and self.at(before).stop in ("", ":"):
-            return FIRM
+            return FIRM if parameter.is_number or self.at(before).tail else 1
         last = self.at(offer.last)
         is_joined = not last.stop and re.fullmatch("[을를의]?|이?라는", last.tail) and not self._opens(offer.last + 1)
         return LIKELY if labels & {offer.last, offer.last + 1} and is_joined else 0
@@ -108,18 +108,21 @@ class Filling(Message):
 
     def _chosen(self, parameter: Parameter, top: list[Offer]) -> list[Offer]:
         offers = self._scored(parameter)
-        if parameter.is_list and (parameter.is_number or parameter.choices):
-            return offers
-        links = [(one, two) for one in offers for two in offers if self._are_joined(one, two)]  # 서울이랑 부산
-        if links and (parameter.is_list or len(self.tool.parameters) == 1 and not self.tool.acts):
-            return [offer for offer in offers if any(offer in link for link in links)]
+        if parameter.is_list:
+            return offers if parameter.is_number else self._joined(offers) or top
+        if len(self.tool.parameters) == 1 and not self.tool.acts and (joined := self._joined(offers)):
+            return joined
         if not parameter.is_number:  # of several names, the one before a word of the tool's
             top = [it for it in top if it.last + 1 in self.own and not self.at(it.last).stop] or top
-        return top[:1] if len({str(offer.value) for offer in top}) == 1 else []
+        return top[:1] if all(offer.value == top[0].value for offer in top) else []
 
-    def _are_joined(self, one: Offer, two: Offer) -> bool:
-        last = self.at(one.last)
-        return one.last + 1 == two.first and bool(re.fullmatch("이?랑|[와과,]|하고", last.tail or last.stop))
+    def _joined(self, offers: list[Offer]) -> list[Offer]:
+        """Those in a row such as 서울이랑 부산."""
+        ends = {
+            it.last for it in offers if re.match("이?랑|[와과,]|하고", self.at(it.last).tail or self.at(it.last).stop)
+        }
+        ends &= {offer.first - 1 for offer in offers}
+        return [offer for offer in offers if ends & {offer.first - 1, offer.last}]
 
     def _take(self, parameter: Parameter, offers: list[Offer]) -> None:
         if values := [offer.value for offer in offers]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any, NamedTuple
 
-from haru_lib.model.simulator.korean import WORDS, patterns, squash
+from haru_lib.model.simulator.korean import UNITS, WORDS, clock_of, day_of, number_of, patterns, squash, tidy
 from haru_lib.model.simulator.tokens import HINTS, SENSES, Token, read, terms
 from haru_lib.model.simulator.tools import Parameter, Tool
-from haru_lib.model.simulator.values import UNITS, clock_of, day_of, number_of, tidy
 
 FIRM, LIKELY, LOOSE = 2.0, 1.5, 0.5  # from a value that shows what it is, to one that is merely of the right type
 _SHAPES = patterns("shapes")
@@ -59,6 +58,8 @@ class Message:
             return []
         if parameter.kind in ("date", "time"):
             return list(self._moments(parameter))
+        if parameter.kind == "question":
+            return [Offer(0, 0, LOOSE, self.text)]
         if parameter.kind in ("email", "phone", "url", "expression"):
             return [self.cut(index, index, FIRM) for index in self.free(parameter.kind)]
         return self._texts(parameter)
@@ -66,6 +67,8 @@ class Message:
     def _named(self, parameter: Parameter) -> Iterator[Offer]:
         """One of an enum, or a unit or a language."""
         for index in self.free("noun", "verb", "unit", "number", "date", "code", "filler"):
+            if self.at(index + 1).text in WORDS["instead"]:
+                continue
             token = self.at(index)
             units = UNITS.get(token.text.lower(), [])
             names = {token.text.lower(), token.text.removesuffix("요일"), *(unit.code.lower() for unit in units)}
@@ -85,17 +88,15 @@ class Message:
 
     def _moments(self, parameter: Parameter) -> Iterator[Offer]:
         """A time takes the last date that was given, unless another parameter is for that."""
-        takes_day = parameter.kind == "date" or not self.tool.takes("date")
-        day = half = ""
+        day = ""
         for index, token in enumerate(self.tokens):
-            clock = token.text if token.kind == "time" == parameter.kind else ""
-            is_day = token.kind == "date" and takes_day
-            day = token.text if is_day else day
-            if clock[:1].isdigit():  # "오전 9시부터 11시까지"
-                clock = f"{half} {clock}" if number_of(clock[:2]) < 12 else clock
-            half = "".join(re.findall("^오[전후]|^저녁", clock)) or half
-            is_whole = clock or is_day and (parameter.kind == "date" or self.at(index + 1).kind != "time")
-            if is_whole and index not in self.taken and (value := self._written(day, clock.strip(), parameter.about)):
+            if token.kind == "date" and (parameter.kind == "date" or not self.tool.takes("date")):
+                day = token.text
+                if parameter.kind == "time" == self.at(index + 1).kind:
+                    continue
+            elif token.kind != parameter.kind:
+                continue
+            if index not in self.taken and (value := self._written(day, token.text.removeprefix(day), parameter.about)):
                 yield Offer(index - 1 if day and self.at(index - 1).kind == "date" else index, index, FIRM, value)
 
     def _written(self, day: str, clock: str, about: str) -> str:
@@ -111,6 +112,8 @@ class Message:
         if parameter.kind == "code":
             bare = [index for index in self.free("number") if self.at(index + 1).text not in UNITS.keys() - {"번"}]
             return offers + [self.cut(index, index, LOOSE) for index in bare]
+        if parameter.kind == "text" and not (offers or self.own or self.taken):
+            return [Offer(0, len(self.tokens), LOOSE, self.text)]
         if parameter.kind == "text":
             return offers or [self.cut(run[0], run[-1], LOOSE) for run in self.runs(whole_clauses=True)]
         return offers + [self._name(run, parameter) for run in self.runs()]
@@ -130,14 +133,15 @@ class Message:
     def runs(self, *, whole_clauses: bool = False) -> Iterator[list[int]]:
         """Unbroken rows of nouns that are not the tool's own, such as 아이폰 15; or of all other words as well."""
         run: list[int] = []
+        inner = "" if self.tool.takes("person") else "의"  # 반지의 제왕, but 아이유의 밤편지
         for index, token in enumerate([*self.tokens, Token()]):
             if is_part := index not in self.taken and self._joins(
                 index, whole_clauses and bool(run or token.kind == "date")
             ):
                 run.append(index)
-            if not is_part or not whole_clauses and (token.stop or token.tail not in ("", "의")):
-                has_word = any(self.at(it).kind in ("noun", "code") for it in run)
-                if has_word and self.at(run[-1] + 1).text not in ("말고", "아니라", "대신", "빼고"):
+            if not is_part or not whole_clauses and (token.stop or token.tail not in ("", inner)):
+                has_word = any(self.at(it).kind in ("noun", "code", "url") for it in run)
+                if has_word and self.at(run[-1] + 1).text not in WORDS["instead"]:
                     yield run
                 run = []
 
@@ -147,8 +151,9 @@ class Message:
             is_over = token.senses & self.tool.topic and index in self.own or token.text in ("좀", "이거", "내")
             return bool(token.kind) and not is_over and not token.text.endswith("줘")
         if token.kind in ("number", "unit"):
-            return not {token.text, self.at(index + 1).text, self.at(index + 1).tail} & {*UNITS, "하나"}
-        return token.kind in ("noun", "code") and index not in self.own
+            is_counted = {token.text, self.at(index + 1).text} & {*UNITS, "하나"}
+            return not is_counted and (token.kind == "number" or index - 1 not in self.taken)
+        return token.kind in ("noun", "code", "url") and index not in self.own
 
     def _name(self, run: list[int], parameter: Parameter) -> Offer:
         shape, last = _SHAPES.get(parameter.kind), self.at(run[-1])

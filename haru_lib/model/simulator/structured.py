@@ -19,7 +19,6 @@ from haru_lib.model.simulator.shop.sentence import order_ids_in
 from haru_lib.model.simulator.tools import Parameter, Tool
 from haru_lib.model.wire import Json, Refusal, Request
 
-OPTIONS = ("responseMimeType", "responseSchema", "responseJsonSchema", "response_format")
 MAX_DEPTH = 4
 
 _JSON, _ENUM = "application/json", "text/x.enum"
@@ -36,7 +35,22 @@ class Shape:
     is_bare: bool  # an enum's value, without quotes
 
 
-def shape_of(request: Request) -> Shape | None:
+def shaped(plan: Plan, request: Request, turn: Turn, forced: list[Tool], today: date | None) -> Plan:
+    """`plan` in the shape that the request demands: a call of one of the `forced` tools, or a schema."""
+    shape = _shape_of(request)
+    if plan.calls or not (forced or shape):
+        return plan
+    if shape and not forced:
+        text, unknown = _answer(shape, turn, plan, today)
+        return Plan([], [text], plan.ignored + unknown)
+    calls = [{"name": it.name, "args": it.args} for it in turn.lookups if it.name in [tool.name for tool in forced]]
+    blank = {"name": forced[0].name, "args": {it.key: _blank(it) for it in forced[0].parameters if it.required}}
+    return Plan(
+        calls[-1:] or [blank], [], [*plan.ignored, "ANY 모드(맞는 호출이 없어 지난 호출이나 빈 인자를 썼습니다)"]
+    )
+
+
+def _shape_of(request: Request) -> Shape | None:
     """None if the request wants prose. Raises `Refusal` for what Gemini refuses."""
     config = request.body.get("generationConfig", {})
     kind = config.get("responseMimeType", "text/plain")
@@ -61,9 +75,9 @@ def shape_of(request: Request) -> Shape | None:
     return Shape(schema or {"properties": {"answer": {}}}, kind == _ENUM)
 
 
-def answer(shape: Shape, turn: Turn, plan: Plan, today: date | None) -> tuple[str, list[str]]:
+def _answer(shape: Shape, turn: Turn, plan: Plan, today: date | None) -> tuple[str, list[str]]:
     """The reply's text, and what to announce of the required fields that nothing gave."""
-    writer = _Writer(shape.schema, "\n".join(map(str, plan.lines)), today)
+    writer = _Writer(shape.schema, plan.text, today)
     text = _material(normalise(turn.question[-MAX_CHARS:]))
     records = [record for lookup in turn.lookups for record in [*lookup.records, lookup.args]]
     records += [{_LONE: lookup.result} for lookup in turn.lookups if not lookup.failed]
@@ -74,11 +88,6 @@ def answer(shape: Shape, turn: Turn, plan: Plan, today: date | None) -> tuple[st
     unknown = f"스키마의 필수 필드 {', '.join(dict.fromkeys(writer.unknown))}(값을 찾지 못해 자리만 채웠습니다)"
     written = str(value) if shape.is_bare else json.dumps(value, ensure_ascii=False)
     return written, [unknown] if writer.unknown else []
-
-
-def blanks(tool: Tool) -> Json:
-    """The least arguments that the tool's schema allows."""
-    return {parameter.key: _blank(parameter) for parameter in tool.parameters if parameter.required}
 
 
 def _resolved(schema: Any, root: Json) -> Json:
@@ -151,13 +160,7 @@ class _Writer:
             most = max((len(names & record.keys()) for record in records), default=0)
             rows = [record for record in records if most and len(names & record.keys()) == most]
             return [self.record(field.item, "", [row], depth + 1) for row in rows] or None
-        key = _LONE if field.name in ("result", "value") else field.key
-        found = [record[name] for record in records for name in {field.key, key} & record.keys()]
-        found = [item for value in found for item in (value if isinstance(value, list) else [value])]
-        fitting = [value for value in found if _fits(value, field)]
-        if field.is_list:
-            return fitting or None
-        return fitting[0] if len(set(map(str, fitting))) == 1 else None
+        return _picked(field, records)
 
     def _from_text(self, field: _Field, filling: Filling, depth: int) -> Any:
         if field.name in _ANSWERS and _fits(self.prose, field) and not field.is_list:
@@ -177,6 +180,17 @@ class _Writer:
             if (row := writer.record(field.item, part, [], depth + 1)) and not writer.unknown:
                 rows.append(row)
         return rows
+
+
+def _picked(field: _Field, records: list[Json]) -> Any:
+    """The value that the results hold under the field's name, if they agree on it."""
+    key = _LONE if field.name in ("result", "value") else field.key
+    found = [record[name] for record in records for name in {field.key, key} & record.keys()]
+    found = [item for value in found for item in (value if isinstance(value, list) else [value])]
+    fitting = [value for value in found if _fits(value, field)]
+    if field.is_list:
+        return fitting or None
+    return fitting[0] if len(set(map(str, fitting))) == 1 else None
 
 
 def _is_grounded(field: _Field, filling: Filling) -> bool:

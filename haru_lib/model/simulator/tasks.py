@@ -61,10 +61,10 @@ class Chooser(NamedTuple):
         return [best[0]._replace(rival=best[1].tool)] if best[1:] else best
 
     def _fit(self, filling: Filling, task: Task) -> float:
-        tool, score, met = task.tool, SOME * len(filling.firm), set(self.common)
+        tool, score, met = task.tool, SOME * len(filling.firm), set[str]()
         topic = tool.topic - WORDS["weak"] or tool.topic
         for token in filling.tokens:
-            if (senses := token.senses & tool.terms) and not senses & met:
+            if (senses := token.senses & tool.terms - self.common) and not senses & met:
                 score += ENOUGH if senses & topic else SOME
                 met |= senses
         if not tool.parameters:  # each name that it has no use for speaks against it
@@ -133,8 +133,8 @@ def _is_reply(filling: Filling, task: Task) -> bool:
     """It gives what we asked for. For an action it must hold little but values, or be a plain request itself."""
     text, is_bare = _frame(filling), all(filling.at(it).text[0] in "해하할부주줘" for it in filling.free("verb"))
     is_plain = (is_bare or filling.firm) and not re.search(r"\?|\b[안못] ", text) and not FORMS["declines"].search(text)
-    if FORMS["no"].match(text) and not filling.firm or task.tool.acts and not (is_plain or _requests(filling)):
+    if FORMS["no"].match(text) or task.tool.acts and not (is_plain or _requests(filling)):
         return False
-    if any(it.kind == "order_id" for it in task.missing):
+    if task.tool.takes("order_id") in task.missing:
         return not agrees(text)
     return bool(filling.firm or filling.values and (is_bare or filling.own or not FORMS["asks"].search(text)))

@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from haru_lib.model.simulator.korean import DATA, FORMS, WORDS, groups, is_verb, patterns, split_particle, squash
-from haru_lib.model.simulator.values import UNITS
+from haru_lib.model.simulator.korean import DATA, FORMS, UNITS, WORDS, groups, is_verb, patterns, split_particle, squash
 
 _KINDS = patterns("tokens")
 _GROUPS = [group for text in DATA["senses"].values() for group in groups(text)]
@@ -80,8 +79,8 @@ def terms(text: str) -> set[str]:
     found = set()
     for token in read(text):
         word = re.sub("(?<=..)[하합한할해된되됩받].*", "", squash(token.text))
-        if token.kind in ("noun", "verb"):
-            found |= {it for part in token.senses - HINTS for it in SENSES.get(part, ())}
+        parts = [part for part in token.senses - HINTS if token.kind != "filler" or part.startswith(word)]
+        found.update(*(SENSES.get(part, ()) for part in parts))
         if word not in SENSES and (token.kind == "noun" or token.kind == "verb" and word != token.text):
             found |= {word} if len(word) < 4 or word.isascii() else {word, word[:-2], word[-2:]} - SENSES.keys()
     return found - WORDS["filler"]

@@ -5,9 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from haru_lib.model.simulator.korean import DATA, FORMS, MAX_CHARS, WORDS, patterns
+from haru_lib.model.simulator.korean import DATA, FORMS, MAX_CHARS, UNITS, WORDS, patterns
 from haru_lib.model.simulator.tokens import SENSES, terms
-from haru_lib.model.simulator.values import UNITS
 from haru_lib.model.wire import Json
 
 _NUMBER_KINDS, _TEXT_KINDS = patterns("number_kinds"), patterns("text_kinds")
@@ -42,9 +41,11 @@ class Tool:
         self.acts = self._acts()
         self.topic = terms(self.label) - ({"sum"} if self.acts else set())
         self.terms = self.topic.union(terms(summary), *(it.terms for it in parameters))
-        actions = self.topic & WORDS["changes"] - {"buy"} or {"buy"}  # the 주문 of cancel_order is no verb
+        actions = self.topic & WORDS["changes"]
+        actions = actions - {"buy"} or actions  # the 주문 of cancel_order is no verb
         actions |= {"add", "set"} if actions & {"add", "set", "book"} else set()
-        self.verb = "|".join(sorted((word for word in SENSES if SENSES[word] & actions), reverse=True))
+        words = sorted((word for word in SENSES if SENSES[word] & actions), reverse=True)
+        self.verb = "|".join(words) or FORMS["any_verb"].pattern
 
     @staticmethod
     def read(declaration: Json) -> "Tool":
@@ -54,13 +55,16 @@ class Tool:
         return next((parameter for parameter in self.parameters if parameter.kind == kind), None)
 
     def _acts(self) -> bool:
-        """It changes something. The verb that ends a Korean description says more than the name does."""
+        """It changes something, or its description ends on a verb that we do not know only to tell."""
         name = words_of(self.name)
-        verb = re.sub("[을를]? ?(하는 )?(함수|도구|기능|처리).{0,4}$", "", self.opening).rpartition(" ")[2]
+        verb = re.sub("[을를]? ?(하는 )?(함수|도구|기능|처리).{0,4}$| 줍니다$(?<![을를].{4})", "", self.opening).split(
+            " "
+        )[-1]
         if FORMS["tells"].match(name) or FORMS["tells"].search(verb):
             return False
         is_sum = self.parameters and all(it.is_number and not it.kind for it in self.parameters)  # add(a, b)
-        return bool(terms(verb if is_sum or FORMS["tells"].search(name) else f"{name} {verb}") & WORDS["changes"])
+        named = terms(verb if is_sum or FORMS["tells"].search(name) else f"{name} {verb}")
+        return verb.endswith("다") or bool(named & WORDS["changes"])
 
 
 def words_of(name: str) -> str:

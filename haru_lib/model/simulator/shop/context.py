@@ -1,178 +1,139 @@
-"""What the history knows of the shop, which tools are the shop's, and what the last message leaves unsaid."""
+"""What the history knows of the shop, and what the last message leaves unsaid."""
 
 import re
-from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import lru_cache
 
-from haru_lib.model.simulator.conversation import Lookup, Turn, results
-from haru_lib.model.simulator.korean import DATA, squash
-from haru_lib.model.simulator.shop.nouns import best_names, words_in
-from haru_lib.model.simulator.shop.sentence import TOPICS, WEAK, Sentence, order_ids_in, understand
-from haru_lib.model.simulator.shop.summary import notes_in
+from haru_lib.model.simulator.conversation import Lookup, NeedCalls, Turn
+from haru_lib.model.simulator.korean import DATA
+from haru_lib.model.simulator.shop import nouns, summary
+from haru_lib.model.simulator.shop.sentence import FIELD_OF, Sentence, order_ids_in, understand
 from haru_lib.model.simulator.tools import Tool
+from haru_lib.model.simulator.wording import ask
 from haru_lib.model.wire import Json
 
-_OF_THE_ORDER = {"price": "amount", "stock": "quantity"}
-_GOODS = TOPICS["order"] + TOPICS["product"]
-
-
-class Mention(NamedTuple):
-    order_ids: list[str]
-    products: list[str]
+ORDERS, PRODUCTS = 0, 1  # the two lists of a mention
 
 
 class Context:
     def __init__(self, turns: list[Turn], tools: list[Tool]) -> None:
         *earlier, self.now = turns
-        self.tools = tools
-        self.own = {tool: abilities for tool in tools if (abilities := _abilities(tool))}
-        self.notes = [note for turn in earlier for note in notes_in(turn.question)]
-        self.earlier = [Turn("", note) for note in self.notes] + [it for it in earlier if not notes_in(it.question)]
-        # An action may have changed what was looked up before it, and an earlier failure is worth another try.
-        acting = {tool.name for tool in tools if tool.acts}
-        self.lookups: list[Lookup] = []
-        for turn in turns:
-            self.lookups += [lookup for lookup in turn.lookups if not lookup.failed]
-            if any(lookup.name in acting and not lookup.awaits for lookup in turn.lookups):
-                self.lookups = []
-        self.lookups += self.now.lookups
-        self.orders: dict[str, Json] = {}
-        for order in (order for lookup in self.lookups for order in orders_in(lookup)):
-            self.orders.setdefault(order["order_id"], {}).update(order)
-        self.products = {product["name"]: product for lookup in self.lookups for product in products_in(lookup)}
+        self.tools, self.own = tools, list(filter(_abilities, tools))
+        self.notes = [note for turn in earlier for note in summary.notes_in(turn.question)]
+        self.earlier = [Turn("", note) for note in self.notes]
+        self.earlier += [it for it in earlier if (it.question or it.answer) and not summary.notes_in(it.question)]
+        self._remember(turns)
+        self.mentions = list(filter(any, map(self._mention, self.earlier)))
+        self.focus = self.mentions[-1] if self.mentions else ([], [])  # what 그거 means
+        self.said = self._completed(self._read(self.now.question))
 
-    @cached_property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.products, *(it["product"] for it in self.orders.values() if "product" in it)]))
+    def _remember(self, turns: list[Turn]) -> None:
+        """An action may have changed what was looked up before it, and an earlier failure is worth another try."""
+        acting = [tool.name for tool in self.tools if tool.acts]
+        self.lookups: list[Lookup] = []
+        for lookup in (lookup for turn in turns for lookup in turn.lookups if not lookup.awaits):
+            self.lookups = [] if lookup.name in acting else [*self.lookups, lookup]
+        self.orders: dict[str, Json] = {}
+        self.products: dict[str, Json] = {}
+        for lookup in self.lookups:
+            self.orders |= {it["order_id"]: self.orders.get(it["order_id"], {}) | it for it in orders_in(lookup)}
+            self.products |= {it["name"]: it for it in products_in(lookup)}
+        self.names = [*self.products, *(it["product"] for it in self.orders.values() if "product" in it)]
 
     def tool(self, *abilities: str) -> Tool | None:
-        """The tool with the earliest of `abilities`; of equals, the least specialised."""
-        able = [tool for ability in abilities for tool in self.own if ability in self.own[tool]]
-        return able[0] if able else None
+        return next((tool for it in abilities for tool in self.own if it in _abilities(tool)), None)
 
     def look_up(self, tool: Tool, values: list[str]) -> list[Lookup]:
-        return results(self.lookups, tool.name, [{tool.parameters[0].key: value} for value in values])
+        """The result for each value, or for "" of a call without one. What is lacking is asked for all at once."""
+        calls = [{"name": tool.name, "args": {tool.parameters[0].key: it} if it else {}} for it in values]
+        known = [it for it in self.lookups if not it.failed] + self.now.lookups
+        found = [[it for it in known if (it.name, it.args) == tuple(call.values())] for call in calls]
+        if not all(found):
+            raise NeedCalls(*(call for call, lookups in zip(calls, found, strict=True) if not lookups))
+        return [lookups[-1] for lookups in found]
 
-    @cached_property
-    def mentions(self) -> list[Mention]:
-        """What each earlier turn was about, oldest first."""
-        return [mention for mention in map(self._mention, self.earlier) if any(mention)]
+    def mentioned(self, kind: int) -> list[str]:
+        return list(dict.fromkeys(it for mention in self.mentions for it in mention[kind]))
 
-    @property
-    def focus(self) -> Mention:
-        """What 그거 means."""
-        return self.mentions[-1] if self.mentions else Mention([], [])
+    def singled_out(self, said: Sentence, kind: int) -> list[str]:
+        """What "두 번째 거", "앞에 거" or "둘 다" means."""
+        among = self.focus[kind] if self.focus[kind][1:] else self.mentioned(kind)
+        if said.has("both !former !latter") and among[1:]:
+            return among[-2:]
+        if not said.has("ordinal|former|latter"):
+            return []
+        if len(among) <= max(said.place, 1):
+            raise ask("what_is_it")
+        return [among[said.place if said.has("ordinal|first") else -1 if said.has("latter") else -2]]
 
-    def _mention(self, turn: Turn) -> Mention:
+    def _mention(self, turn: Turn) -> tuple[list[str], list[str]]:
         """What a turn's answer names, whoever wrote it; failing that, what its question did."""
-        names = [name for name in self.names if name in turn.answer] + re.findall("‘([^’]{1,60})’", turn.answer)
+        names = [it for it in self.names if it in turn.answer] + re.findall("‘([^’]{1,60})’", turn.answer)
         if names or order_ids_in(turn.answer):
-            return Mention(order_ids_in(turn.answer), sorted(set(names), key=lambda it: (turn.answer.index(it), it)))
+            return order_ids_in(turn.answer), sorted(dict.fromkeys(names), key=turn.answer.index)
         asked = understand(turn.question)
-        is_answered = asked.has("|".join([*_GOODS, "bought"])) and not turn.answer.endswith("?")
-        return Mention(list(asked.order_ids), [" ".join(phrase) for phrase in asked.phrases if is_answered])
+        is_answered = asked.has("order|product|bought") and not turn.answer.endswith("?")
+        return asked.order_ids, [" ".join(phrase) for phrase in asked.phrases if is_answered]
 
     def _read(self, message: str) -> Sentence:
         first = understand(message)
-        names = best_names(self.names, first.nouns, first.text)
-        return understand(message, tuple(word for name in names for word in words_in(name) if len(word) > 1))
+        names = nouns.best_names(self.names, first.nouns, first.text)
+        return understand(message, *(word for name in names for word in nouns.words_in(name) if len(word) > 1))
 
-    @cached_property
     def _last_topics(self) -> list[str]:
-        """Those of the last question that had its own, looking back over other elliptic ones only."""
-        for turn in reversed(self.earlier):
-            asked = self._read(turn.question)
-            if topics := [topic.replace("order_list", "status") for topic in asked.topics if topic in _GOODS]:
-                return topics
-            if asked.has("bought|order_id|sure"):
-                return ["status"] if asked.has("bought|order_id") else []
+        """Those of the last question that had its own."""
+        for asked in (self._read(turn.question) for turn in reversed(self.earlier)):
+            if asked.has("order|product|bought|has_id|sure"):
+                topics = [it.replace("order_list", "status") for it in asked.asks("order") + asked.asks("product")]
+                return topics or (["status"] if asked.has("bought|has_id") else [])
         return []
 
-    @cached_property
-    def sentence(self) -> Sentence:
-        """The last message, with the signals that the history adds and the topics that it leaves unsaid."""
-        said, last = self._read(self.now.question), [Turn(""), *self.earlier][-1]
-        if said.has("first_said") and (self.notes or not said.has("earlier_question")):
+    def _completed(self, said: Sentence) -> Sentence:
+        """With the signals that the history adds, and the topics that the rules then give."""
+        answer, last = [Turn(""), *self.earlier][-1].answer, self._last_topics()
+        facts = {"focus": self.mentions, "after_order": order_ids_in(answer), "after_question": answer.endswith("?")}
+        facts |= {"notes": self.notes, "single": len(said.topics) == 1, "again": set(said.topics) & set(last)}
+        was = [f"was_{name}" for topic in last for name in (topic, FIELD_OF[topic])]
+        said = said._replace(signals={*said.signals, *filter(facts.get, facts), *was})
+        if said.has("first_said notes|!earlier_question"):
             said = self._about_the_first(said)
-        topics = [topic for topic in said.topics if topic not in TOPICS["social"]]
-        facts = {
-            "focus": self.mentions,
-            "after_order": order_ids_in(last.answer),
-            "after_question": last.answer.endswith("?"),
-            "single": len(topics) == 1,
-            "asks_order": said.asks("order"),
-            "again": set(topics) & set(self._last_topics),
-        }
-        signals = {fact for fact, value in facts.items() if value} | {f"was_{it}" for it in self._last_topics}
-        said = replace(said, signals=said.signals | signals)
-        topics = [_of_the_order(topic, said) for topic in self._with_status(self._meant(said, topics), said)]
-        return replace(said, topics=tuple(dict.fromkeys(topics or said.topics)))
+        for rules in DATA["rules"].values():
+            rule = next((to for when, to in rules if said.has(when)), "*")
+            said = said._replace(topics=_rewritten(rule, said.topics, last))
+        return said
 
     def _about_the_first(self, said: Sentence) -> Sentence:
-        order_ids = [order_id for mention in self.mentions for order_id in mention.order_ids]
-        names = [name for mention in self.mentions for name in mention.products]
-        signals = said.signals - {"pointer", "oldest", "former"} | {"first_meant"}
-        said = replace(said, topics=tuple(it for it in said.topics if it != "earlier_question"))
+        signals = said.signals - {"pointer", "oldest", "former", "nouns"} | {"first_meant"}
         if said.has("bought"):
-            return replace(said, order_ids=tuple(order_ids[:1]), phrases=(), signals=signals | {"picks", "order_id"})
-        return replace(said, phrases=tuple(tuple(it.split()) for it in names[:1]), signals=signals | {"nouns"})
-
-    def _meant(self, said: Sentence, topics: list[str]) -> list[str]:
-        if said.has("okay after_question") and len(self.focus.products) == 1:  # yes to "혹시 이 상품을 말씀하시나요?"
-            return self._last_topics
-        if said.has("color other !sure !of_order"):
-            return ["colors"]
-        if not topics and said.has("!matter picks|nouns|color|ordinal|all_of_them|pointer|size|former|latter"):
-            # "그럼 우산은?", or the reply to a question of ours. A thank-you with an unknown word in it is neither.
-            topics = [] if said.topics and not said.has("picks") else self._last_topics
-            if said.has("of_order !after_question") and not set(topics) & set(TOPICS["order"]):
-                return [it for it in topics if said.has("after_order !order_id") and it not in ("features", "sold")]
-            return topics
-        if not said.has("sure"):
-            return next((to.split() for when, to in DATA["rules"]["weak"] if said.has(when)), topics[:1])
-        if said.has("membership|grade|points|joined !nouns !pointer !of_order"):  # "포인트 있어요? 얼마예요?"
-            topics = [topic for topic in topics if topic not in TOPICS["product"]]
-        return [*topics, *TOPICS["member"]] if said.has("membership") else topics
-
-    def _with_status(self, topics: list[str], said: Sentence) -> list[str]:
-        """A purchase that is merely named asks for its status. Beside another question it is only background."""
-        wants_status = said.has("!sure|picks") or WEAK["status"].search(squash(said.text))
-        if wants_status and said.has("of_order !matter") and not set(topics) & set(_GOODS):
-            return [*topics, "status"]
-        if WEAK["thanks"].search(said.text) and said.has("sure received !question !recall"):  # "잘 받았어요, 고마워요"
-            return ["thanks"]
-        return ["tracking"] if not topics and said.has("number was_tracking|was_status") else topics
+            return said._replace(order_ids=self.mentioned(ORDERS)[:1], phrases=[], signals=signals | {"picks"})
+        return said._replace(phrases=[(it,) for it in self.mentioned(PRODUCTS)[:1]], signals=signals | {"nouns"})
 
 
-def _of_the_order(topic: str, said: Sentence) -> str:
-    if any(topic in topics.split() and said.has(f"!other {when}") for topics, when in DATA["rules"]["of_the_order"]):
-        return _OF_THE_ORDER.get(topic, "ordered_option")
-    return topic
+def _rewritten(rule: str, topics: list[str], last: list[str]) -> list[str]:
+    result: list[str] = []
+    for word in rule.split():
+        old, arrow, new = word.partition(">")
+        if arrow:
+            result = [new if old in (it, FIELD_OF.get(it)) else it for it in result]
+        else:
+            result += {"*": topics, "first": topics[:1], "last": last}.get(word, [word])
+    return list(dict.fromkeys(filter(None, result)))
 
 
+@lru_cache(maxsize=256)
 def _abilities(tool: Tool) -> set[str]:
     """Empty unless it does one of the shop's usual look-ups, and needs nothing but the thing to look up."""
-    if tool.acts or understand(tool.opening).matter or any(it.required for it in tool.parameters[1:]):
-        return set()
-    first = tool.parameters[0] if tool.parameters else None
-    takes = "nothing" if not first or not first.required and first.kind != "order_id" else first.kind or first.type
-    abilities = DATA["abilities"].get(takes, {})
-    return {ability for ability, cue in abilities.items() if re.search(cue, f"{tool.label} {tool.summary.lower()}")}
+    takes = " ".join(it.kind or it.type for it in tool.parameters if it.required or it.kind == "order_id")
+    cues = {} if tool.acts or understand(tool.opening).matter else DATA["abilities"].get(takes or "nothing", {})
+    return {ability for ability, cue in cues.items() if re.search(cue, tool.label)}
 
 
 def orders_in(lookup: Lookup) -> list[Json]:
-    asked = order_ids_in(str(lookup.args))
-    found = [{"order_id": asked[0]} | it if len(asked) == 1 else it for it in lookup.records]
-    texts = ("order_id", "status", "product", "ordered_on")  # a student's tool may put anything under these names
-    return [it for it in found if it.keys() >= {*texts[:2]} and all(isinstance(it.get(k, ""), str) for k in texts)]
+    """A student's tool may put anything under these names, so only text counts."""
+    found = [{"order_id": [*order_ids_in(str(lookup.args)), None][0]} | it for it in lookup.records if "status" in it]
+    return [it for it in found if all(isinstance(it.get(k, ""), str) for k in ("order_id", "product", "ordered_on"))]
 
 
 def products_in(lookup: Lookup) -> list[Json]:
-    def is_whole(options: object) -> bool:
-        fields = {"color", "size", "stock"}
-        return isinstance(options, list) and all(isinstance(it, dict) and it.keys() >= fields for it in options)
-
-    return [
-        it for it in lookup.records if isinstance(it.get("name"), str) and "price" in it and is_whole(it.get("options"))
-    ]
+    found = [it for it in lookup.records if isinstance(it.get("name"), str) and isinstance(it.get("options"), list)]
+    options = [it for it in lookup.records if it.keys() >= {"color", "size", "stock"}]
+    return [it for it in found if "price" in it and all(option in options for option in it["options"])]

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from haru_lib.model.simulator.korean import DATA, NIEUN, RIEUL, STEMS, WORDS, final, groups, is_verb
+from haru_lib.model.simulator.korean import DATA, NIEUN, RIEUL, STEMS, WORDS, final, groups, is_verb, squash
 
+Phrase = tuple[str, ...]
 Piece = tuple[str, str]  # its text and its kind
 
 COLORS = {word: words[0] for words in groups(DATA["words"]["colors"]) for word in words}
-_KNOWN = {"free": WORDS["filler"] | WORDS["nouns"] | COLORS.keys(), "stem": STEMS}
+_CUES = re.findall(r"(?<=[|('])[가-힣]{2,}(?=[|)'])", str([DATA[it] for it in ("strong", "weak", "matters")]))
+_KNOWN = {"free": {*WORDS["filler"], *WORDS["nouns"], *COLORS, *_CUES}, "stem": STEMS}
 _KNOWN |= {"particle": WORDS["particles"], "ending": WORDS["endings"]}
 _MAY_FOLLOW = {"start": ("free", "stem", "unknown"), "unknown": ("free", "stem", "particle")}
 _SOUND_ALIKE = str.maketrans("ᄁᄄᄈᄊ쩨", "ᄀᄃᄇᄉ재")
@@ -81,23 +82,26 @@ def _touches(word: str, noun: str) -> bool:
     return likeness >= 0.7 if word[:2] == noun[:2] else likeness >= 0.75 and len(ours) == len(theirs)
 
 
-def best_names(names: Iterable[str], nouns: Sequence[str], text: str) -> list[str]:
+def best_names(names: list[str], nouns: Phrase, text: str) -> list[str]:
     """Those of `names` that the nouns fit best; of equals, those of which `text` holds most."""
     scores = {}
     for name in names:
         words = words_in(name)
         if touched := [word for word in words if any(_touches(word, noun) for noun in nouns)]:
-            scores[name] = (words[-1] in touched, len(touched) + sum(len(word) for word in words if word in text))
+            scores[name] = (
+                words[-1] in touched,
+                len(touched) + sum(len(word) for word in words if word in squash(text)),
+            )
     return [name for name, score in scores.items() if score == max(scores.values())]
 
 
-def names_its_kind(name: str, nouns: Sequence[str]) -> bool:
+def names_its_kind(name: str, nouns: Phrase) -> bool:
     """The nouns say what the thing is (의자), and not only a word that describes it (캠핑)."""
     *others, kind = words_in(name)
-    return any(_touches(kind, noun.removeprefix("".join(others)) or noun) for noun in nouns)
+    return any(_touches(kind, noun) or _touches(kind, noun[len("".join(others)) :] or noun) for noun in nouns)
 
 
-def covers(name: str, nouns: Sequence[str]) -> bool:
-    """Every noun is part of this name, give or take a syllable: 보호대 is in 손목 보호대, 무릎 is not."""
-    pattern = "|".join(map(re.escape, words_in(name)))
-    return all(noun in name.lower() or len(re.sub(pattern, "", noun)) < min(2, len(noun)) for noun in nouns)
+def covers(names: list[str], nouns: Phrase, text: str) -> list[str]:
+    """The best names of which every noun is part, give or take a syllable: 무릎 is not in 손목 보호대."""
+    best = {name: "|".join(map(re.escape, words_in(name))) for name in best_names(names, nouns, text)}
+    return [name for name in best if all(it in name or len(re.sub(best[name], "", it)) < len(it[:2]) for it in nouns)]

@@ -1,30 +1,28 @@
 """Which orders are meant, and what to say of them."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 
-from haru_lib.model.simulator.conversation import results
-from haru_lib.model.simulator.korean import DATA, squash
-from haru_lib.model.simulator.shop.context import Context, orders_in
+from haru_lib.model.simulator.conversation import AskBack, Line
+from haru_lib.model.simulator.korean import DATA, DAYS, day_of, number_of
+from haru_lib.model.simulator.shop.context import ORDERS, PRODUCTS, Context, orders_in
 from haru_lib.model.simulator.shop.nouns import best_names, names_its_kind
 from haru_lib.model.simulator.shop.sentence import Sentence
-from haru_lib.model.simulator.values import DAYS, day_of, number_of
-from haru_lib.model.simulator.wording import MAX_LISTED, AskBack, Line, result, say
+from haru_lib.model.simulator.wording import MAX_LISTED, ask, result, say
 from haru_lib.model.wire import Json
-
-FINISHED = ("배송완료", "취소")
-_FIELD = {"tracking": "carrier", "ordered_option": "option", "order_number": "order_id", "order_list": "status"}
 
 
 def answer(context: Context) -> list[Line]:
-    said = context.sentence
+    said = context.said
     if said.has("order_list !picks") and not _named(said, _mine(context)):
-        return [_listed(_mine(context), said)]
-    return describe(context, meant(context, said), said.asks("order"))
+        orders, which = _of_status(said, _mine(context))
+        lines = [f"- {_title(order)}: {order['status']}" for order in orders[:MAX_LISTED]]
+        return [say("orders" if orders else "no_orders", [which] if which else [], len(orders)), *lines]
+    return describe(context, list(dict.fromkeys(it.replace("order_list", "status") for it in said.asks("order"))))
 
 
-def describe(context: Context, order_ids: list[str], topics: list[str]) -> list[Line]:
-    fields = list(dict.fromkeys(_FIELD.get(topic, topic) for topic in topics))
+def describe(context: Context, fields: list[str]) -> list[Line]:
+    order_ids = meant(context, context.said)
     odd = fetch(context, order_ids, fields)
     return [odd.get(order_id) or _told(context.orders[order_id], fields) for order_id in order_ids]
 
@@ -34,156 +32,139 @@ def fetch(context: Context, order_ids: list[str], fields: list[str]) -> dict[str
     odd: dict[str, Line] = {}
     for field in fields:
         lacking = [it for it in order_ids if field not in context.orders.get(it, {}) and it not in odd]
-        if tool := context.tool("tracking" if field == "carrier" else "status", "status", "tracking"):
+        if tool := context.tool(field, "status", "carrier"):
             lookups = zip(lacking, context.look_up(tool, lacking), strict=True)
             odd |= {order_id: result(lookup) for order_id, lookup in lookups if not orders_in(lookup)}
-        elif unknown := set(lacking) - context.orders.keys():
+        elif not context.orders.keys() >= set(order_ids):
             _mine(context)
-            odd |= dict.fromkeys(unknown, AskBack("no_such_order"))
+            raise ask("no_order_fits")
     return odd
 
 
 def meant(context: Context, said: Sentence) -> list[str]:
-    if order_ids := list(said.order_ids) or _mentioned(context, said):
+    if (
+        order_ids := said.order_ids
+        or said.has("!picks !nouns|points_back !same_day|!bought")
+        and _mentioned(context, said)
+    ):
         return order_ids
-    is_awaited = said.has("bought status|tracking !that_order")
-    if said.has("pointer !focus !picks !nouns") and not is_awaited:
-        raise AskBack("what_is_it")
-    orders = _mine(context)
-    if not (chosen := _narrow(context, said, orders)):
-        raise AskBack("no_order_fits" if orders else "no_orders")
+    if said.has("pointer !focus !picks !nouns") and not said.has("bought status|carrier !that_order"):
+        raise ask("what_is_it")
+    if not (chosen := (_picked if said.has("picks") else _narrow)(context, said, _mine(context))):
+        raise ask("no_order_fits") if _mine(context) else ask("no_orders", [])
     return [order["order_id"] for order in chosen]
 
 
 def _mentioned(context: Context, said: Sentence) -> list[str]:
-    """The orders of this conversation that the message points back to."""
-    focus = context.focus.order_ids
-    if said.has("picks") or said.has("nouns !points_back") or said.has("same_day bought"):
-        return []
-    if said.has("ordinal|former|latter"):
-        every = focus[1:] and focus or list(dict.fromkeys(it for told in context.mentions for it in told.order_ids))
-        place = said.ordinal or (len(every) - 1 if said.has("latter") else 0)
-        if len(every) > max(place, 1):
-            return [every[place]]
-        raise AskBack("what_is_it")
-    if said.has("that_order"):
-        focus = next((told.order_ids for told in reversed(context.mentions) if told.order_ids), [])
+    if chosen := context.singled_out(said, ORDERS):
+        return chosen
+    focus = context.focus[ORDERS] or (context.mentioned(ORDERS)[-1:] if said.has("that_order") else [])
     if focus[1:] and said.has("pointer !all_of_them"):
         raise which(context, focus)
-    return focus if said.has("pointer") or len(focus) <= 2 else []
+    return focus if not said.has("other_order") and (said.has("pointer") or not focus[2:]) else []
 
 
 def which(context: Context, order_ids: list[str]) -> AskBack:
-    return AskBack("which_order", [_title(context.orders.get(it, {"order_id": it})) for it in order_ids[:MAX_LISTED]])
+    return ask("which", [_title(context.orders.get(it, {"order_id": it})) for it in order_ids], "주문")
+
+
+def is_open(order: Json) -> bool:
+    return order.get("status") not in ("배송완료", "취소")
 
 
 def _mine(context: Context) -> list[Json]:
     """The customer's orders, latest first."""
     if not (tool := context.tool("orders")):
-        known = list(context.orders.values())
-        if _named(context.sentence, known):
+        if _named(context.said, known := list(context.orders.values())):
             return known
-        raise AskBack("which_number") if context.tool("status", "tracking") else AskBack("no_tool", "주문")
-    (lookup,) = results(context.lookups, tool.name, [{}])
+        raise ask("which_number") if context.tool("status", "carrier") else ask("no_tool", "주문")
+    (lookup,) = context.look_up(tool, [""])
     orders = [context.orders[it["order_id"]] | {"today": lookup.fields.get("today")} for it in orders_in(lookup)]
-    if not orders and lookup.fields.get("orders", lookup.result) != []:
-        raise AskBack("unreadable", str(result(lookup)))
+    if not orders and lookup.fields.get("orders", lookup.result):
+        raise AskBack(result(lookup))
     return sorted(orders, key=lambda order: order.get("ordered_on", ""), reverse=True)
 
 
-def _named(said: Sentence, orders: list[Json]) -> list[str]:
-    names, text = [order["product"] for order in orders if "product" in order], squash(said.text)
-    each = [name for phrase in said.phrases for name in best_names(names, phrase, text)]
-    return [name for name in each if names_its_kind(name, said.nouns)] or best_names(names, said.nouns, text)
+def _named(said: Sentence, orders: list[Json]) -> list[Json]:
+    known = [order.get("product", "?") for order in orders]
+    each = [name for phrase in said.phrases for name in best_names(known, phrase, said.text)]
+    names = [name for name in each if names_its_kind(name, said.nouns)] or best_names(known, said.nouns, said.text)
+    return [order for order in orders if order.get("product") in names]
 
 
 def _narrow(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
-    # In "최근 주문 상태랑 우산 가격", the product belongs to the other question.
-    names = [] if said.has("picks") and said.asks("order") and said.asks("product") else _named(said, orders)
-    if said.has("same_day bought focus !picks"):
-        days = [order.get("ordered_on") for order in orders if order["order_id"] in context.focus.order_ids]
-        return [order for order in orders if order.get("ordered_on") in days]
-    if not said.has("picks") and (said.has("points_back") or not names and said.has("!nouns|pointer")):
-        names = [name for name in context.focus.products if any(it.get("product") == name for it in orders)] or names
-        if context.focus.products and not names and said.has("!bought|that_order"):
-            return []
-    orders = [order for order in orders if not names or order.get("product") in names]
-    if said.has("picks"):
-        return _picked(context, said, orders)
-    return orders if names else _by_default(context, said, orders)
+    in_hand = [order for order in orders if order["order_id"] in context.focus[ORDERS]]
+    if said.has("other_order|same_day after_order"):
+        days = [order.get("ordered_on") for order in in_hand]
+        return [it for it in orders if (it.get("ordered_on") in days if said.has("same_day") else it not in in_hand)]
+    return _described(context, said, orders) or ([] if said.has("subject") else in_hand or _usual(said, orders))
+
+
+def _described(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
+    """By the product that is named, or that the conversation is about."""
+    if (named := _named(said, orders)) or not context.focus[PRODUCTS] or said.has("nouns !pointer"):
+        return named
+    pointed = [order for order in orders if order.get("product") in context.focus[PRODUCTS]]
+    if not pointed and said.has("!bought|pointer"):
+        raise ask("no_order_fits")
+    return pointed
+
+
+def _usual(said: Sentence, orders: list[Json]) -> list[Json]:
+    of_status, which = _of_status(said, orders)
+    return of_status if which == "취소 상태인" else list(filter(is_open, orders)) or orders[:1]
+
+
+def _of_status(said: Sentence, orders: list[Json]) -> tuple[list[Json], str]:
+    if said.has("unreceived"):
+        return list(filter(is_open, orders)), "아직 받지 못한"
+    named = [status for status, cue in DATA["statuses"].items() if re.search(cue, said.text)]
+    return ([it for it in orders if it["status"] in named], say("{} 상태인", named)) if named else (orders, "")
 
 
 def _picked(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
+    # In "최근 주문 상태랑 우산 가격", the product belongs to the other question.
+    orders = said.has("!order|!product") and _named(said, orders) or orders
     if said.dates:
         orders = [order for order in orders if any(_falls_on(order, when) for when in said.dates)]
     if said.has("previous !nouns"):
-        place = max((n for n, order in enumerate(orders) if order["order_id"] in context.focus.order_ids), default=0)
+        place = max((n for n, order in enumerate(orders) if order["order_id"] in context.focus[ORDERS]), default=0)
         return orders[place + 1 : place + 2]
-    if said.has("oldest"):
-        return orders[-1:]
-    several = re.search(r"(두|세|네|다섯|[2-9]) ?[개건](?!입)", said.text) if not said.nouns else None
-    return orders if said.dates else orders[said.ordinal or 0 :][: int(number_of(several[1])) if several else 1]
-
-
-def _by_default(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
-    if said.has("cancelled"):
-        return [order for order in orders if order["status"] == "취소"]
-    if said.has("subject"):  # something that they never ordered, or a word that we do not know
-        return []
-    if said.asides and context.focus.order_ids:
-        return [order for order in orders if order["order_id"] in context.focus.order_ids]
-    return [order for order in orders if order["status"] not in FINISHED] or orders[:1]
+    count = number_of("".join(re.findall("([두세네2-9]|다섯) ?[개건](?!입)", said.text)[:1])) or 1
+    return orders[-1:] if said.has("oldest") else orders if said.dates else orders[said.place :][: int(count)]
 
 
 def _falls_on(order: Json, when: str) -> bool:
-    day, today = day_of(order.get("ordered_on", "")), day_of(str(order.get("today"))) or date.max
-    if not day:
-        return False
+    day, today = day_of(order.get("ordered_on", "")) or date.min, day_of(str(order.get("today"))) or date.max
     if "-" in when:
         parts = zip(when.split("-"), (day.year % 100, day.month, day.day), strict=True)
         return all(given in ("", str(actual)) for given, actual in parts)
-    ago, back = (today - day).days, 0 if when.startswith("이번") else 1
-    if when.endswith("주"):
-        return (today - timedelta(weeks=back)).isocalendar()[:2] == day.isocalendar()[:2]
-    if when.endswith("달"):
-        return (today.year - day.year) * 12 + today.month - day.month == back
-    if when.endswith("요일"):
-        return when[0] == "월화수목금토일"[day.weekday()] and ago <= 7
-    return ago == (-DAYS[when] if when in DAYS else number_of(when.removesuffix("일전")))
+    days = (today - day).days
+    ago = {"주": (days + day.weekday()) // 7, "달": (today.year - day.year) * 12 + today.month - day.month}
+    if when[-1] in ago:
+        return ago[when[-1]] == (0 if "이번" in when else 1)
+    if "요일" in when:
+        return when[0] == "월화수목금토일"[day.weekday()] and days <= 7
+    return days == (-DAYS[when] if when in DAYS else number_of(when[:-2]))
 
 
 def _title(order: Json) -> str:
     name = f"‘{order['product']}’({order['order_id']})" if "product" in order else order["order_id"]
-    return say("{:day} {}", [order.get("ordered_on", "")], name)
-
-
-def _listed(orders: list[Json], said: Sentence) -> str:
-    statuses = [status for status, cue in DATA["statuses"].items() if re.search(cue, squash(said.text))]
-    which = ""
-    if said.has("unreceived"):
-        orders, which = [order for order in orders if order["status"] not in FINISHED], "아직 받지 못한"
-    elif statuses:
-        orders, which = [order for order in orders if order["status"] in statuses], say("{} 상태인", statuses)
-    lines = [f"- {_title(order)}: {order['status']}" for order in orders[:MAX_LISTED]]
-    heading = f"주문 내역은 모두 {len(orders)}건입니다." if orders else "주문 내역이 없습니다."
-    return "\n".join([f"{which} {heading}", *lines]).strip()
+    return say("{:day} {}", order["ordered_on"], name) if "ordered_on" in order else name
 
 
 def _told(order: Json, fields: list[str]) -> str:
     subject = f"주문 {order['order_id']}"
     if "product" in order:
-        when = say("{:day}에 ", order["ordered_on"]) + " " if "ordered_on" in order else ""
-        subject = f"{when}주문하신 ‘{order['product']}’({order['order_id']}) 건"
+        subject = re.sub("^‘", "주문하신 ‘", _title(order)).replace("일 ‘", "일에 주문하신 ‘", 1) + " 건"
     details = [_detail(order, field) for field in fields if field != "status"]
     if not {"status", "carrier"} & set(fields) and order["status"] != "취소":
         return f"{subject}의 {' '.join(details)}"
     arrival = [say(field, order[field]) for field in ("delivered_on", "expected_on") if field in order]
-    return " ".join([say("status", subject, order["status"]), *arrival[:1], *details])
+    return " ".join([say("status", subject, order["status"]), *arrival, *details])
 
 
 def _detail(order: Json, field: str) -> str:
-    if field not in order:
-        return say("not_in_result")
-    if field == "carrier":
-        return say("carrier", order[field], order.get("tracking_no")) if order[field] else say("no_carrier")
-    return say(field, order[field])
+    if order.get(field) in (None, ""):
+        return say("no_carrier" if field == "carrier" and field in order else "not_in_result")
+    return say(field, order[field], order.get("tracking_no"))

@@ -1,132 +1,117 @@
 """What one message says about the shop, read without the history."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from haru_lib.model.simulator.korean import DATA, FORMS, MAX_CHARS, WORDS, normalise, patterns, squash
-from haru_lib.model.simulator.shop.nouns import COLORS, nouns_in, segment
-from haru_lib.model.simulator.values import number_of
+from haru_lib.model.simulator.korean import DATA, FORMS, MAX_CHARS, normalise, number_of, patterns, squash
+from haru_lib.model.simulator.shop.nouns import COLORS, Phrase, nouns_in, segment
 
 ORDER_ID = re.compile(r"(?i)(?<![a-z\d])(?:o[- ]?(\d{6})|o(\d{3,8})|0(\d{6}))(?!\d)")
-TOPICS: dict[str, list[str]] = {field: topics.split() for field, topics in DATA["topics"].items()}
-STRONG, WEAK, _SIGNALS, _MATTERS, _SPELLINGS = map(patterns, ("strong", "weak", "signals", "matters", "spellings"))
-
-Phrase = tuple[str, ...]
+FIELD_OF = {topic: field for field, topics in DATA["topics"].items() for topic in topics.split()}
+_STRONG, _WEAK, _SIGNALS, _MATTERS, _SPELLINGS = map(patterns, ("strong", "weak", "signals", "matters", "spellings"))
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     text: str
-    topics: tuple[str, ...]
-    signals: frozenset[str]
+    topics: list[str]
+    signals: set[str]
     matter: str  # one that the shop's own tools do not cover
-    order_ids: tuple[str, ...]
-    dates: tuple[str, ...]  # "7-11", "7-", "-11", or words such as 어제
-    phrases: tuple[Phrase, ...]  # unknown nouns, one group for each thing in "A랑 B"
-    asides: frozenset[str]  # those that stand in a clause of background, and may be no product
-    colors: tuple[str, ...]
-    ordinal: int | None
     name: str  # the customer's
+    order_ids: list[str]
+    dates: list[str]  # "26-7-11", "-7-", or a word such as 어제
+    phrases: list[Phrase]  # unknown nouns, one group for each thing in "A랑 B"
+    asides: set[str]  # those in a clause of background
+    colors: list[str]
+    place: int  # of "두 번째", from 0
 
     @property
     def nouns(self) -> Phrase:
         return sum(self.phrases, ())
 
     def has(self, condition: str) -> bool:
-        """Of its topics and signals: all of "a b", one of "a|b", not "!a"."""
-        held = self.signals.union(self.topics)
-        clauses = [clause.split("|") for clause in condition.split()]
-        return all(any((it.lstrip("!") in held) != it.startswith("!") for it in clause) for clause in clauses)
+        """Of its topics, their fields and its signals: all of "a b", one of "a|b", not "!a"."""
+        held = {*self.signals, *self.topics, *map(FIELD_OF.get, self.topics)}
+        return all(any((it.lstrip("!") in held) != ("!" in it) for it in one.split("|")) for one in condition.split())
 
     def asks(self, field: str) -> list[str]:
-        return [topic for topic in TOPICS[field] if topic in self.topics]
+        return [topic for topic in FIELD_OF if FIELD_OF[topic] == field and topic in self.topics]
 
 
 @lru_cache(maxsize=2048)
-def understand(message: str, product_words: Phrase = ()) -> Sentence:
-    """`product_words` belong to a product's name, so they are no cue: the 방수 of a 방수 앞치마 asks nothing."""
+def understand(message: str, *product_words: str) -> Sentence:
+    """`product_words` are no cue: the 방수 of a 방수 앞치마 asks nothing."""
     text = " ".join(re.sub("[#@]", " ", normalise(message[-MAX_CHARS:])).lower().split())
     for word, spelt in _SPELLINGS.items():
         text = spelt.sub(word, text)
-    name, rest = _take_name(text)
-    rest = FORMS["bare_order_id"].sub(lambda found: f" o{found[0].lstrip(' :은는가').zfill(6)}", rest)
-    order_ids = tuple(order_ids_in(rest))
+    name, rest = _take_name(FORMS["bare_order_id"].sub(lambda found: f" o{found[1].zfill(6)}", text))
+    order_ids = order_ids_in(rest)
     dates, rest = _take_dates(ORDER_ID.sub("#", rest))
-    cues = squash(rest)
+    cues = squash(re.sub(r"\b산\b", "샀", rest) if "산 거" not in rest else rest)
     for word in product_words:
         cues = cues.replace(word, "@")
     topics, sure = _topics(cues)
-    phrases, asides, colors = _phrases(rest), _asides(rest), _colors(rest)
-    matter = next((matter for matter, pattern in _MATTERS.items() if pattern.search(cues)), "")
-    ordinal = re.search(r"(첫|두|둘|세|셋|네|[1-4])번?째", cues)
-    signals = {signal for signal, pattern in _SIGNALS.items() if pattern.search(cues)}
-    signals |= {"bought"} if "산" in rest.split() else set()
-    signals -= {"bought"} if "someone_bought" in signals else set()
-    picks = order_ids or dates or signals & {"latest", "oldest", "previous"}
-    facts = {"sure": sure, "matter": matter, "order_id": order_ids, "nouns": phrases, "color": colors, "picks": picks}
-    facts |= {"subject": set(sum(phrases, ())) - asides, "ordinal": ordinal, "of_order": picks or "bought" in signals}
-    signals.update(fact for fact, value in facts.items() if value)
-    place = int(number_of(ordinal[1]) or 1) - 1 if ordinal else None
-    return Sentence(text, topics, frozenset(signals), matter, order_ids, dates, phrases, asides, colors, place, name)
+    phrases, asides = _phrases(rest), _asides(rest)
+    colors = [COLORS[it] for word in rest.replace("블루투스", "").split() for it, _ in segment(word) if it in COLORS]
+    matter = [*_found(_MATTERS, cues), ""][0]
+    place = int(number_of("".join(FORMS["ordinal"].findall(cues)[:1])))
+    facts = {"sure": sure, "matter": matter, "name": name, "has_id": order_ids, "date": dates, "color": colors}
+    facts |= {"nouns": phrases, "subject": set(sum(phrases, ())) - asides, "ordinal": place}
+    signals = {*_found(_SIGNALS, cues), *filter(facts.get, facts)}
+    said = Sentence(text, topics, signals, matter, name, order_ids, dates, phrases, asides, colors, max(place - 1, 0))
+    for signal, condition in DATA["derived"].items():
+        signals.update([signal] if said.has(condition) else [])
+    return said
 
 
 def order_ids_in(text: str) -> list[str]:
-    """A zero typed for the letter O is mended."""
     return list(dict.fromkeys("O" + "".join(digits) for digits in ORDER_ID.findall(text)))
 
 
-def _topics(cues: str) -> tuple[tuple[str, ...], bool]:
+def _found(table: dict[str, re.Pattern[str]], cues: str) -> list[str]:
+    return [name for name, pattern in table.items() if pattern.search(cues)]
+
+
+def _topics(cues: str) -> tuple[list[str], bool]:
     found = []
-    for topic, pattern in STRONG.items():
+    for topic, pattern in _STRONG.items():
         cues, count = pattern.subn("|", cues)
-        if count:
-            found.append(topic)
-    return tuple(found or [topic for topic, pattern in WEAK.items() if pattern.search(cues)]), bool(found)
+        found += [topic] if count else []
+    return found or _found(_WEAK, cues), bool(found)
 
 
-def _take_dates(text: str) -> tuple[tuple[str, ...], str]:
+def _take_dates(text: str) -> tuple[list[str], str]:
     found = [[it.lstrip("0") for it in groups] for groups in FORMS["day"].findall(text)]
     dates = [f"{year[-2:]}-{month or mm}-{day or dd or alone}" for year, month, day, mm, dd, alone in found]
-    return tuple(dates or FORMS["relative_day"].findall(squash(text))[:1]), FORMS["day"].sub("#", text)
+    return dates or FORMS["relative_day"].findall(squash(text))[:1], FORMS["day"].sub("#", text)
 
 
 def _take_name(text: str) -> tuple[str, str]:
     for form in ("named", "called", "i_am"):
         for match in FORMS[form].finditer(text):
-            name = match[1]
-            is_usual = name[:-2] in ("", *WORDS["surnames"]) and set(name[-2:]) <= WORDS["name_syllables"]
-            is_usual = is_usual and (form == "named" or name not in WORDS["nouns"] | WORDS["filler"])
-            if form == "i_am":  # "저는 X예요" gives a name only if X looks like one and the sentence is about me
-                is_name = is_usual and (len(name) > 2 or re.search(r"\b([저나]는|[전난저나제내])\b", text))
-            else:
-                is_name = is_usual or nouns_in(name) or re.search("별명|닉네임|불러", match[0])
-            if is_name and not re.search("뭐|뭔|무엇|어떻|기억|알[아려고]|아[세시나]|말해|맞[춰혀]|누구", name):
-                return name.title(), f"{text[: match.start()]} , {text[match.end() :]}"
+            is_name = FORMS["usual_name"].fullmatch(match[1]) or form != "i_am" and nouns_in(match[1])
+            if (is_name or re.search("별명|닉네임|불러", match[0])) and not FORMS["no_name"].search(match[1]):
+                return match[1].title(), text.replace(match[0], " , ")
     return "", text
 
 
-def _phrases(text: str) -> tuple[Phrase, ...]:
-    text = re.sub(rf"(?:{'|'.join(COLORS)})색? ?(?:말고|말구|대신)|{FORMS['measure'].pattern}", " ", text)
-    phrases: list[list[str]] = [[]]
-    for word in re.findall(r"[가-힣]+|[a-z]{3,}|,", FORMS["clause_end"].sub(",", text)):
-        if word == "대신" or word.endswith(("말고", "말구", "아니라")):
-            phrases[-1].clear()
+def _phrases(text: str) -> list[Phrase]:
+    phrases: list[Phrase] = [()]
+    for word in re.findall("[가-힣]+|[a-z]{3,}|,", FORMS["clause_end"].sub(",", FORMS["measure"].sub(" ", text))):
+        if word.endswith(("말고", "말구", "아니라", "대신")):
+            phrases[-1] = phrases[-1] if re.search(f"({'|'.join(COLORS)})색? ?(말|대신)", text) else ()
         elif word != ",":
-            phrases[-1] += nouns_in(word)
-        if word in (",", "그리고") or segment(word)[-1] in [(it, "particle") for it in WORDS["conjunctions"]]:
-            phrases.append([])
-    return tuple(tuple(phrase) for phrase in phrases if phrase)
+            phrases[-1] += tuple(nouns_in(word))
+        if word in (",", "그리고") or segment(word)[-1] in [
+            (it, "particle") for it in ("랑", "이랑", "와", "과", "하고")
+        ]:
+            phrases.append(())
+    return list(filter(None, phrases))
 
 
-def _asides(text: str) -> frozenset[str]:
+def _asides(text: str) -> set[str]:
     """The nouns of clauses that neither ask nor tell of buying, as "노트북 샀는데 언제 와요?" does."""
     clauses = [clause for clause in FORMS["clause_end"].split(text) if re.search("[가-힣]{2}", clause)]
     main = [clause for clause in clauses if set(_topics(squash(clause))[0]) - {"sold"}] or clauses[-1:]
-    main += [it for it in clauses if _SIGNALS["bought"].search(squash(it)) or FORMS["wanting"].search(squash(it))]
-    return frozenset(sum(_phrases(text), ())) - set(sum(_phrases(",".join(main)), ()))
-
-
-def _colors(text: str) -> tuple[str, ...]:
-    pieces = [piece for word in re.findall("[가-힣]+", text.replace("블루투스", "")) for piece, _ in segment(word)]
-    return tuple(dict.fromkeys(COLORS[piece] for piece in pieces if piece in COLORS))
+    main += filter(FORMS["wanting"].search, clauses)
+    return set(sum(_phrases(text), ())) - set(sum(_phrases(",".join(main)), ()))

@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator
 
 from haru_lib.model.rules import starts_turn
-from haru_lib.model.simulator.korean import FORMS, MAX_CHARS, squash
+from haru_lib.model.simulator.korean import FORMS, MAX_CHARS, number_of, squash
 from haru_lib.model.simulator.shop.sentence import ORDER_ID, Sentence, order_ids_in, understand
-from haru_lib.model.simulator.values import number_of
 from haru_lib.model.wire import Json, Request, text_of
 
 DEFAULT_CHARS = 300
@@ -27,12 +26,17 @@ def asked_for(request: Request) -> str:
     if not starts_turn(last) or not any(map(_asks, instruction)):
         return ""
     material = [line for content in earlier for line in _lines_of(content)]
-    merged: dict[str, str] = {}  # the latest note of each gist; an order keeps the place of its first
-    for note in _notes(material + [line for line in lines if line not in orders]):
+    return _fit(_merged(_notes(material + [line for line in lines if line not in orders])), "\n".join(instruction))
+
+
+def _merged(notes: Iterator[str]) -> list[str]:
+    """The latest note of each gist. An order keeps the place of its first."""
+    merged: dict[str, str] = {}
+    for note in notes:
         if not ORDER_ID.search(note):
             merged.pop(_gist(note), None)
         merged[_gist(note)] = note
-    return _fit([note for note in merged.values() if note != NOTHING], "\n".join(instruction))
+    return [note for note in merged.values() if note != NOTHING]
 
 
 def set_apart(request: Request) -> list[Json]:
@@ -65,8 +69,8 @@ def quote_in(note: str) -> str:
 
 
 def tells_of_oneself(said: Sentence) -> bool:
-    is_statement = said.has("!question !bought !matter") and (said.has("taste") or not said.topics)
-    return is_statement and bool(re.match(r"(?:\S+ )?(?:저는|나는|제가|내가|[전난제내저나] |우리|저희)", said.text))
+    is_statement = said.has("!question !of_order !matter") and (said.has("taste") or not said.topics)
+    return is_statement and bool(re.match(r"(\S* )?([저나]는|[제내]가|[전난제내저나] |우리|저희)", said.text))
 
 
 def _is_free(line: str) -> bool:
