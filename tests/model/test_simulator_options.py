@@ -169,6 +169,7 @@ def test_an_odd_schema_still_gives_json(schema):
         ({"system_instruction": "해적처럼 말하세요."}, "해적처럼"),
         ({"system_instruction": f"{SYSTEM} 반말로 답하세요."}, "반말로"),
         ({"temperature": 1.5}, "temperature"),
+        ({"stop_sequences": [","]}, "stopSequences"),
         ({"candidate_count": 2}, "candidateCount"),
         ({"thinking_config": {"thinking_budget": 100}}, "thinkingConfig"),
         ({"tools": [types.Tool(google_search=types.GoogleSearch())]}, "googleSearch"),
@@ -190,10 +191,6 @@ def test_a_picture_and_an_overlong_message_are_announced():
 )
 def test_the_courses_own_requests_get_no_notice(system):
     assert not announced(reply("안녕하세요", system_instruction=system, temperature=0))
-
-
-def test_a_stop_sequence_is_honoured():
-    assert reply("안녕하세요", stop_sequences=[","]).text == "안녕하세요"
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ import re
 from haru_lib.model.origin import Origin
 from haru_lib.model.replies import build_reply, count_reply
 from haru_lib.model.rules import validate
-from haru_lib.model.simulator import korean, structured
-from haru_lib.model.simulator.conversation import AskBack, turns_of
+from haru_lib.model.simulator import conversation, korean, structured, wording
 from haru_lib.model.simulator.plan import Plan, make_plan
 from haru_lib.model.simulator.shop import summary
 from haru_lib.model.simulator.tools import Tool
 from haru_lib.model.tokens import estimate_text
 from haru_lib.model.wire import Json, Refusal, Reply, Request
 
+_HONOURED = {*korean.WORDS["honoured"], *structured.OPTIONS}
 _IDLE = [("temperature", 0), ("candidateCount", 1), ("n", 1), ("safetySettings", [])]
 
 
@@ -24,10 +24,8 @@ def simulate(request: Request) -> Reply:
         plan = _plan(request)
     except Refusal as refusal:
         return refusal.reply(Origin.SIMULATOR)
-    config, text, reason = request.body.get("generationConfig", {}), plan.text, "STOP"
-    for stop in filter(None, config.get("stopSequences", [])):
-        text = text.partition(stop)[0]
-    if not plan.calls and 0 < (limit := config.get("maxOutputTokens", 0)) < estimate_text(text):
+    text, reason, limit = plan.text, "STOP", request.body.get("generationConfig", {}).get("maxOutputTokens", 0)
+    if not plan.calls and 0 < limit < estimate_text(text):
         text, reason = text[: len(text) * limit // estimate_text(text)], "MAX_TOKENS"
     parts: list[Json] = [{"functionCall": call} for call in plan.calls]
     ignored = ", ".join(plan.ignored + _ignored(request))
@@ -38,14 +36,14 @@ def simulate(request: Request) -> Reply:
 def asks_back(request: Request) -> bool:
     """Whether the answer to `request` asks for something that is missing or unclear."""
     plan = _plan(request)
-    return not plan.calls and any(isinstance(line, AskBack) for line in plan.lines)
+    return not plan.calls and any(isinstance(line, wording.AskBack) for line in plan.lines)
 
 
 def _plan(request: Request) -> Plan:
     config = request.body.get("toolConfig", {}).get("functionCallingConfig", {})
     mode, allowed = config.get("mode", "AUTO").upper(), config.get("allowedFunctionNames")
     tools = [Tool.read(it) for it in request.declarations if mode != "NONE" and (not allowed or it["name"] in allowed)]
-    turns = turns_of(summary.set_apart(request))
+    turns = conversation.turns_of(summary.set_apart(request))
     today = korean.day_of("".join(korean.FORMS["today"].findall(request.system)[:1]))
     if written := summary.asked_for(request):
         plan = Plan([], [written], [])
@@ -65,4 +63,4 @@ def _ignored(request: Request) -> list[str]:
     body = request.body
     tables = [body, body.get("generationConfig", {}), body.get("chatOptions", {}), *body.get("tools", [])]
     options = [option for table in tables + request.contents[-1]["parts"] for option in table.items()]
-    return [name for name, it in options if name not in korean.WORDS["honoured"] and (name, it) not in _IDLE]
+    return [name for name, it in options if name not in _HONOURED and (name, it) not in _IDLE]

@@ -1,4 +1,4 @@
-"""What the request's messages hold, and the two ways in which work on an answer stops short."""
+"""What the request's messages hold. Nothing else is known."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,13 +10,6 @@ from haru_lib.model.wire import Json, parts_of, text_of
 
 class NeedCalls(Exception):
     """The history lacks some results. Its arguments are the calls."""
-
-
-class AskBack(Exception):
-    """A question in place of an answer."""
-
-
-Line = str | AskBack
 
 
 class Lookup(NamedTuple):

@@ -49,22 +49,22 @@ class Message:
             rest = rest.replace(part, "")
         return bool(parts) and (token.kind == "verb" or rest in "새장명값량자표지s")
 
-    def offers(self, parameter: Parameter) -> list[Offer]:
-        if parameter.is_number and not parameter.choices:
-            return list(self._numbers(parameter))
-        if parameter.choices or parameter.kind in ("currency", "unit", "language"):
-            return list(self._named(parameter))
-        if parameter.type != "string" or parameter.kind == "order_id":
+    def offers(self, param: Parameter) -> list[Offer]:
+        if param.is_number and not param.choices:
+            return list(self._numbers(param))
+        if param.choices or param.kind in ("currency", "unit", "language"):
+            return list(self._named(param))
+        if param.type != "string" or param.kind == "order_id":
             return []
-        if parameter.kind in ("date", "time"):
-            return list(self._moments(parameter))
-        if parameter.kind == "question":
+        if param.kind in ("date", "time"):
+            return list(self._moments(param))
+        if param.kind == "question":
             return [Offer(0, 0, LOOSE, self.text)]
-        if parameter.kind in ("email", "phone", "url", "expression"):
-            return [self.cut(index, index, FIRM) for index in self.free(parameter.kind)]
-        return self._texts(parameter)
+        if param.kind in ("email", "phone", "url", "expression"):
+            return [self.cut(index, index, FIRM) for index in self.free(param.kind)]
+        return self._texts(param)
 
-    def _named(self, parameter: Parameter) -> Iterator[Offer]:
+    def _named(self, param: Parameter) -> Iterator[Offer]:
         """One of an enum, or a unit or a language."""
         for index in self.free("noun", "verb", "unit", "number", "date", "code", "filler"):
             if self.at(index + 1).text in WORDS["instead"]:
@@ -72,31 +72,31 @@ class Message:
             token = self.at(index)
             units = UNITS.get(token.text.lower(), [])
             names = {token.text.lower(), token.text.removesuffix("요일"), *(unit.code.lower() for unit in units)}
-            for choice in parameter.choices:
+            for choice in param.choices:
                 if str(choice).lower() in names or token.senses & terms(str(choice).lower()) - self.tool.topic:
                     yield Offer(index, index, FIRM + (LOOSE if str(choice).lower() in names else 0), choice)
-            if units and not parameter.choices and parameter.kind in ("unit", units[-1].kind):
-                wants_code = re.search(r"currency|code|코드|iso|\ben\b", parameter.about)
+            if units and not param.choices and param.kind in ("unit", units[-1].kind):
+                wants_code = re.search(r"currency|code|코드|iso|\ben\b", param.about)
                 yield Offer(index, index, FIRM, units[-1].code if wants_code else token.text)
 
-    def _numbers(self, parameter: Parameter) -> Iterator[Offer]:
+    def _numbers(self, param: Parameter) -> Iterator[Offer]:
         for index in self.free("number"):
             last = index + 1 if self.at(index + 1).kind == "unit" else index
-            number, score = _measured(self.at(index).text, self.at(last).text.lower(), parameter)
-            if score and (parameter.type == "number" or isinstance(number, int)):
+            number, score = _measured(self.at(index).text, self.at(last).text.lower(), param)
+            if score and (param.type == "number" or isinstance(number, int)):
                 yield Offer(index, last, score, number)
 
-    def _moments(self, parameter: Parameter) -> Iterator[Offer]:
+    def _moments(self, param: Parameter) -> Iterator[Offer]:
         """A time takes the last date that was given, unless another parameter is for that."""
         day = ""
         for index, token in enumerate(self.tokens):
-            if token.kind == "date" and (parameter.kind == "date" or not self.tool.takes("date")):
+            if token.kind == "date" and (param.kind == "date" or not self.tool.takes("date")):
                 day = token.text
-                if parameter.kind == "time" == self.at(index + 1).kind:
+                if param.kind == "time" == self.at(index + 1).kind:
                     continue
-            elif token.kind != parameter.kind:
+            elif token.kind != param.kind:
                 continue
-            if index not in self.taken and (value := self._written(day, token.text.removeprefix(day), parameter.about)):
+            if index not in self.taken and (value := self._written(day, token.text.removeprefix(day), param.about)):
                 yield Offer(index - 1 if day and self.at(index - 1).kind == "date" else index, index, FIRM, value)
 
     def _written(self, day: str, clock: str, about: str) -> str:
@@ -106,21 +106,21 @@ class Message:
         joint = "T" if re.search(r"-time|[d\d]t[h\d]", about) else " "
         return joint.join(map(str, parts or [day, clock])).strip() if all(parts) else ""
 
-    def _texts(self, parameter: Parameter) -> list[Offer]:
-        whole = {"code": ("code", "phone"), "person": ("email", "phone")}.get(parameter.kind, ())
-        offers = [self.cut(index, index, FIRM) for index in self.free(*whole)] + list(self._cited(parameter))
-        if parameter.kind == "code":
+    def _texts(self, param: Parameter) -> list[Offer]:
+        whole = {"code": ("code", "phone"), "person": ("email", "phone")}.get(param.kind, ())
+        offers = [self.cut(index, index, FIRM) for index in self.free(*whole)] + list(self._cited(param))
+        if param.kind == "code":
             bare = [index for index in self.free("number") if self.at(index + 1).text not in UNITS.keys() - {"번"}]
             return offers + [self.cut(index, index, LOOSE) for index in bare]
-        if parameter.kind == "text" and not (offers or self.own or self.taken):
+        if param.kind == "text" and not (offers or self.own or self.taken):
             return [Offer(0, len(self.tokens), LOOSE, self.text)]
-        if parameter.kind == "text":
+        if param.kind == "text":
             return offers or [self.cut(run[0], run[-1], LOOSE) for run in self.runs(whole_clauses=True)]
-        return offers + [self._name(run, parameter) for run in self.runs()]
+        return offers + [self._name(run, param) for run in self.runs()]
 
-    def _cited(self, parameter: Parameter) -> Iterator[Offer]:
+    def _cited(self, param: Parameter) -> Iterator[Offer]:
         """What stands in quotes or before 라는, and for a text before 라고."""
-        mark, first = "[라다자냐]고$" if parameter.kind == "text" else "라는$", 0
+        mark, first = "[라다자냐]고$" if param.kind == "text" else "라는$", 0
         for index, token in enumerate(self.tokens):
             is_marked = re.search(mark, token.text + token.tail)
             if index not in self.taken and (is_marked or token.kind == "quote"):
@@ -155,23 +155,23 @@ class Message:
             return not is_counted and (token.kind == "number" or index - 1 not in self.taken)
         return token.kind in ("noun", "code", "url") and index not in self.own
 
-    def _name(self, run: list[int], parameter: Parameter) -> Offer:
-        shape, last = _SHAPES.get(parameter.kind), self.at(run[-1])
+    def _name(self, run: list[int], param: Parameter) -> Offer:
+        shape, last = _SHAPES.get(param.kind), self.at(run[-1])
         shaped = [index for index in run if shape and shape.fullmatch(self.at(index).text)]
         if shape and shape.fullmatch(f"-{last.tail}"):
-            return self.cut(run[0], run[-1], FIRM + LOOSE if shaped or parameter.kind == "person" else LIKELY)
+            return self.cut(run[0], run[-1], FIRM + LOOSE if shaped or param.kind == "person" else LIKELY)
         if shaped and len(self.tool.parameters) > 1:  # 부산 돼지국밥
-            return self.cut(run[0] if parameter.kind == "place" else shaped[0], shaped[-1], FIRM)
+            return self.cut(run[0] if param.kind == "place" else shaped[0], shaped[-1], FIRM)
         return self.cut(run[0], run[-1], FIRM if shaped else LOOSE)
 
 
-def _measured(figure: str, counter: str, parameter: Parameter) -> tuple[int | float, float]:
+def _measured(figure: str, counter: str, param: Parameter) -> tuple[int | float, float]:
     """The number in the parameter's unit, and how well the unit that was said fits: 0 if it does not."""
-    number, wanted = number_of(figure), parameter.unit
-    kind = wanted.kind if wanted else parameter.kind
+    number, wanted = number_of(figure), param.unit
+    kind = wanted.kind if wanted else param.kind
     units = UNITS.get("개" if figure == "하나" else counter, [])
     if not (unit := next((unit for unit in units if unit.kind == kind), None)):
         return number, 0 if figure == "하나" or units and kind not in ("", "count") else LOOSE
     if wanted and unit.code != wanted.code:
         return (tidy(number * unit.size / wanted.size), FIRM) if wanted.size else (number, 0)
-    return tidy(number / 100) if kind == "percent" and re.search(r"소수|\b0\.\d", parameter.about) else number, FIRM
+    return tidy(number / 100) if kind == "percent" and re.search(r"소수|\b0\.\d", param.about) else number, FIRM

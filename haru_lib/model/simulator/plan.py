@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from haru_lib.model.simulator import korean, shop, wording
-from haru_lib.model.simulator.conversation import AskBack, Line, NeedCalls, Turn
+from haru_lib.model.simulator.conversation import NeedCalls, Turn
 from haru_lib.model.simulator.shop.context import Context
 from haru_lib.model.simulator.tasks import Chooser, Task
 from haru_lib.model.simulator.tools import Tool
@@ -18,7 +18,7 @@ MAX_PARALLEL_CALLS = 10
 
 class Plan(NamedTuple):
     calls: list[Json]
-    lines: list[Line]  # the answer, if there are no calls
+    lines: list[wording.Line]  # the answer, if there are no calls
     ignored: list[str]
 
     @property
@@ -32,19 +32,19 @@ def make_plan(turns: list[Turn], tools: list[Tool], today: date | None) -> Plan:
     chooser = Chooser([tool for tool in tools if tool not in context.own], common, today)
     tasks = shop.tasks(context, chooser.tasks(turns))
     calls: list[Json] = []
-    lines: list[Line] = []
+    lines: list[wording.Line] = []
     for goal in [partial(_carry_out, task) for task in tasks] + shop.goals(context, tasks):
         try:
             lines += goal(context)
         except NeedCalls as need:
             calls += [call for call in need.args if call not in calls]
-        except AskBack as question:
+        except wording.AskBack as question:
             lines.append(question)
     lines = lines or list(map(wording.result, turns[-1].lookups)) or [shop.at_a_loss(context)]
     return Plan(calls[:MAX_PARALLEL_CALLS], lines, [])
 
 
-def _carry_out(task: Task, context: Context) -> list[Line]:
+def _carry_out(task: Task, context: Context) -> list[wording.Line]:
     tool, now = task.tool, context.now
     if not task.requested:
         if korean.FORMS["declines"].search(now.question):
@@ -61,10 +61,10 @@ def _carry_out(task: Task, context: Context) -> list[Line]:
     return lines
 
 
-def _needed(task: Task) -> NeedCalls | AskBack:
+def _needed(task: Task) -> NeedCalls | wording.AskBack:
     if task.rival:
         return wording.ask("which", wording.titles([task.tool, task.rival]), "것")
     if task.missing:
         return wording.which_values(task.missing)
-    choices = [[(parameter.key, value) for value in values] for parameter, values in task.values.items()]
+    choices = [[(param.key, value) for value in values] for param, values in task.values.items()]
     return NeedCalls(*({"name": task.tool.name, "args": dict(args)} for args in product(*choices)))

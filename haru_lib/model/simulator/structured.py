@@ -19,6 +19,7 @@ from haru_lib.model.simulator.shop.sentence import order_ids_in
 from haru_lib.model.simulator.tools import Parameter, Tool
 from haru_lib.model.wire import Json, Refusal, Request
 
+OPTIONS = ("responseMimeType", "responseSchema", "responseJsonSchema", "response_format")
 MAX_DEPTH = 4
 
 _JSON, _ENUM = "application/json", "text/x.enum"

@@ -52,7 +52,7 @@ class Tool:
         return _read(json.dumps(declaration))
 
     def takes(self, kind: str) -> Parameter | None:
-        return next((parameter for parameter in self.parameters if parameter.kind == kind), None)
+        return next((param for param in self.parameters if param.kind == kind), None)
 
     def _acts(self) -> bool:
         """It changes something, or its description ends on a verb that we do not know only to tell."""

@@ -5,9 +5,16 @@ from string import Formatter
 from typing import Any
 
 from haru_lib.model.simulator import korean, tokens, tools
-from haru_lib.model.simulator.conversation import AskBack, Line, Lookup
+from haru_lib.model.simulator.conversation import Lookup
 
 MAX_LISTED = 20
+
+
+class AskBack(Exception):
+    """A question in place of an answer."""
+
+
+Line = str | AskBack
 
 
 class _Korean(Formatter):

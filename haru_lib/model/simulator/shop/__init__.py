@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from haru_lib.model.simulator.conversation import AskBack, Line
 from haru_lib.model.simulator.korean import DATA, FORMS
 from haru_lib.model.simulator.shop import orders, products, sentence, talk
 from haru_lib.model.simulator.shop.context import Context
 from haru_lib.model.simulator.tasks import Task
 from haru_lib.model.simulator.tools import Tool
-from haru_lib.model.simulator.wording import ask, say, titles
+from haru_lib.model.simulator.wording import AskBack, Line, ask, say, titles
 
 
 def tasks(context: Context, chosen: list[Task]) -> list[Task]:
@@ -48,11 +47,11 @@ def at_a_loss(context: Context) -> Line:
 
 def with_orders(context: Context, task: Task) -> Task:
     """With the orders meant, if its tool takes one."""
-    parameter, said = task.tool.takes("order_id"), context.said
-    if not parameter or parameter in task.values or not (parameter.required or said.order_ids):
+    param, said = task.tool.takes("order_id"), context.said
+    if not param or param in task.values or not (param.required or said.order_ids):
         return task
     order_ids = _targets(context, task.tool) if task.tool.acts else orders.meant(context, said)
-    return task._replace(values={parameter: order_ids} | task.values)
+    return task._replace(values={param: order_ids} | task.values)
 
 
 def _targets(context: Context, tool: Tool) -> list[str]:

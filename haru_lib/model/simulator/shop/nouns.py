@@ -97,8 +97,8 @@ def best_names(names: list[str], nouns: Phrase, text: str) -> list[str]:
 
 def names_its_kind(name: str, nouns: Phrase) -> bool:
     """The nouns say what the thing is (의자), and not only a word that describes it (캠핑)."""
-    *others, kind = words_in(name)
-    return any(_touches(kind, noun) or _touches(kind, noun[len("".join(others)) :] or noun) for noun in nouns)
+    words = words_in(name)
+    return any(_touches(words[-1], noun) or len(noun) > 4 and _touches(words[-1], noun[-3:]) for noun in nouns)
 
 
 def covers(names: list[str], nouns: Phrase, text: str) -> list[str]:

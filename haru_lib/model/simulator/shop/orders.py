@@ -3,12 +3,11 @@
 import re
 from datetime import date
 
-from haru_lib.model.simulator.conversation import AskBack, Line
 from haru_lib.model.simulator.korean import DATA, DAYS, day_of, number_of
 from haru_lib.model.simulator.shop.context import ORDERS, PRODUCTS, Context, orders_in
 from haru_lib.model.simulator.shop.nouns import best_names, names_its_kind
 from haru_lib.model.simulator.shop.sentence import Sentence
-from haru_lib.model.simulator.wording import MAX_LISTED, ask, result, say
+from haru_lib.model.simulator.wording import MAX_LISTED, AskBack, Line, ask, result, say
 from haru_lib.model.wire import Json
 
 
@@ -42,11 +41,7 @@ def fetch(context: Context, order_ids: list[str], fields: list[str]) -> dict[str
 
 
 def meant(context: Context, said: Sentence) -> list[str]:
-    if (
-        order_ids := said.order_ids
-        or said.has("!picks !nouns|points_back !same_day|!bought")
-        and _mentioned(context, said)
-    ):
+    if order_ids := said.order_ids or said.has("!picks !nouns|points_back !same_day") and _mentioned(context, said):
         return order_ids
     if said.has("pointer !focus !picks !nouns") and not said.has("bought status|carrier !that_order"):
         raise ask("what_is_it")

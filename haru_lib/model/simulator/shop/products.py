@@ -3,13 +3,12 @@
 import re
 from contextlib import suppress
 
-from haru_lib.model.simulator.conversation import AskBack, Line
 from haru_lib.model.simulator.korean import number_of, squash
 from haru_lib.model.simulator.shop import orders
 from haru_lib.model.simulator.shop.context import ORDERS, PRODUCTS, Context, products_in
 from haru_lib.model.simulator.shop.nouns import Phrase, best_names, covers, names_its_kind
 from haru_lib.model.simulator.shop.sentence import Sentence
-from haru_lib.model.simulator.wording import ask, result, say
+from haru_lib.model.simulator.wording import AskBack, Line, ask, result, say
 from haru_lib.model.wire import Json
 
 

@@ -1,10 +1,9 @@
 """Questions about the customer and the conversation itself."""
 
-from haru_lib.model.simulator.conversation import Line
 from haru_lib.model.simulator.shop import summary
 from haru_lib.model.simulator.shop.context import Context
 from haru_lib.model.simulator.shop.sentence import understand
-from haru_lib.model.simulator.wording import MAX_LISTED, ask, result, say
+from haru_lib.model.simulator.wording import MAX_LISTED, Line, ask, result, say
 
 
 def answer(context: Context) -> list[Line]:
@@ -12,7 +11,7 @@ def answer(context: Context) -> list[Line]:
     lines: list[Line] = [say("welcome", said.name)] if said.name else []
     if said.has("my_name !name"):
         names = [*map(summary.name_in, context.notes), *(understand(text).name for text in earlier)]
-        lines.append(say("your_name", [*filter(None, names)][-1]) if any(names) else ask("no_name"))
+        lines.append(say("your_name", [*filter(None, names)][-1]) if any(names) else ask("not_said", "성함"))
     if said.has("question_count|earlier_question !first_meant"):
         lines.append(say("only_a_summary") if said.has("notes question_count|first") else _recalled(context, earlier))
     return lines + [say(topic) for topic in ("about_bot", "someone_else") if said.has(topic)]
@@ -42,7 +41,11 @@ def about_oneself(context: Context) -> Line:
 
 
 def _you_said(messages: list[str]) -> Line:
-    return say("you_said", [f"“{it.strip()}”" for it in messages[-MAX_LISTED:]]) if messages else ask("not_said")
+    return (
+        say("you_said", [f"“{it.strip()}”" for it in messages[-MAX_LISTED:]])
+        if messages
+        else ask("not_said", "그 말씀")
+    )
 
 
 def member(context: Context) -> list[Line]:
