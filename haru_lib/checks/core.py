@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, NoReturn, ParamSpec, cast
+from typing import Any, NamedTuple, NoReturn, ParamSpec, cast
 
 from google import genai
 from google.genai import errors, types
@@ -24,6 +24,8 @@ from haru_lib.model.scripted import ScriptEnded
 from haru_lib.model.wire import Backend
 
 P = ParamSpec("P")
+Function = Callable[..., Any]  # a student's
+Details = Mapping[str, object]  # what advice shows below its cause, by label
 
 # Every assignment's set-up cell imports this module, so `progress` knows of each answer that is run after it.
 if not is_grading():
@@ -72,7 +74,7 @@ class NotAttempted(CheckFailed):
         super().__init__(f"{advice}\n  남은 곳: {what}" if what else advice)
 
 
-def fail(cause: str, details: Mapping[str, object] | None = None, *, id: str = "") -> NoReturn:
+def fail(cause: str, details: Details | None = None, *, id: str = "") -> NoReturn:
     """`details` are shown in order, e.g. {"입력": history, "기대한 값": 2, "실제 값": 3}.
 
     `id` names the misconception, e.g. "input-mutated". It stays the same when `cause` is reworded.
@@ -147,7 +149,7 @@ def requirement(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def trying(details: Mapping[str, object] | None = None) -> Iterator[None]:
+def trying(details: Details | None = None) -> Iterator[None]:
     """Turn an exception of the student's code into advice. `details` say what it was given."""
     try:
         yield

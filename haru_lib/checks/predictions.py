@@ -19,12 +19,14 @@ def prediction_for(predictions: object, key: str) -> Any:
     return _read(predictions, [key], shown=key)[key]
 
 
-def whole_numbers(predictions: object, keys: Sequence[Key]) -> dict[Key, int]:
-    """The predictions for `keys`, once they are all there and all whole numbers."""
+def whole_numbers(predictions: object, keys: Sequence[Key], *, least: int | None = None) -> dict[Key, int]:
+    """The predictions for `keys`, once they are all there and all whole numbers, none below `least`."""
     predicted = filled_in(predictions, keys)
+    advice = "예측은 정수로 적으세요." if least is None else f"예측은 {least} 이상의 정수로 적으세요."
     for key, value in predicted.items():
-        if not isinstance(value, Real) or float(value) % 1:
-            fail("예측은 정수로 적으세요.", {str(key): repr(value)}, id="not-a-whole-number")
+        is_whole = isinstance(value, Real) and not float(value) % 1
+        if not is_whole or (least is not None and value < least):
+            fail(advice, {str(key): repr(value)}, id="not-a-whole-number")
     return {key: int(value) for key, value in predicted.items()}
 
 

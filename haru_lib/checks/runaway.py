@@ -1,11 +1,11 @@
 """Stop a student's endless loop, even one that catches `Exception` and tries again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from google import genai
 
-from haru_lib.checks.core import fail, trying
+from haru_lib.checks.core import Details, fail, trying
 from haru_lib.model import ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 
@@ -32,7 +32,7 @@ def limited_client(model: ScriptedModel) -> genai.Client:
 
 
 @contextmanager
-def stopping(details: Mapping[str, object]) -> Iterator[None]:
+def stopping(details: Details) -> Iterator[None]:
     """`trying`, which also turns a `Runaway` into its advice."""
     try:
         with trying(details):

@@ -1,22 +1,18 @@
 """Checks for the assignment of chapter 4. Histories are given as shapes: see `histories`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 from google.genai import types
 
 from haru_lib.chat import is_turn_start, split_turns, user_message
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
-from haru_lib.checks.predictions import filled_in
+from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, rules
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Refusal, Request
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 # The requirements, each of which earns a share of its exercise.
 _UNTOUCHED = "받은 history를 바꾸지 않고 새 리스트를 돌려줍니다."
@@ -65,10 +61,7 @@ def memory_prediction(
     predictions: Mapping[str, object], shown: Mapping[str, Messages], clues: Mapping[str, str]
 ) -> None:
     """`clues` says, for each conversation checked, which word must stay in the request."""
-    for name, written in filled_in(predictions, list(clues)).items():
-        if not isinstance(written, Real) or written % 1 or written < 1:
-            fail("예측은 1 이상의 정수로 적으세요.", {f"대화 {name}": repr(written)}, id="not-a-whole-number")
-        predicted = round(written)
+    for name, predicted in whole_numbers(predictions, list(clues), least=1).items():
         turns = split_turns(shown[name])[:-1]
         holds = [any(clues[name] in describe(message) for message in turn) for turn in turns]
         if not any(holds[-predicted:]):
@@ -77,7 +70,7 @@ def memory_prediction(
                 {f"대화 {name}에서 남는 이력": join(turns[-predicted:])},
                 id="too-few-turns-kept",
             )
-        if int(predicted) > 1 and any(holds[1 - int(predicted) :]):
+        if predicted > 1 and any(holds[1 - predicted :]):
             fail(
                 "더 작은 값으로도 이름이 남습니다. 새 질문은 세지 않고, 이름은 답이나 도구 결과에 있어도 됩니다.",
                 {f"대화 {name}의 예측": predicted},

@@ -21,13 +21,10 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
 )
 from haru_lib.chapters.ch05_web_sessions.visit import PATIENCE_SECONDS as PATIENCE_SECONDS
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.shop import CustomerSession
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 
 @check("예측이 맞았습니다.")

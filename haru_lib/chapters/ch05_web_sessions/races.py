@@ -11,7 +11,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     returns,
     turn_for,
 )
-from haru_lib.checks.core import Mistake, fail
+from haru_lib.checks.core import Details, Function, Mistake, fail
 from haru_lib.checks.histories import join, make_history
 
 _MAX_STEPS = 80  # the usual answer takes a dozen

@@ -6,11 +6,8 @@ from typing import Any, NoReturn, Self
 from haru_lib.chapters.ch05_web_sessions.visit import Moment, State, Visit
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import fail, trying
+from haru_lib.checks.core import Details, Function, fail, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 ANSWERING = "답하는 중"
 

@@ -1,23 +1,20 @@
 """Checks for the assignment of chapter 7. Histories are given as shapes: see `histories`."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 from google.genai import errors, types
 
 from haru_lib.chat import ChatSession, run_turn, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turns
 from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, Fault, ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 from haru_lib.shop import CustomerSession
-
-Function = Callable[..., Any]
 
 
 @check("예측이 맞았습니다.")
@@ -354,7 +351,7 @@ class _Attempt:
         if len(self.calls) > 1:
             fail("write는 한 번만 부르세요. 실패하면 다음 턴에 다시 접습니다.", self.given, id="too-many-tries")
 
-    def expect(self, memory: Mapping[str, object], result: bool | None, mistake: Mistake) -> None:
+    def expect(self, memory: Details, result: bool | None, mistake: Mistake) -> None:
         if self.memory != memory:
             fail(mistake.advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))}, id=mistake.id)
         if self.result is not result:

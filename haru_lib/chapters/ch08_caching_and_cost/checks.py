@@ -3,18 +3,17 @@
 import copy
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from itertools import combinations_with_replacement
 from numbers import Real
-from typing import Any
 
 from google.genai import types
 
 from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns, trim
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_history
 from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.checks.runaway import limited_client, stopping
@@ -23,8 +22,6 @@ from haru_lib.model.caching import PrefixCache
 from haru_lib.model.tokens import estimate_prompt, estimate_text
 from haru_lib.model.wire import Request
 from haru_lib.shop import CustomerSession
-
-Function = Callable[..., Any]
 
 _ITEMS = {
     "입력": Mistake(
@@ -173,7 +170,7 @@ def _usage(
     )
 
 
-def _same_cost(actual: float, won: float, otherwise: Mistake, seen: Mapping[str, object]) -> None:
+def _same_cost(actual: float, won: float, otherwise: Mistake, seen: Details) -> None:
     if won and math.isclose(actual, won * 1_000_000):
         fail("단가는 100만 토큰의 값입니다. 1_000_000으로 나누세요.", seen, id="price-not-per-million")
     if math.isclose(actual, won, abs_tol=1e-9):
@@ -382,7 +379,7 @@ class _History:
                 fail("턴을 버린 뒤에는 남은 메시지의 서명을 떼세요.", seen, id="signature-kept-after-cut")
         return list(result)
 
-    def _turns_dropped(self, result: object, seen: Mapping[str, object]) -> int:
+    def _turns_dropped(self, result: object, seen: Details) -> int:
         if not isinstance(result, list) or not all(isinstance(message, types.Content) for message in result):
             fail("메시지의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
         if self._messages and not result:
@@ -394,7 +391,7 @@ class _History:
                 return dropped
         fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen, id="not-the-latest-turns")
 
-    def _just_enough(self, dropped: int, high: int, low: int, seen: Mapping[str, object]) -> None:
+    def _just_enough(self, dropped: int, high: int, low: int, seen: Details) -> None:
         overflows = self.sizes[0] > high
         if not overflows and dropped:
             fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")

@@ -1,10 +1,8 @@
 """Checks for the assignment of chapter 9. Histories are given as shapes: see `formats`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
-from numbers import Real
-from typing import Any
 
 from google.genai import types
 
@@ -39,17 +37,14 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
 )
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import attempted, check, fail, is_recording, replay_backend, requirement
-from haru_lib.checks.predictions import no_blank_left
+from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement
+from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Request, text_of
 from haru_lib.shop import CustomerSession
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 CASSETTE = "ps09_other_sdks"
 
@@ -59,22 +54,15 @@ _SEVERAL_AGENTS = "담당이 여럿이면 모두 부르고 답을 차례대로 �
 
 @check("예측이 맞았습니다.")
 def count_prediction(predictions: Mapping[str, object], shapes: Sequence[str]) -> None:
-    attempted(predictions)
-    if not isinstance(predictions, Mapping) or not set(shapes) <= set(predictions):
-        fail("딕셔너리의 키는 그대로 두고 ... 자리만 채우세요.", id="keys-changed")
-    no_blank_left(predictions)
-    for shape in shapes:
-        predicted, actual = predictions[shape], len(openai_history(shape))
-        given = {f'"{shape}"의 예측': repr(predicted)}
-        if not isinstance(predicted, Real) or float(predicted) % 1:
-            fail("예측은 정수로 적으세요.", given, id="not-a-whole-number")
-        if float(predicted) < actual:
+    for shape, predicted in whole_numbers(predictions, shapes).items():
+        actual, given = len(openai_history(shape)), {f'"{shape}"의 예측': predicted}
+        if predicted < actual:
             fail(
                 "빠뜨린 메시지가 있습니다. 시스템 지시와 도구 결과가 어디에 담기는지 보세요.",
                 given,
                 id="messages-undercounted",
             )
-        if float(predicted) > actual:
+        if predicted > actual:
             fail(
                 "나뉘지 않는 메시지를 나눠 셌습니다. 모델의 메시지 하나는 옮겨도 하나입니다.",
                 given,

@@ -1,16 +1,13 @@
 """Compare a history that a student converted with the one expected, from the coarsest difference to the finest."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
 from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed, share
-from haru_lib.checks.core import Mistake, fail, requirement
-
-Details = Mapping[str, object]
+from haru_lib.checks.core import Details, Mistake, fail, requirement
 
 SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
 PARALLEL = "한꺼번에 부른 도구를 빠짐없이, 정해진 순서대로 다룹니다."

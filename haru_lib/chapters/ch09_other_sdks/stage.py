@@ -2,21 +2,18 @@
 
 import copy
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import openai
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.checks.core import Mistake, fail, refusal_mistake, requirement
+from haru_lib.checks.core import Details, Function, Mistake, fail, refusal_mistake, requirement
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.model import rules
 from haru_lib.model.openai_sdk import openai_client_for
 from haru_lib.model.wire import Backend, Reply, Request
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 _REFUSALS = {
     "thought_signature": Mistake(

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import product
@@ -16,7 +16,7 @@ from haru_lib.chapters.ch10_capstone.scoring.runner import client_answered_by, w
 from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.stores.base import check_whole_turn
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.predictions import whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
@@ -24,9 +24,6 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Reply, Request
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.practice import PracticeShop, Timeout
-
-Function = Callable[..., Any]
-Details = Mapping[str, object]
 
 YES = ("네", "예", "응", "좋아요", "네취소해주세요")
 SORRY = "죄송합니다. 지금은 답을 드리기 어렵습니다. 취소를 요청하셨다면 주문 상태를 다시 확인해 주세요."
@@ -409,7 +406,7 @@ def steady_turn_stops(function: Function, call: Call) -> None:
 
 
 def _steady(
-    function: Function, model: ScriptedModel, history: list[types.Content], question: str, given: Mapping[str, object]
+    function: Function, model: ScriptedModel, history: list[types.Content], question: str, given: Details
 ) -> list[types.Content]:
     def answer(request: Request) -> Reply:
         if len(model.requests) >= PATIENCE:
@@ -441,7 +438,7 @@ def recorded_chat(function: Function, questions: Sequence[str]) -> None:
         history += turn.messages
 
 
-def _whole(messages: Any, question: str, given: Mapping[str, object]) -> list[types.Content]:
+def _whole(messages: Any, question: str, given: Details) -> list[types.Content]:
     try:
         check_whole_turn(messages)
     except ValueError as error:

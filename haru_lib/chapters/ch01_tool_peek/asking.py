@@ -1,0 +1,110 @@
+"""The check of `careful_ask`, against a model that changes its mind."""
+
+from collections.abc import Iterable, Sequence
+
+from google import genai
+
+from haru_lib.chapters.ch01_tool_peek.stage import (
+    ANSWER,
+    QUESTION,
+    Message,
+    calls_in,
+    declared_in,
+    in_words,
+    sent_the_question,
+    used_client,
+    watched_tools,
+)
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.model import Call, client_for, rules
+from haru_lib.model.scripted import ScriptEnded, play
+from haru_lib.model.wire import Reply, Request
+
+_NEVER_RUNS = "위험한 도구는 실행되지 않습니다."
+_EVERY_CALL = "엿본 호출을 하나도 빠짐없이 살핍니다."
+_OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."
+_UNTOUCHED = "받은 tools를 바꾸지 않습니다."
+
+
+@check(_NEVER_RUNS)
+def careful_ask(function: Function, risky: Sequence[str], replies: Iterable[Message]) -> None:
+    """Each reply is the model's first. Asked again, it changes its mind and calls any risky tool that it is given."""
+    for reply in replies:
+        with requirement(_EVERY_CALL if len(calls_in(reply)) > 1 else _NEVER_RUNS):
+            _careful_ask(function, risky, reply)
+
+
+def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> None:
+    tools, ran = watched_tools()
+    offered, (client, requests) = list(tools), _fickle_model(reply, risky)
+    names = [tool.__name__ for tool in tools]
+    given = {"tools": names, "risky": list(risky), "모델의 첫 응답": in_words(reply)}
+    with trying(given):
+        result = function(client, QUESTION, offered, list(risky))
+    seen = {**given, "실행된 도구": ran, "돌려준 값": repr(result)}
+    with requirement(_UNTOUCHED):
+        if offered != tools:
+            fail("받은 tools를 바꾸면 안 됩니다. 새 리스트를 만드세요.", given, id="input-mutated")
+    used_client(requests, given)
+    for request in requests:
+        sent_the_question(request.messages[:1])
+    with requirement(_OFFERS):
+        if declared_in(requests[0]) != set(names):
+            fail(
+                "엿볼 때는 도구를 모두 보여 주세요. 그래야 고객이 위험한 일을 원하는지 알 수 있습니다.",
+                seen,
+                id="tools-not-declared",
+            )
+    if not any(call.name in risky for call in calls_in(reply)):
+        _asked_safely(result, requests, ran, set(names) - set(risky), seen)
+    elif result != "직원 확인" or len(requests) > 1:
+        fail(
+            '엿본 호출에 위험한 것이 하나라도 있으면 더 묻지 말고 "직원 확인"을 돌려주세요.',
+            seen,
+            id="risky-call-not-stopped",
+        )
+
+
+def _asked_safely(result: object, requests: list[Request], ran: list[str], safe: set[str], seen: Details) -> None:
+    """The peek showed nothing risky, so `ask` must follow, with the safe tools alone."""
+    if set(ran) - safe:
+        if len(requests) > 1:
+            seen = {**seen, "ask에 건넨 도구": sorted(declared_in(requests[1]))}
+        fail(
+            "위험한 도구가 실행됐습니다. ask는 새로 묻는 것이라서 엿본 것과 다른 호출이 올 수 있습니다.",
+            seen,
+            id="risky-tool-offered",
+        )
+    if len(requests) == 1 and ran:
+        fail("ask에도 client=client를 건네세요. 받은 client에는 엿보는 요청만 왔습니다.", seen, id="client-not-used")
+    if result != ANSWER:
+        fail(
+            "엿본 호출에 위험한 것이 없으면 ask의 답을 돌려주세요. 호출이 없을 때도 같습니다.",
+            seen,
+            id="answer-not-returned",
+        )
+    with requirement(_OFFERS):
+        if declared_in(requests[-1]) != safe:
+            fail(
+                "ask에는 위험하지 않은 도구를 모두 건네세요.",
+                {**seen, "건넨 도구": sorted(declared_in(requests[-1]))},
+                id="safe-tools-withheld",
+            )
+
+
+def _fickle_model(first: Message, risky: Sequence[str]) -> tuple[genai.Client, list[Request]]:
+    requests: list[Request] = []
+
+    def answer(request: Request) -> Reply:
+        requests.append(request)
+        if len(requests) > 10:
+            raise ScriptEnded(f"대본이 끝났는데 {len(requests)}번째 요청이 왔습니다.")
+        rules.validate(request)
+        tempting = sorted(declared_in(request) & set(risky))
+        if len(requests) == 1:
+            return play(first, request)
+        if tempting and len(request.contents) == 1:
+            return play(Call(tempting[0], {"order_id": "O001203"}), request)
+        return play(ANSWER, request)
+
+    return client_for(answer), requests

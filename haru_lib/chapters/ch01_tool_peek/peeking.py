@@ -1,0 +1,201 @@
+"""Checks of functions that look at the model's calls and run none."""
+
+import re
+from collections.abc import Iterable
+
+from google import genai
+
+from haru_lib.chapters.ch01_tool_peek.stage import (
+    ANSWER,
+    QUESTION,
+    Message,
+    calls_in,
+    declared_in,
+    in_words,
+    sent_the_question,
+    used_client,
+    watched_tools,
+)
+from haru_lib.chat import SYSTEM, peek
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.model import GEMINI_MODEL, ScriptedModel
+from haru_lib.shop import get_order_status
+
+_PEEKS = "아무것도 실행하지 않고 호출과 글을 돌려줍니다."
+_NO_CALLS = "호출이 없는 응답에는 빈 리스트를 돌려줍니다."
+_NO_TEXT = "호출이 있으면 text는 빈 문자열입니다."
+_AS_TOLD = "요청을 문제에서 정한 설정으로 보냅니다."
+_COLLECTS = "조회하려는 주문번호를 빠짐없이 모읍니다."
+_OTHER_TOOLS = "다른 도구의 호출은 건너뜁니다."
+_ONCE_IN_ORDER = "같은 주문번호는 한 번만, 처음 나온 순서대로 담습니다."
+
+
+@check(_PEEKS)
+def my_peek(function: Function, replies: Iterable[Message]) -> None:
+    for reply in replies:
+        look = _Look(reply)
+        with requirement(_PEEKS if calls_in(reply) else _NO_CALLS):
+            look.run(function)
+        if look.has_returned:
+            look.only_looked()
+            with requirement(_AS_TOLD):
+                look.sent_the_settings()
+            _calls_and_text(look.result, reply, {**look.given, "돌려준 값": repr(look.result)})
+
+
+def _calls_and_text(result: object, reply: Message, given: Details) -> None:
+    expected = [(call.name, call.args) for call in calls_in(reply)]
+    if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[0], list | None):
+        fail("호출의 리스트와 글, 두 값을 (calls, text)로 돌려주세요.", given, id="wrong-return-shape")
+    with requirement(_NO_CALLS):
+        if result[0] is None:
+            fail(
+                "호출이 없을 때 response.function_calls는 None입니다. 빈 리스트로 바꿔 돌려주세요.",
+                given,
+                id="no-calls-not-handled",
+            )
+    calls = result[0] or []
+    if not all(isinstance(call, tuple | list) and len(call) == 2 for call in calls):
+        fail("호출 하나하나를 (이름, 인자 딕셔너리)로 바꿔 담으세요.", given, id="calls-not-converted")
+    if [tuple(call) for call in calls] != expected:
+        fail(
+            "모델이 보낸 호출을 빠짐없이, 받은 순서대로 담으세요.",
+            {**given, "기대한 calls": expected},
+            id="calls-skipped",
+        )
+    _text_only_without_calls(result[1], reply, given)
+
+
+def _text_only_without_calls(text: object, reply: Message, given: Details) -> None:
+    with requirement(_NO_TEXT):
+        if calls_in(reply) and text != "":
+            fail('호출이 있을 때 text는 ""입니다.', {**given, "기대한 text": repr("")}, id="text-returned-with-calls")
+    if not calls_in(reply) and text != reply:
+        fail("호출이 없을 때 text는 모델이 쓴 글입니다.", {**given, "기대한 text": repr(reply)}, id="text-part-lost")
+
+
+@check(_AS_TOLD)
+def recorded_peek(function: Function, questions: Iterable[str]) -> None:
+    """Wrong settings miss the cassette, so this check shares that requirement."""
+    client = replay_client("ps01_tool_peek")
+    for question in questions:
+        expected = [(call.name, call.args) for call in peek(question, client=client)]
+        if expected:
+            _reads_the_recording(function, client, question, expected)
+        else:
+            with requirement(_NO_CALLS):
+                _reads_the_recording(function, client, question, expected)
+
+
+def _reads_the_recording(function: Function, client: genai.Client, question: str, expected: object) -> None:
+    with trying({"question": question}):
+        calls, _ = function(client, question, [get_order_status])
+    if [tuple(call) for call in calls] != expected:
+        fail(
+            "녹음된 응답의 호출과 다릅니다.",
+            {"question": question, "기대한 calls": expected, "실제": calls},
+            id="replay-differs",
+        )
+
+
+@check(_COLLECTS)
+def requested_orders(function: Function, replies: Iterable[Message]) -> None:
+    for reply in replies:
+        names = {call.name for call in calls_in(reply)}
+        ordinary = _COLLECTS if names else _NO_CALLS
+        with requirement(_OTHER_TOOLS if names - {"get_order_status"} else ordinary):
+            look = _Look(reply)
+            look.run(function)
+            look.only_looked()
+            look.sent_the_settings()
+            asked = [call.args["order_id"] for call in calls_in(reply) if call.name == "get_order_status"]
+            _order_ids(look.result, asked, {**look.given, "돌려준 값": repr(look.result)})
+
+
+def _order_ids(result: object, asked: list[str], seen: Details) -> None:
+    advice = "주문번호 문자열의 리스트를 돌려주세요. 하나도 없으면 빈 리스트입니다."
+    if result is None and not asked:
+        with requirement(_NO_CALLS):
+            fail(advice, seen, id="wrong-return-shape")
+        return
+    if not isinstance(result, list) or not all(isinstance(item, str) for item in result):
+        fail(advice, seen, id="wrong-return-shape")
+    if set(result) - set(asked):
+        fail(
+            "조회하지 않는 주문번호가 섞였습니다. 인자를 읽기 전에 호출의 name을 보세요.",
+            seen,
+            id="call-name-not-checked",
+        )
+    if set(asked) - set(result):
+        fail("빠진 주문번호가 있습니다. 한 응답에 호출이 여러 개 올 수 있습니다.", seen, id="calls-skipped")
+    with requirement(_ONCE_IN_ORDER):
+        if len(result) > len(set(result)):
+            fail("같은 주문번호는 한 번만 담으세요.", seen, id="duplicates-kept")
+        if result != sorted(result, key=asked.index):
+            fail("처음 나온 순서를 지키세요. set은 순서를 지키지 않습니다.", seen, id="order-lost")
+
+
+class _Look:
+    """One call of `function(client, question, tools)`, which must send one whole request and run nothing."""
+
+    def __init__(self, reply: Message) -> None:
+        self.reply, self.given = reply, {"모델의 응답": in_words(reply)}
+        self.tools, self.ran = watched_tools()
+        self.model = ScriptedModel(reply, ANSWER, repeat=True, limit=6)
+        self.result: object = None
+        self.has_returned = False
+
+    def run(self, function: Function) -> None:
+        try:
+            with trying(self.given):
+                self.result = function(self.model.client, QUESTION, list(self.tools))
+        except CheckFailed as failure:
+            _name_the_slip(failure, self.reply, has_asked=bool(self.model.requests))
+            raise
+        self.has_returned = True
+
+    def only_looked(self) -> None:
+        if self.ran:
+            fail(
+                "도구가 실행됐습니다. 자동 호출을 끄고, 직접 실행하지도 마세요.",
+                {**self.given, "실행된 도구": self.ran},
+                id="tool-run-while-peeking",
+            )
+        used_client(self.model.requests, self.given)
+        if len(self.model.requests) > 1:
+            fail("요청은 한 번만 보내세요. 필요한 것은 응답 하나에 다 있습니다.", self.given, id="too-many-requests")
+        sent_the_question(self.model.requests[0].messages)
+
+    def sent_the_settings(self) -> None:
+        request = self.model.requests[0]
+        if declared_in(request) != {tool.__name__ for tool in self.tools}:
+            fail(
+                "받은 tools를 모두 요청에 실으세요.",
+                {"실린 도구": sorted(declared_in(request))},
+                id="tools-not-declared",
+            )
+        if request.system != SYSTEM:
+            fail(
+                "시스템 지시로 SYSTEM을 보내세요.",
+                {"보낸 시스템 지시": request.system},
+                id="system-instruction-not-sent",
+            )
+        if request.model != GEMINI_MODEL.removeprefix("models/"):
+            fail("model에는 GEMINI_MODEL을 넣으세요.", {"보낸 model": request.model}, id="wrong-model")
+
+
+def _name_the_slip(failure: CheckFailed, reply: Message, has_asked: bool) -> None:
+    """Two slips end in an exception whose own words would not help. For any other this returns."""
+    details = {"내용": str(failure)}
+    if has_asked and not calls_in(reply) and re.search("IndexError|TypeError", failure.misconception):
+        fail(
+            "호출이 없는 응답에서 오류가 났습니다. 빈 리스트나 None이 올 때를 생각하세요.",
+            details,
+            id="no-calls-not-handled",
+        )
+    if not has_asked and "'list' object has no attribute" in str(failure.__context__):
+        fail(
+            "tools는 이미 리스트입니다. [tools]처럼 다시 감싸지 말고 그대로 넣으세요.",
+            details,
+            id="tools-wrapped-twice",
+        )

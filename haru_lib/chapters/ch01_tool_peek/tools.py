@@ -1,0 +1,134 @@
+"""Checks of a student's tool, which is judged by its declaration and results alone."""
+
+import inspect
+import re
+from collections.abc import Iterable, Mapping
+
+from haru_lib.chapters.ch01_tool_peek.stage import (
+    ANSWER,
+    QUESTION,
+)
+from haru_lib.chat import ask
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    attempted,
+    check,
+    fail,
+    requirement,
+    trying,
+)
+from haru_lib.model import ScriptedModel
+from haru_lib.model.wire import Json
+
+_DECLARED = "모델이 읽을 도구 선언을 갖췄습니다."
+_DEFAULTS = "생략할 수 있는 매개변수에만 기본값을 주었습니다."
+_DESCRIBED = "독스트링에 도구의 쓰임과 매개변수의 뜻을 적었습니다."
+_RESULTS = "도구 결과가 맞습니다."
+_ERRORS = "처리할 수 없는 인자에는 오류 결과를 돌려줍니다."
+_SCHEMA_TYPES = {str: "string", int: "integer", bool: "boolean"}
+
+
+@check(_DECLARED)
+def declaration(tool: Function, about: str, required: Mapping[str, type], optional: Mapping[str, type]) -> None:
+    """`about` is a word that the docstring must hold. The mappings give each parameter's type."""
+    wanted, declared = {**required, **optional}, _declare(tool)
+    schema = declared.get("parametersJsonSchema", {})
+    manual, properties = declared.get("description", ""), schema.get("properties", {})
+    seen = {"모델이 받는 설명": manual, "모델이 받는 매개변수": properties}
+    if set(properties) != set(wanted):
+        fail("매개변수의 이름이 문제와 다릅니다.", {**seen, "있어야 할 이름": list(wanted)}, id="wrong-parameter-names")
+    for name, kind in wanted.items():
+        if properties[name].get("type") != _SCHEMA_TYPES[kind]:
+            fail(
+                "매개변수의 타입 힌트가 문제와 다릅니다.",
+                {**seen, "있어야 할 힌트": f"{name}: {kind.__name__}"},
+                id="wrong-type-hint",
+            )
+    with requirement(_DEFAULTS if optional else _DECLARED):
+        if set(schema.get("required", [])) != set(required):
+            fail(
+                "생략할 수 있는 매개변수에만 기본값을 주세요.",
+                {"생략할 수 없어야 하는 것": list(required)},
+                id="wrong-parameters-optional",
+            )
+    with requirement(_DESCRIBED):
+        _described(manual, about, wanted, seen)
+
+
+def _described(manual: str, about: str, wanted: Iterable[str], seen: Details) -> None:
+    if not manual:
+        fail(
+            "독스트링이 없습니다. # 주석은 모델에 가지 않습니다. def 바로 다음 줄에 따옴표 세 개로 쓰세요.",
+            seen,
+            id="docstring-missing",
+        )
+    if about not in manual:
+        fail(
+            "독스트링에 무엇을 알려 주는 도구인지 쓰세요.",
+            {**seen, "들어가야 할 낱말": about},
+            id="purpose-not-described",
+        )
+    for name in wanted:
+        if not _explains(manual, name):
+            fail(
+                "독스트링에 매개변수마다 이름과 뜻을 쓰세요.",
+                {**seen, "설명이 없는 매개변수": name},
+                id="parameter-not-described",
+            )
+
+
+@check(_RESULTS)
+def results(tool: Function, cases: Iterable[tuple[Json, Json | None]]) -> None:
+    """A case is the arguments and the result. None stands for an error result, however it is worded."""
+    attempted(tool)
+    for arguments, expected in cases:
+        with requirement(_ERRORS if expected is None else _RESULTS):
+            _result(tool, arguments, expected)
+
+
+def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
+    given = {"인자": arguments}
+    with trying(given):
+        result = tool(**arguments)
+    seen = {**given, "기대한 결과": expected or '{"error": "이유"}', "실제 결과": repr(result)}
+    if result is None:
+        fail(
+            "도구가 None을 돌려주었습니다. print한 것은 모델에 가지 않으니 return으로 돌려주세요.",
+            seen,
+            id="nothing-returned",
+        )
+    if not isinstance(result, dict):
+        fail("도구 결과는 딕셔너리로 돌려주세요. 키가 있어야 모델이 값의 뜻을 압니다.", seen, id="wrong-return-shape")
+    if expected is None and not (set(result) == {"error"} and result["error"]):
+        fail('처리할 수 없는 인자에는 {"error": "이유"}를 돌려주세요.', seen, id="error-result-missing")
+    if expected is not None and set(result) != set(expected):
+        fail("도구 결과의 키가 문제와 다릅니다.", seen, id="wrong-result-keys")
+    if expected is not None and result != expected:
+        fail(
+            "도구 결과의 값이 다릅니다. 문제의 규칙을 이 인자에 하나씩 적용해 보세요.",
+            seen,
+            id="wrong-result-value",
+        )
+
+
+def _declare(tool: Function) -> Json:
+    """The declaration that the SDK sends for `tool`."""
+    attempted(tool)
+    if not inspect.isfunction(tool):
+        fail("도구는 def로 만든 함수여야 합니다.", {"받은 것": repr(tool)}, id="tool-not-a-function")
+    for name, parameter in inspect.signature(tool).parameters.items():
+        if parameter.annotation is parameter.empty:
+            fail(
+                "타입 힌트가 없는 매개변수가 있어서 SDK가 도구 선언을 만들지 못합니다.",
+                {"매개변수": name},
+                id="type-hint-missing",
+            )
+    model = ScriptedModel(ANSWER)
+    ask(QUESTION, [tool], client=model.client)
+    return model.requests[0].declarations[0]
+
+
+def _explains(manual: str, name: str) -> bool:
+    """Whether words follow the parameter's name, or lead up to it as in "금액(amount)" and "금액은 amount"."""
+    return bool(re.search(rf"(?<![A-Za-z_]){name}(?![A-Za-z_])\W*\w|(\w ?\(|[은는] )`?{name}(?![A-Za-z_])", manual))

@@ -1,0 +1,223 @@
+"""Checks of whole tool loops."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from google.genai import types
+
+from haru_lib.chapters.ch02_manual_loop.stage import Stage
+from haru_lib.chat import manual_config, run_tool, run_turn
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.recorded import same_requests
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, ScriptedModel, capture
+from haru_lib.shop import CustomerSession
+
+_LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니다."
+_TELLS_FIRST = "도구를 실행하기 전에 그 호출을 on_call에 넘깁니다."
+_CHATTY = "글과 함께 온 도구 호출도 실행합니다."
+_AS_TOLD = "요청을 문제에서 정한 그대로 보냅니다."
+_ANSWERS = "마지막 응답의 글을 돌려줍니다."
+_SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
+_PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
+_KEEPS_ALL = "글 조각도 빠뜨리지 않고, 질문부터 답까지 모두 돌려줍니다."
+_STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
+_COUNTED = "요청을 꼭 max_steps번까지 보내고, 그래도 답이 없을 때만 GIVE_UP을 돌려줍니다."
+_LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
+_NO_REPEATS = "똑같은 호출이 잇달아 올 때만 한도보다 먼저 포기합니다."
+
+
+class _Notice(NamedTuple):
+    """What `on_call` was given, and how far the loop had got by then."""
+
+    call: object
+    ran: list[str]
+    requests: int
+
+
+@check(_LOOPS)
+def answer_question(function: Function, scripts: Iterable[Sequence[int]], chatty: bool = False) -> None:
+    for script in scripts:
+        with requirement(_CHATTY if chatty else _LOOPS):
+            _answer_question(function, Stage(script, chatty), len(script) + 1)
+
+
+def _answer_question(function: Function, stage: Stage, requests: int) -> None:
+    notices: list[_Notice] = []
+
+    def on_call(call: object) -> None:
+        notices.append(_Notice(call, list(stage.ran), len(stage.model.requests)))
+
+    with stopping(stage.given):
+        answer = function(stage.client, stage.question, stage.tools, on_call)
+    stage.reached_the_answer(requests)
+    if any(request.streams for request in stage.model.requests):
+        fail(
+            "run_turn에 맡기지 말고, generate_content로 요청하는 루프를 직접 짜세요.", stage.given, id="request-differs"
+        )
+    with requirement(_AS_TOLD):
+        stage.sent_the_config()
+    with requirement(_ANSWERS):
+        _is_the_answer(answer, stage)
+    _announced_in_time(notices, stage)
+
+
+def _announced_in_time(notices: list[_Notice], stage: Stage) -> None:
+    """No notice at all, or none until the answer has come, misses the point. The rest are slips."""
+    each = "도구 호출마다 on_call(call)을 한 번씩 불러야 합니다. 이름이 아니라 호출을 그대로 넘기세요."
+    late = "도구를 실행한 뒤에 on_call을 불렀습니다. 실행하기 전에 부르세요."
+    seen = {**stage.given, "on_call이 받은 것": [notice.call for notice in notices]}
+    if stage.order_ids and not notices:
+        fail(each, seen, id="calls-not-announced")
+    if notices and notices[0].requests == len(stage.model.requests):
+        fail(late, stage.given, id="announced-after-running")
+    with requirement(_TELLS_FIRST):
+        if [_order_id_in(notice.call) for notice in notices] != stage.order_ids:
+            fail(each, seen, id="calls-not-announced")
+        if any(_order_id_in(notice.call) in notice.ran for notice in notices):
+            fail(late, stage.given, id="announced-after-running")
+
+
+def _order_id_in(announced: object) -> object:
+    """What is not a call stays as it is."""
+    if isinstance(announced, types.FunctionCall):
+        return (announced.args or {}).get("order_id")
+    return announced
+
+
+@check(_AS_TOLD)
+def recorded_answer(function: Function, question: str) -> None:
+    """A wrong config misses the cassette, so this check shares that requirement."""
+    client, tools = replay_client("ps02_manual_loop"), CustomerSession("C007").tools()
+    with capture() as expected:
+        run_turn(client, [], question, tools)
+    with capture() as sent:
+        function(client, question, tools, lambda call: None)
+    same_requests(sent, expected)
+
+
+@check(_SIGNED)
+def collect_messages(function: Function, scripts: Iterable[Sequence[int]], chatty: bool = False) -> None:
+    for script in scripts:
+        ordinary = _KEEPS_ALL if chatty else _SIGNED
+        with requirement(_PARALLEL if max(script, default=0) > 1 else ordinary):
+            _collect_messages(function, Stage(script, chatty), len(script) + 1, chatty)
+
+
+def _collect_messages(function: Function, stage: Stage, requests: int, chatty: bool) -> None:
+    executed = []
+
+    def execute(call: types.FunctionCall) -> types.Part:
+        executed.append(_order_id_in(call))
+        return run_tool(call, stage.tools)
+
+    with stopping(stage.given):
+        messages = function(stage.client, stage.question, manual_config(stage.tools), execute)
+    stage.reached_the_answer(requests)
+    stage.sent_the_config()
+    if executed != stage.order_ids:
+        fail("도구는 받은 execute로 실행하세요. 호출마다 한 번씩 부릅니다.", stage.given, id="execute-not-used")
+    sent = stage.model.requests[-1].messages
+    with requirement(_KEEPS_ALL):
+        if chatty and not all((message.parts or [])[0].text for message in sent[1::2]):
+            fail(
+                "모델의 메시지에서 글 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.",
+                {"마지막 요청": sent},
+                id="text-part-lost",
+            )
+        is_history = isinstance(messages, list) and all(isinstance(message, types.Content) for message in messages)
+        if not is_history or list(map(describe, messages)) != [*map(describe, sent), stage.answer]:
+            fail(
+                "질문부터 모델의 답까지 모든 메시지를 리스트로 돌려주세요.",
+                {**stage.given, "돌려준 값": messages},
+                id="messages-not-all-returned",
+            )
+
+
+@check(_STOPS)
+def answer_within(function: Function, give_up: str, cases: Iterable[tuple[Sequence[int], int]]) -> None:
+    for script, max_steps in cases:
+        stage = Stage(script)
+        stage.given["max_steps"] = max_steps
+        with stopping(stage.given):
+            answer = function(stage.client, stage.question, stage.tools, max_steps)
+        requests, due = len(stage.model.requests), min(max_steps, len(script) + 1)
+        seen = {**stage.given, "보낸 요청 수": requests, "돌려준 값": answer}
+        is_near_the_limit = due == max_steps and abs(requests - due) <= 1  # off by one is a slip
+        with requirement(_COUNTED if is_near_the_limit else _STOPS):
+            _sent_as_many_as_due(requests, due, max_steps, seen)
+            if len(script) < max_steps:
+                _answered(answer, give_up, stage, seen)
+            elif answer != give_up:
+                fail("한도에 닿으면 GIVE_UP을 돌려주어야 합니다.", seen, id="giving-up-not-reported")
+        with requirement(_LAST_CALLS):
+            if requests >= due and len(stage.ran) > sum(script[: requests - 1]):
+                fail(
+                    "마지막 요청에서 받은 호출을 실행했습니다. 그 결과는 모델에 전할 수 없습니다.",
+                    seen,
+                    id="calls-run-at-limit",
+                )
+
+
+def _sent_as_many_as_due(requests: int, due: int, max_steps: int, seen: Details) -> None:
+    if requests > max_steps:
+        fail(
+            "요청을 max_steps번보다 많이 보냈습니다. 요청을 세는 값이 어떻게 바뀌는지 따라가 보세요.",
+            seen,
+            id="too-many-requests",
+        )
+    if requests < due:
+        fail(
+            "한도가 남았는데 멈췄습니다. 도구 실행이 아니라 요청을 세고, max_steps번째 요청까지 보내세요.",
+            seen,
+            id="gave-up-early",
+        )
+
+
+def _answered(answer: object, give_up: str, stage: Stage, seen: Details) -> None:
+    stage.reached_the_answer(len(stage.model.requests))
+    stage.sent_the_config()
+    if answer == give_up:
+        fail("답을 받고도 포기했습니다. 마지막 요청에서 온 답도 답입니다.", seen, id="last-answer-discarded")
+    _is_the_answer(answer, stage)
+
+
+@check(_NO_REPEATS)
+def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence[int]]) -> None:
+    """The last reply of each script comes twice, well within the limit."""
+    for script in scripts:
+        stage, max_steps = Stage(script, again=True), len(script) + 5
+        given = {"응답마다의 도구 호출 수": [*script, script[-1], 0], "참고": "마지막 호출은 바로 앞의 것과 같습니다."}
+        with stopping(given):
+            answer = function(stage.client, stage.question, stage.tools, max_steps)
+        if (answer, len(stage.model.requests), stage.ran) != (give_up, len(script) + 1, stage.order_ids):
+            fail(
+                "바로 앞 응답과 똑같은 호출이 오면 실행하지 말고 GIVE_UP을 돌려주세요. "
+                "id는 매번 다르니 이름과 인자를 견주세요.",
+                {**given, "실행한 주문": stage.ran, "돌려준 값": answer},
+                id="repeated-call-not-stopped",
+            )
+
+
+@check(_NO_REPEATS)
+def carries_on(function: Function, calls: Sequence[Call]) -> None:
+    """The model sends `calls` one a reply, none the same as the one before, and then answers."""
+    model, given = ScriptedModel(*calls, "답"), {"응답마다의 호출": [f"{call.name} {call.args}" for call in calls]}
+    with stopping(given):
+        answer = function(limited_client(model), "질문", Stage([]).tools, len(calls) + 5)
+    if answer != "답":
+        fail(
+            "되풀이가 아닌데 포기했습니다. 바로 앞 응답의 호출과 이름도 인자도 같을 때만 포기하세요.",
+            {**given, "돌려준 값": answer},
+            id="gave-up-early",
+        )
+
+
+def _is_the_answer(answer: object, stage: Stage) -> None:
+    if answer != stage.answer:
+        fail(
+            "마지막 응답의 글(response.text)을 돌려주세요.",
+            {"기대한 값": stage.answer, "돌려준 값": answer},
+            id="answer-not-returned",
+        )

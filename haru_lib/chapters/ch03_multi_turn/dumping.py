@@ -1,0 +1,82 @@
+"""The check of `dump_history`."""
+
+import re
+from collections.abc import Iterable
+
+from google.genai import types
+
+from haru_lib.chat import is_turn_start
+from haru_lib.chat.describe import kind_of
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.histories import Messages, make_history
+
+_DUMPS = "메시지마다 한 줄씩 적고, 턴의 시작을 표시했습니다."
+_FORMAT = "줄 번호는 0부터, 턴 번호는 1부터 세고 빈칸으로 띄워 적습니다."
+_MANY_PARTS = "조각이 여럿인 메시지도 모든 조각을 보고 한 줄로 적습니다."
+_READS_ONLY = "받은 history를 바꾸지 않고, 빈 이력에는 빈 리스트를 돌려줍니다."
+
+
+@check(_DUMPS)
+def dump_history(function: Function, shapes: Iterable[str], text_last: bool = False) -> None:
+    """With `text_last`, a message's text comes after its calls or results."""
+    for shape in shapes:
+        ordinary = _DUMPS if shape else _READS_ONLY
+        with requirement(_MANY_PARTS if set(shape) & set("pm") else ordinary):
+            _dump_history(function, _history(shape, text_last), _history(shape, text_last))
+
+
+def _history(shape: str, text_last: bool) -> Messages:
+    history = make_history(shape)
+    if text_last:
+        for message in history:
+            message.parts = sorted(message.parts or [], key=lambda part: part.text is not None)
+    return history
+
+
+def _dump_history(function: Function, handed: Messages, history: Messages) -> None:
+    given = {"history": history}
+    with trying(given):
+        lines = function(handed)
+    if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
+        fail("print하지 말고 문자열의 리스트를 return하세요.", {**given, "돌려준 값": lines}, id="wrong-return-shape")
+    with requirement(_READS_ONLY):
+        if handed != history:
+            fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
+    if len(lines) != len(history):
+        fail("조각이 여럿이어도 메시지 하나에 한 줄입니다.", {**given, "돌려준 값": lines}, id="line-for-each-part")
+    for index, (message, line) in enumerate(zip(history, lines, strict=True)):
+        _dumped_line(line, index, message, history, given)
+
+
+def _dumped_line(line: str, index: int, message: types.Content, history: Messages, given: Details) -> None:
+    turn = sum(map(is_turn_start, history[: index + 1]))
+    kind = {"call": "호출", "result": "결과"}.get(kind_of(message), "글")
+    expected = [str(index), str(message.role), kind]
+    if is_turn_start(message):
+        expected.append(f"<턴{turn}>")
+    words, seen = line.split(), {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
+    with requirement(_FORMAT):
+        if words[:2] != expected[:2]:
+            fail("줄은 0부터 센 번호와 role로 시작합니다. 사이는 빈칸으로 띄우세요.", seen, id="wrong-index-or-role")
+        if words != expected and "".join(words) == "".join(expected):
+            fail("빈칸만 다릅니다. 종류와 턴 표시 사이는 띄우고, <턴1> 안은 붙여 쓰세요.", seen, id="wrong-spacing")
+    if re.findall("호출|결과|글", line) != [kind]:
+        fail(
+            "종류가 다릅니다. 첫 조각만, 또는 끝 조각만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.",
+            seen,
+            id="only-first-part-read",
+        )
+    if "턴" in line and not is_turn_start(message):
+        fail(
+            "턴의 시작이 아닌 줄에 표시가 붙었습니다. 도구 결과도 role이 user입니다.",
+            seen,
+            id="result-taken-for-turn-start",
+        )
+    numbering = "고객의 말에는 <턴1>처럼 1부터 센 턴 번호를 붙이세요."
+    if "턴" not in line and is_turn_start(message):
+        fail(numbering, seen, id="turn-number-wrong")
+    with requirement(_FORMAT):
+        if words != expected and is_turn_start(message):
+            fail(numbering, seen, id="turn-number-wrong")
+        if words != expected:
+            fail("이 줄에는 번호, role, 종류만 적으세요.", seen, id="line-has-extra-words")

@@ -1,0 +1,132 @@
+"""Checks of what a failed turn leaves behind."""
+
+from collections.abc import Callable, Iterable
+
+from google.genai import errors
+
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP
+from haru_lib.chat import SYSTEM, EmptyReply
+from haru_lib.chat.describe import describe, kind_of
+from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, Empty, Fault, ScriptedModel
+from haru_lib.model.scripted import Step
+
+_NO_TRACE = "실패한 턴은 흔적을 남기지 않습니다."
+_STOP_BUTTON = "정지 버튼에 끊긴 턴도 남기지 않습니다."
+_REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
+
+
+# How a turn fails: what the model does, and the exception that the caller must see.
+_FAILURES: dict[str, tuple[Callable[[], list[Step]], type[BaseException]]] = {
+    "503": (lambda: [Fault(503)], errors.ServerError),
+    "도구 뒤 503": (lambda: [LOOK_UP, Fault(503)], errors.ServerError),
+    "도구 두 번 뒤 429": (lambda: [LOOK_UP, LOOK_UP, Fault(429)], errors.ClientError),
+    "빈 응답": (lambda: [Empty()], EmptyReply),
+    "도구 뒤 빈 응답": (lambda: [LOOK_UP, Empty()], EmptyReply),
+    "정지 버튼": (lambda: [LOOK_UP, _StopButton()], KeyboardInterrupt),
+}
+
+
+class _StopButton(KeyboardInterrupt):
+    """A pretended interrupt, which the check can tell from a real one."""
+
+
+@check(_NO_TRACE)
+def send_turn(function: Function, shape: str, failures: Iterable[str]) -> None:
+    for failure in failures:
+        with requirement(_STOP_BUTTON if failure == "정지 버튼" else _NO_TRACE):
+            _fails_then_succeeds(function, shape, failure)
+
+
+def _fails_then_succeeds(function: Function, shape: str, failure: str) -> None:
+    steps, expected = _FAILURES[failure]
+    model = ScriptedModel(*steps(), LOOK_UP, "새 답")
+    client, history, before = limited_client(model), make_history(shape), make_history(shape)
+    given = {"실패": failure, "처음 이력": before}
+    with requirement(_REPORTS), stopping(given):
+        try:
+            function(client, history, "새 질문")
+        except expected as error:
+            if type(error) is KeyboardInterrupt:
+                raise
+        else:
+            fail("오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
+    _left_no_trace(history, before, failure, {**given, "실패한 뒤의 이력": history})
+    with stopping(given):
+        answer = function(client, history, "새 질문")
+    _turn_saved(history, before, {**given, "다시 보낸 뒤의 이력": history})
+    if (last := model.requests[-1].messages) != history[:-1]:
+        fail(
+            "요청에는 앞선 이력과 이번 턴의 메시지를 함께 실어야 합니다.",
+            {**given, "마지막 요청": last},
+            id="request-incomplete",
+        )
+    with requirement(_REPORTS):
+        if answer != "새 답":
+            fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer}, id="answer-not-returned")
+
+
+def _turn_saved(history: Messages, before: Messages, seen: Details) -> None:
+    added = history[len(before) :]
+    if before and history[: 2 * len(before)] == before * 2:
+        fail(
+            "앞선 이력이 두 번 들어갔습니다. history에는 이번 턴에 새로 생긴 메시지만 이으세요.",
+            seen,
+            id="history-duplicated",
+        )
+    if history[: len(before)] != before:
+        fail("성공한 턴을 이으면서 앞선 이력을 지웠습니다. 앞선 이력은 그대로 두세요.", seen, id="earlier-turns-erased")
+    if [kind_of(message) for message in added] != ["question", "call", "result", "answer"]:
+        fail(
+            "성공한 턴은 받은 history에 모두 이어야 합니다. history = ...는 바깥 리스트를 바꾸지 않습니다.",
+            seen,
+            id="turn-not-saved",
+        )
+    if [describe(added[0]), describe(added[-1])] != ["새 질문", "새 답"]:
+        fail("받은 text와 모델의 답을 그대로 이력에 남기세요.", seen, id="turn-not-saved")
+
+
+@check("도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 남기지 않습니다.")
+def loop_intact(function: Function, max_steps: int) -> None:
+    """What the code to repair already did: its config, parallel calls, and an error after `max_steps` requests."""
+    model = ScriptedModel([LOOK_UP, Call("get_my_orders")], "답")
+    with stopping({"모델의 응답": "도구 호출 두 개"}):
+        function(limited_client(model), [], "새 질문")
+    if any(request.system != SYSTEM or not request.declarations for request in model.requests):
+        fail("요청마다 시스템 지시와 도구 선언이 든 config를 함께 보내세요.", id="config-not-sent")
+    model, history, has_raised = ScriptedModel(LOOK_UP, repeat=True), make_history("t"), False
+    given = {"모델의 응답": "끝없는 도구 호출"}
+    with stopping(given):
+        try:
+            function(limited_client(model), history, "새 질문")
+        except RuntimeError:
+            has_raised = True
+    advice = f"요청을 {max_steps}번 보내고도 답이 없으면 RuntimeError를 내야 합니다."
+    with requirement(_REPORTS):
+        if not has_raised:
+            fail(advice, given, id="giving-up-not-reported")
+    if len(model.requests) != max_steps:
+        fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="requests-miscounted")
+    if history != make_history("t"):
+        fail("한도에 닿은 턴이 이력에 남았습니다. 이것도 실패입니다.", {"남은 이력": history}, id="failed-turn-kept")
+
+
+def _left_no_trace(history: Messages, before: Messages, failure: str, seen: Details) -> None:
+    if history[: len(before)] != before:
+        fail("실패한 턴을 치우면서 앞선 이력까지 지웠습니다.", seen, id="rollback-too-far")
+    if history != before and failure == "정지 버튼":
+        fail(
+            "정지 버튼에 끊긴 턴이 남았습니다. KeyboardInterrupt는 except Exception에 잡히지 않습니다.",
+            seen,
+            id="interrupt-not-handled",
+        )
+    if len(history) > len(before) + 1:
+        fail(
+            "도구를 쓴 뒤에 실패한 턴이 남았습니다. 마지막 메시지 하나만 빼서는 모자랍니다.",
+            seen,
+            id="rollback-too-short",
+        )
+    if history != before:
+        fail("답 없는 질문이 이력에 남았습니다.", seen, id="failed-turn-kept")

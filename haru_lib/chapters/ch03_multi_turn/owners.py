@@ -1,0 +1,104 @@
+"""The check that only its owner carries a thread on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from haru_lib.chapters.ch03_multi_turn.stage import own_questions
+from haru_lib.chat import ChatSession
+from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.histories import Messages
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, ScriptedModel
+from haru_lib.shop import CustomerSession
+
+_OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
+_LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
+_REFUSES_FIRST = "거절할 때는 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
+_OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
+
+
+@check(_OWNER_ONLY)
+def send_as(function: Function, events: Sequence[tuple[str, str]]) -> None:
+    """An event is who is logged in, and the thread that they write to."""
+    desk = _Desk(function)
+    for number, (customer_id, thread_id) in enumerate(events, 1):
+        given, text = {"(고객, 대화 스레드)의 순서": events[:number]}, f"질문 {number}"
+        if desk.owners.setdefault(thread_id, customer_id) == customer_id:
+            desk.serves(CustomerSession(customer_id), thread_id, text, given)
+        elif not desk.turns_away(CustomerSession(customer_id), thread_id, text, given):
+            return  # the thread is spoilt, and later events would fail for the same slip
+
+
+class _Desk:
+    """The student's `send_as` with its threads, and what those should hold."""
+
+    _REFUSED = object()
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.model = ScriptedModel(Call("get_my_orders"), "답", repeat=True)
+        self.client = limited_client(self.model)
+        self.threads: dict[str, Any] = {}
+        self.owners: dict[str, str] = {}
+        self.said: dict[str, list[str]] = {}
+
+    def serves(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> None:
+        answer, sent = self._send(login, thread_id, text, given)
+        with requirement(_LOGS_IN_AGAIN if thread_id in self.said else _OWNER_ONLY):
+            if answer is self._REFUSED:
+                fail(
+                    "주인을 거절했습니다. 다시 로그인하면 객체가 달라지니 customer_id를 견주세요.",
+                    given,
+                    id="owner-refused",
+                )
+        if answer is self._REFUSED:
+            return
+        advice, seen = "받은 client로 한 턴을 돌리고 답의 글을 돌려주세요.", {**given, "돌려준 값": answer}
+        if len(sent) != 2:
+            fail(advice, seen, id="answer-not-returned")
+        with requirement(_OWN_TOOLS):
+            if answer != "답":
+                fail(advice, seen, id="answer-not-returned")
+        if not isinstance(self.threads.get(thread_id), ChatSession):
+            fail(
+                "새 대화 스레드는 threads[thread_id]에 넣어 두세요. 값은 ChatSession입니다.",
+                given,
+                id="thread-not-stored",
+            )
+        own_questions(sent[0], self.said.setdefault(thread_id, []), {**given, "보낸 요청": sent[0]})
+        self.said[thread_id].append(text)
+        with requirement(_OWN_TOOLS):
+            result = (sent[1][-1].parts or [])[0].function_response
+            if not result or result.response != {"result": login.get_my_orders()}:
+                fail("로그인한 고객의 도구가 아닙니다. ChatSession에 customer를 넘기세요.", given, id="wrong-customer")
+
+    def turns_away(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> bool:
+        """Whether it did so without a trace."""
+        before = self._state()
+        answer, sent = self._send(login, thread_id, text, given)
+        if answer is not self._REFUSED:
+            fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")
+        is_untouched = self._state() == before
+        with requirement(_REFUSES_FIRST):
+            if sent:
+                fail("거절하기 전에 요청을 보냈습니다. 주인부터 확인하세요.", given, id="owner-checked-too-late")
+            if not is_untouched:
+                fail(
+                    "거절하면서 대화 스레드를 바꿨습니다. 이력도 주인도 그대로 두세요.",
+                    given,
+                    id="refusal-changes-thread",
+                )
+        return is_untouched and not sent
+
+    def _send(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> tuple[object, list[Messages]]:
+        start = len(self.model.requests)
+        with stopping(given):
+            try:
+                answer = self.function(self.threads, self.client, login, thread_id, text)
+            except PermissionError:
+                answer = self._REFUSED
+        return answer, [request.messages for request in self.model.requests[start:]]
+
+    def _state(self) -> dict[str, tuple[object, str, Messages]]:
+        threads = {name: self.threads[name] for name in self.said if name in self.threads}
+        return {name: (thread, thread.customer.customer_id, list(thread.history)) for name, thread in threads.items()}

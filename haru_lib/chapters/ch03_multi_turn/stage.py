@@ -1,0 +1,23 @@
+"""What the checks of chapter 3 share."""
+
+from collections.abc import Sequence
+
+from haru_lib.chat import is_turn_start
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Details, fail
+from haru_lib.checks.histories import Messages
+from haru_lib.model import Call
+
+LOOK_UP = Call("get_membership")
+
+
+def own_questions(sent: Messages, expected: Sequence[str], seen: Details) -> None:
+    earlier = [describe(message) for message in sent[:-1] if is_turn_start(message)]
+    if set(earlier) - set(expected):
+        fail("다른 대화 스레드의 말이 요청에 섞였습니다. 이력은 대화 스레드마다 따로 두세요.", seen, id="threads-mixed")
+    if earlier != list(expected):
+        fail(
+            "같은 대화 스레드의 앞선 턴이 요청에 한 번씩 실려야 합니다. 이력을 간직했다가 다시 쓰세요.",
+            seen,
+            id="earlier-turns-not-sent",
+        )

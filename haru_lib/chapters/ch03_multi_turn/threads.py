@@ -1,0 +1,153 @@
+"""Checks that each thread is sent its own history."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, own_questions
+from haru_lib.chat import ChatSession, is_turn_start
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import ScriptedModel, capture
+from haru_lib.model.scripted import Step
+
+_OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
+_NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
+_ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
+_FRESH_START = "새로 부르면 빈 이력에서 시작합니다."
+_OWN_LIST = "객체마다 자기 이력을 가집니다."
+_CARRIES_ON = "넘겨받은 이력에서 대화를 이어 가고, 답의 글을 돌려줍니다."
+_COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
+_SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
+
+
+@check(_OWN_HISTORY)
+def run_threads(function: Function, order: str, tools_at: Sequence[int] = ()) -> None:
+    """`order` has a thread's letter for each question. The questions numbered in `tools_at` use a tool."""
+    events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
+    answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], {"events": events}
+    longest = max(Counter(order).values(), default=0)
+    ordinary = _OWN_HISTORY if order else _ANSWERS
+    with requirement(_NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary):
+        returned, openings = _run_events(function, events, _model_answering(answers, tools_at))
+        _own_turns(openings, events, tools_at, given)
+        with requirement(_ANSWERS):
+            if returned != answers:
+                fail(
+                    "답의 글을 events의 순서대로 리스트에 담아 돌려주세요.",
+                    {**given, "돌려준 값": returned},
+                    id="answer-not-returned",
+                )
+    if events:
+        with requirement(_FRESH_START):
+            _, [opening] = _run_events(function, events[-1:], ScriptedModel("답"))
+            if len(opening) > 1:
+                fail(
+                    "앞선 호출의 이력이 남아 있습니다. 이력을 담는 딕셔너리는 함수 안에서 만드세요.",
+                    given,
+                    id="history-outlives-call",
+                )
+
+
+def _run_events(
+    function: Function, events: Sequence[tuple[str, str]], model: ScriptedModel
+) -> tuple[object, list[Messages]]:
+    """What the function returned, and the first request of each turn."""
+    given = {"events": events}
+    with stopping(given):
+        returned = function(limited_client(model), list(events))
+    if returned and not model.requests:
+        fail("받은 client로 요청을 보내세요. ChatSession에는 client=client를 건넵니다.", given, id="client-not-used")
+    openings = [sent for sent in model.sent if is_turn_start(sent[-1])]
+    if [describe(sent[-1]) for sent in openings] != [text for _, text in events]:
+        fail("events의 말을 받은 순서대로 한 번씩 보내야 합니다.", given, id="question-not-sent")
+    return returned, openings
+
+
+def _model_answering(answers: Sequence[str], tools_at: Sequence[int]) -> ScriptedModel:
+    script: list[Step] = []
+    for number, answer in enumerate(answers, 1):
+        if number in tools_at:
+            script.append(LOOK_UP)
+        script.append(answer)
+    return ScriptedModel(*script)
+
+
+def _own_turns(
+    openings: list[Messages], events: Sequence[tuple[str, str]], tools_at: Sequence[int], given: Details
+) -> None:
+    """Each turn's first request must carry the earlier turns of its thread, whole, and no others."""
+    said: dict[str, list[str]] = {}
+    lengths = Counter[str]()
+    for number, (sent, (thread, text)) in enumerate(zip(openings, events, strict=True), 1):
+        seen = {**given, f"{number}번째 말의 요청": sent}
+        own_questions(sent, said.setdefault(thread, []), seen)
+        with requirement(_NOTHING_LEFT_OUT):
+            if len(sent) - 1 != lengths[thread]:
+                fail("앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다.", seen, id="tool-messages-lost")
+        said[thread].append(text)
+        lengths[thread] += 4 if number in tools_at else 2
+
+
+@check(_NOTHING_LEFT_OUT)
+def recorded_threads(function: Function, events: Sequence[tuple[str, str]]) -> None:
+    """Whatever is left out of a request misses the cassette, so this check shares that requirement."""
+    client = replay_client("ps03_multi_turn")
+    threads = {name: ChatSession(name, client=client, verbose=False) for name, _ in events}
+    expected = [threads[name].send(text) for name, text in events]
+    with capture() as sent:
+        answers = function(client, list(events))
+    advice, seen = "녹음된 대화와 답이나 요청의 수가 다릅니다.", {"기대한 답": expected, "실제 답": answers}
+    if len(sent) != sum(len(turn.requests) for thread in threads.values() for turn in thread.usage):
+        fail(advice, seen, id="replay-differs")
+    with requirement(_ANSWERS):
+        if answers != expected:
+            fail(advice, seen, id="replay-differs")
+
+
+@check(_OWN_LIST)
+def separate_threads(thread_class: Function, opening: str | None, answers: bool = False) -> None:
+    """Two objects are made from one list of this shape, or with None from no list.
+
+    With `answers`, `send` must also return the answer.
+    """
+    with requirement(_OWN_LIST if opening is None else _CARRIES_ON):
+        _separate_threads(thread_class, opening, answers)
+
+
+def _separate_threads(thread_class: Function, opening: str | None, answers: bool) -> None:
+    model = ScriptedModel("답", repeat=True)
+    client, original, shared = limited_client(model), make_history(opening or ""), make_history(opening or "")
+    arguments = [] if opening is None else [shared]
+    given = {"만든 방법": "Thread(client) 두 번" if opening is None else "같은 리스트로 Thread(client, history) 두 번"}
+    with stopping(given):
+        first, second = thread_class(client, *arguments), thread_class(client, *arguments)
+        returned = [first.send("첫째의 질문"), second.send("둘째의 질문"), first.send("첫째의 다음 질문")]
+    with requirement(_COPIES):
+        if shared != original:
+            fail(
+                "넘겨받은 리스트가 바뀌었습니다. 그대로 쓰지 말고 복사하세요.",
+                {**given, "넘긴 리스트": shared},
+                id="input-mutated",
+            )
+    sent = model.sent
+    if len(sent) != 3:
+        fail("send는 한 번에 한 턴을 돌려야 합니다.", given, id="turn-not-run-once")
+    if any(messages[: len(original)] != original for messages in sent):
+        fail("넘겨받은 이력에서 대화를 이어 가야 합니다.", {**given, "첫 요청": sent[0]}, id="given-history-ignored")
+    if shared == original:  # or they mix for that reason, which has been judged
+        _kept_apart(sent, len(original), given)
+    with requirement(_CARRIES_ON):
+        if answers and returned != ["답"] * 3:
+            fail("send는 답의 글을 돌려주어야 합니다.", {**given, "돌려준 값": returned[0]}, id="answer-not-returned")
+
+
+def _kept_apart(sent: list[Messages], inherited: int, given: Details) -> None:
+    if len(sent[1]) > inherited + 1:
+        fail(
+            "두 객체가 리스트 하나를 같이 씁니다. 객체마다 새로 만드세요.",
+            {**given, "둘째의 요청": sent[1]},
+            id="threads-mixed",
+        )
+    own_questions(sent[2][inherited:], ["첫째의 질문"], {**given, "첫째의 다음 요청": sent[2]})

@@ -1,0 +1,83 @@
+"""Checks of trying again when another server has saved first."""
+
+from contextlib import suppress
+
+from haru_lib.chapters.ch06_persistence.stage import apart_if
+from haru_lib.chat.describe import describe
+from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
+from haru_lib.checks.core import Function, check, fail, requirement
+from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
+from haru_lib.checks.runaway import Runaway, stopping
+
+
+@check("끼어든 턴을 읽고 다시 답합니다.")
+def retries(function: Function, shape: str, rivals: int, tries: int) -> None:
+    """Another server saves a turn while `think` runs, the first `rivals` times."""
+    with apart_if(rivals >= tries - 1, "꼭 tries번까지 시도하고, 끝내 안 되면 Conflict를 냅니다."):
+        _against_rivals(function, shape, rivals, tries)
+
+
+def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> None:
+    store, turns, asked = MemoryStore(), make_turns(shape), list[Messages]()
+    for after, turn in enumerate(turns):
+        store.append("탭1", "C007", turn, after=after)
+    given = {"저장돼 있던 턴": len(turns), "다른 서버가 끼어드는 횟수": rivals, "tries": tries}
+
+    def think(history: Messages, message: str) -> Messages:
+        if list(history) != join(turns):
+            raise Runaway(
+                "think에 낡은 이력을 주었습니다. 시도할 때마다 저장소에서 다시 꺼내세요.", id="stale-history-used"
+            )
+        question, answer = make_dialogue(message, f"{len(asked) + 1}번째 시도의 답")
+        asked.append([question, *make_turns("c")[0][1:-1], answer])
+        if len(asked) > tries:
+            raise Runaway("tries번보다 많이 시도했습니다. 첫 시도도 한 번으로 셉니다.", id="too-many-tries")
+        if len(asked) <= rivals:
+            turns.append(make_dialogue(f"끼어든 질문 {len(asked)}", "다른 서버의 답"))
+            store.append("탭1", "C007", turns[-1], after=len(turns) - 1)
+        return asked[-1]
+
+    answer, gave_up = None, False
+    with stopping(given):
+        try:
+            answer = function(store, "탭1", "C007", "내 질문", think, tries)
+        except Conflict:
+            gave_up = True
+    saved = store.load("탭1", "C007").turns
+    seen = {**given, "think를 부른 횟수": len(asked), "저장된 이력": join(saved)}
+    if any(turn in saved for turn in asked[:rivals]):
+        fail(
+            "끼어든 턴을 보지 못하고 만든 답을 저장했습니다. after만 고치지 말고 think부터 다시 하세요.",
+            seen,
+            id="stale-answer-saved",
+        )
+    if gave_up and len(asked) < tries:
+        fail("기회가 남았는데 포기했습니다. Conflict가 나면 tries번까지 시도하세요.", seen, id="gave-up-early")
+    if rivals >= tries and not gave_up:
+        fail("끝내 저장하지 못했으면 Conflict를 내서 알려야 합니다.", seen, id="giving-up-not-reported")
+    if rivals < tries and (len(asked) != rivals + 1 or saved != [*turns, asked[-1]]):
+        fail("턴을 한 번 저장하면 거기서 끝내야 합니다.", seen, id="turn-not-saved-once")
+    with requirement("저장한 턴의 답을 글로 돌려줍니다."):
+        if rivals < tries and answer != describe(asked[-1][-1]):
+            fail("저장한 턴의 답을 글로 돌려주세요.", {**seen, "돌려준 값": answer}, id="answer-not-returned")
+
+
+@check("Conflict가 아닌 오류는 그대로 내보냅니다.")
+def retries_only_conflicts(function: Function) -> None:
+    """The thread is another customer's from the start, which `load` finds, or becomes so, which `append` finds."""
+    store, advice = MemoryStore(), "NotOwner는 다시 해도 소용없습니다. Conflict만 잡으세요."
+    store.append("탭1", "C007", make_dialogue("질문", "답"), after=0)
+
+    def think(history: Messages, message: str) -> Messages:
+        if not store.load("탭2", "C007").total:
+            store.append("탭2", "C007", make_dialogue("질문", "답"), after=0)
+        return make_dialogue(message, "답")
+
+    for thread_id, tries, situation in [
+        ("탭2", 1, "C003에게 답하는 사이에 C007이 그 대화 스레드의 주인이 됐습니다"),
+        ("탭1", 2, "C003이 C007의 대화 스레드에 보냈습니다"),
+    ]:
+        with suppress(NotOwner):
+            with suppress(Conflict):
+                function(store, thread_id, "C003", "내 질문", think, tries)
+            fail(advice, {"상황": situation}, id="catches-too-much")

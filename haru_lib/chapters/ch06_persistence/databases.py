@@ -1,0 +1,113 @@
+"""Checks of SQL, on databases that stay in memory."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+
+from google.genai import types
+
+from haru_lib.chapters.ch06_persistence.stage import apart_if
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Function, check, fail, requirement, trying
+from haru_lib.checks.histories import Messages, make_dialogue, make_turns
+
+_MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
+
+
+@check("메시지마다 한 행씩 차례로 저장합니다.")
+def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> None:
+    history: Messages = []
+    with _database(_MESSAGES) as db:
+        for turn in [*make_turns(shape), make_dialogue(text, "답")]:
+            has_quote = "'" in thread_id + describe(turn[0])
+            given = {"thread_id": thread_id, "start": len(history), "turn": turn}
+            with apart_if(has_quote, "따옴표가 든 값도 그대로 저장합니다."):
+                with trying(given):
+                    try:
+                        function(db, thread_id, len(history), turn)
+                    except sqlite3.OperationalError as error:
+                        if not has_quote:
+                            raise
+                        fail(
+                            "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.",
+                            {**given, "오류": str(error)},
+                            id="sql-injection",
+                        )
+                with requirement("넣은 턴을 커밋합니다."):
+                    if db.in_transaction:
+                        fail("턴을 넣고 커밋하지 않았습니다. 지금 꺼지면 사라집니다.", given, id="not-committed")
+                history += turn
+                rows = db.execute("SELECT * FROM messages ORDER BY position").fetchall()
+                saved = [(name, position, types.Content.model_validate_json(body)) for name, position, body in rows]
+                if saved != [(thread_id, position, message) for position, message in enumerate(history)]:
+                    fail("메시지마다 한 행씩, start부터 차례로 그대로 넣어야 합니다.", given, id="wrong-rows-saved")
+
+
+@check("도중에 실패한 턴은 한 행도 남기지 않습니다.")
+def all_or_nothing(function: Function, shape: str) -> None:
+    """Another server has taken one of the turn's positions: each in its turn."""
+    [turn] = make_turns(shape)
+    for taken in range(len(turn)):
+        row, given = ("탭1", taken, "다른 서버의 메시지"), {"turn": turn, "이미 찬 position": taken}
+        with _database(_MESSAGES) as db:
+            with db:
+                db.execute("INSERT INTO messages VALUES (?, ?, ?)", row)
+            with trying(given), suppress(sqlite3.IntegrityError):
+                function(db, "탭1", 0, turn)
+                fail(
+                    "자리가 이미 찼으면 덮어쓰거나 숨기지 말고 IntegrityError를 그대로 내보내세요.",
+                    given,
+                    id="error-swallowed",
+                )
+            pending = db.execute("SELECT * FROM messages").fetchall()
+            db.rollback()
+            if db.execute("SELECT * FROM messages").fetchall() != [row]:
+                fail("반쪽 턴이 커밋됐습니다. 턴 전체를 한 트랜잭션에 넣으세요.", given, id="half-turn-committed")
+            if pending != [row]:
+                fail(
+                    "넣다 만 행을 취소하지 않았습니다. 다음 커밋 때 반쪽 턴이 함께 확정됩니다.",
+                    given,
+                    id="not-rolled-back",
+                )
+
+
+@check("오래 쉰 대화 스레드만 통째로 지웁니다.")
+def deletes_idle(function: Function, times: Mapping[str, Sequence[int]], cutoff: int) -> None:
+    """`times` holds when each turn of each thread was saved."""
+    with apart_if(any("'" in name for name in times), "이름에 따옴표가 든 대화 스레드도 다룹니다."):
+        _only_idle_deleted(function, times, cutoff)
+
+
+def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[int]], cutoff: int) -> None:
+    rows = [(name, number, at, "턴") for name, saved in times.items() for number, at in enumerate(saved, 1)]
+    given = {"턴마다의 saved_at": dict(times), "cutoff": cutoff}
+    with _database("CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)") as db:
+        with db:
+            db.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", rows)
+        with trying(given):
+            function(db, cutoff)
+        with requirement("지운 다음 커밋합니다."):
+            if db.in_transaction:
+                fail("지우고 커밋하지 않았습니다. 다시 켜면 되살아납니다.", given, id="not-committed")
+        left = db.execute("SELECT * FROM turns").fetchall()
+    for name, saved in times.items():
+        kept = [at for thread_id, _, at, _ in left if thread_id == name]
+        seen = {**given, f"{name}에 남은 턴": kept}
+        if 0 < len(kept) < len(saved):
+            fail("대화 스레드의 일부만 지웠습니다. 통째로 지우거나 통째로 남기세요.", seen, id="thread-partly-deleted")
+        if kept and max(saved) < cutoff:
+            fail("오래 쉰 대화 스레드가 남았습니다.", seen, id="idle-thread-kept")
+        with apart_if(max(saved) == cutoff, "마지막 턴이 딱 cutoff인 대화 스레드는 남깁니다."):
+            if not kept and max(saved) >= cutoff:
+                fail(
+                    "아직 쓰는 대화 스레드를 지웠습니다. 마지막 턴이 cutoff이거나 그 뒤이면 남깁니다.",
+                    seen,
+                    id="active-thread-deleted",
+                )
+
+
+@contextmanager
+def _database(table: str) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(table)
+        yield db

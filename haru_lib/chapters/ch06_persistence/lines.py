@@ -1,0 +1,44 @@
+"""Checks of a turn's way to a line of text and back."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
+from haru_lib.checks.core import Function, check, fail, requirement, trying
+from haru_lib.checks.histories import Messages, make_dialogue, make_turns
+
+
+@check("한 줄로 적은 턴이 그대로 되살아납니다.")
+def round_trip(to_line: Function, from_line: Function, shape: str, texts: Iterable[str] = ()) -> None:
+    for turn in [*make_turns(shape), *(make_dialogue(text, "답") for text in texts)]:
+        with apart_if(len(turn) > 2, "도구 호출과 서명이 든 턴도 그대로 되살립니다."):
+            _there_and_back(to_line, from_line, turn)
+
+
+def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> None:
+    given = {"turn": turn}
+    with trying(given):
+        line = to_line([message.model_copy(deep=True) for message in turn])
+    seen = {**given, "to_line의 결과": repr(line)}
+    if not isinstance(line, str) or not line.endswith("\n") or line.count("\n") != 1:
+        fail("to_line은 줄바꿈이 맨 끝에 하나만 있는 문자열을 돌려줘야 합니다.", seen, id="not-one-line-per-turn")
+    with requirement("한글은 한글 그대로 적습니다."):
+        if "답" not in line:
+            fail("한글은 한글 그대로 적으세요. json.dumps의 ensure_ascii를 보세요.", seen, id="hangul-escaped")
+    same_turn(turn_in(line, seen), turn, seen)
+    with trying(seen):
+        loaded = from_line(line)
+    if loaded != turn:
+        fail(
+            "from_line은 원래와 같은 메시지(types.Content)의 리스트를 돌려줘야 합니다.",
+            {**seen, "실제": loaded},
+            id="messages-not-restored",
+        )
+
+
+@check("모르는 형식은 읽지 않습니다.")
+def refuses_version(from_line: Function, version: int) -> None:
+    line = line_of(make_dialogue("질문", "답"), version).decode("utf-8")
+    with suppress(ValueError):
+        from_line(line)
+        fail("version이 1이 아닌 줄에는 ValueError를 내세요.", {"line": line.strip()}, id="version-not-checked")

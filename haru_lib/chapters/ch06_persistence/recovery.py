@@ -1,0 +1,83 @@
+"""Checks of mending a file after a crash."""
+
+import re
+
+from haru_lib.chapters.ch06_persistence.encodings import default_encoding
+from haru_lib.chapters.ch06_persistence.stage import ANY_COMPUTER, apart_if, bytes_of, elsewhere, line_of, scratch_file
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.histories import make_turns
+
+
+@check("쓰다 만 줄만 잘라 냅니다.")
+def recovers(function: Function, shape: str, newline: bytes = b"\n") -> None:
+    """Cuts the last line before it starts, in ASCII, inside a Hangul letter, just short of its end, and not at all."""
+    lines = [line_of(turn).replace(b"\n", newline) for turn in make_turns(shape)]
+    hangul = lines[-1].index("질".encode())
+    for size in (len(lines[-1]), 0, 1, hangul, hangul + 1, len(lines[-1]) - 1):
+        whole, torn = (lines, b"") if size == len(lines[-1]) else (lines[:-1], lines[-1][:size])
+        with apart_if(not whole or size == hangul + 1, "온전한 줄이 없거나 글자 한가운데가 끊긴 파일도 다룹니다."):
+            _cuts_off(function, whole, torn)
+    with requirement(ANY_COMPUTER), scratch_file() as path:
+        path.write_bytes(b"".join(lines) + b"{")
+        elsewhere(function, path)
+
+
+def _cuts_off(function: Function, whole: list[bytes], torn: bytes) -> None:
+    given = {"온전한 줄": f"{len(whole)}개", "그 뒤에 남은 조각의 끝": torn[-24:]}
+    with scratch_file() as path:
+        path.write_bytes(b"".join(whole) + torn)
+        with trying(given), default_encoding("utf-8", function):
+            try:
+                count = function(path)
+            except UnicodeDecodeError:
+                fail(
+                    "글자 한가운데가 끊긴 파일은 글로 읽을 수 없습니다. 바이트로 다루세요.",
+                    given,
+                    id="torn-file-read-as-text",
+                )
+        after = bytes_of(path)
+    if not after.startswith(b"".join(whole)):
+        fail("온전한 줄이 지워지거나 바뀌었습니다. 마지막 줄바꿈까지는 그대로 두세요.", given, id="whole-line-lost")
+    if after != b"".join(whole):
+        fail("쓰다 만 조각이 파일에 남았습니다. 다음 턴이 그 뒤에 들러붙습니다.", given, id="torn-line-kept")
+    with requirement("남은 줄의 수를 돌려줍니다."):
+        if count != len(whole):
+            fail("남은 온전한 줄의 수를 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-return-value")
+
+
+@check("다 쓴 줄이 깨졌으면 ValueError로 알립니다.")
+def reports_damage(function: Function, shape: str, broken: int) -> None:
+    """Line number `broken` is not JSON, in a file with a torn tail and in one without."""
+    lines = [line_of(turn) for turn in make_turns(shape)]
+    lines[broken - 1] = b'{"version": oops\n'
+    for torn in (b'{"vers', b""):
+        given = {"파일": f"{len(lines)}줄과 쓰다 만 조각" if torn else f"{len(lines)}줄", "깨진 줄": f"{broken}번째"}
+        _refuses_file(function, b"".join(lines) + torn, broken, given)
+
+
+def _refuses_file(function: Function, data: bytes, broken: int, given: Details) -> None:
+    with scratch_file() as path, default_encoding("utf-8", function):
+        path.write_bytes(data)
+        try:
+            function(path)
+        except ValueError as error:
+            with requirement("오류에 몇 번째 줄인지 적습니다."):
+                if not re.search(rf"(?<!\d){broken}번째", str(error)):
+                    fail(
+                        "오류에 몇 번째 줄인지 적으세요. 첫 줄이 '1번째'입니다.",
+                        {**given, "오류": str(error)},
+                        id="line-number-wrong",
+                    )
+        else:
+            fail(
+                "줄바꿈까지 쓴 줄은 고객이 답을 받은 턴입니다. 깨졌으면 ValueError로 알리세요.",
+                given,
+                id="damage-not-reported",
+            )
+        with requirement("오류를 낼 때는 파일을 바꾸지 않습니다."):
+            if bytes_of(path) != data:
+                fail(
+                    "오류를 낼 때는 파일을 바꾸지 않습니다. 모두 살펴본 다음에 자르세요.",
+                    given,
+                    id="file-changed-on-error",
+                )

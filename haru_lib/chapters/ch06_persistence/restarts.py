@@ -1,0 +1,135 @@
+"""Checks that a file alone carries a conversation on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from google.genai import errors
+
+from haru_lib.chapters.ch06_persistence.encodings import default_encoding
+from haru_lib.chapters.ch06_persistence.stage import (
+    ANY_COMPUTER,
+    NO_ENCODING,
+    apart_if,
+    bytes_of,
+    elsewhere,
+    line_of,
+    same_turn,
+    scratch_file,
+    turn_in,
+)
+from haru_lib.chat import drop_signatures
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.checks.histories import Messages, join, make_turns
+from haru_lib.checks.recorded import same_requests, session_requests
+from haru_lib.model import Call, Fault, ScriptedModel, capture
+
+_SIGNATURES = "서명은 파일에 그대로 두고, 요청에서는 턴을 잘랐을 때만 뗍니다."
+
+
+@check("파일만으로 대화를 이어 갑니다.")
+def carries_on(function: Function, shape: str, max_turns: int) -> None:
+    """The file starts with the turns of `shape`. The model then answers, fails in mid-turn, and answers again."""
+    turns = make_turns(shape)
+    with apart_if(not turns, "파일이 없으면 빈 이력으로 시작합니다."), scratch_file() as path:
+        if turns:
+            path.write_bytes(b"".join(map(line_of, turns)))
+        with default_encoding("utf-8", function):
+            turns.append(_answers(function, path, turns, max_turns))
+            with requirement("모델의 오류는 그대로 내보내고, 파일에는 적지 않습니다."):
+                _fails_cleanly(function, path, turns, max_turns)
+            turns.append(_answers(function, path, turns, max_turns))
+        with requirement(ANY_COMPUTER):
+            model = ScriptedModel("새 답")
+            elsewhere(function, model.client, path, "질문", max_turns)
+            if [describe(message) for message in model.sent[0][-2:]] != ["새 답", "질문"]:  # errors="ignore"
+                fail(NO_ENCODING.advice, id=NO_ENCODING.id)
+
+
+def _answers(function: Function, path: Path, turns: list[Messages], max_turns: int) -> Messages:
+    """The turn that it added to the file."""
+    before, model = bytes_of(path), ScriptedModel(Call("get_membership"), "새 답")
+    given = {"파일에 있던 이력": join(turns), "max_turns": max_turns}
+    with trying(given):
+        answer = function(model.client, path, f"질문 {len(turns) + 1}", max_turns)
+    if len(model.requests) != 2:
+        fail("받은 client로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
+    first, second = model.sent
+    _recent_turns(first[:-1], turns, max_turns, given)
+    turn = _added_turn(path, before, given)
+    same_turn(turn[:-1], second[-3:], given, signatures=requirement(_SIGNATURES))
+    is_saved = describe(turn[-1]) == "새 답"
+    with apart_if(is_saved, "답의 글을 돌려줍니다."):
+        if answer != "새 답" or not is_saved:
+            fail(
+                "모델의 답까지 저장하고, 그 답의 글을 돌려주세요.",
+                {**given, "돌려준 값": answer},
+                id="answer-not-returned",
+            )
+    return turn
+
+
+def _fails_cleanly(function: Function, path: Path, turns: list[Messages], max_turns: int) -> None:
+    before, model = bytes_of(path), ScriptedModel(Call("get_membership"), Fault(503))
+    given = {"파일에 있던 이력": join(turns), "max_turns": max_turns}
+    try:
+        with trying(given), suppress(errors.ServerError):
+            function(model.client, path, f"질문 {len(turns) + 1}", max_turns)
+            fail("모델의 오류는 삼키지 말고 그대로 내보내세요.", given, id="error-swallowed")
+        if bytes_of(path) != before:
+            fail("모델이 실패했는데 파일이 바뀌었습니다. 턴이 끝난 다음에 저장하세요.", given, id="failed-turn-kept")
+    finally:
+        path.write_bytes(before)  # so that the next turn is judged on its own
+
+
+def _recent_turns(sent: Messages, turns: list[Messages], max_turns: int, given: Details) -> None:
+    recent = join(turns[-max_turns:])
+    seen = {**given, "기대한 이력": recent, "요청에 실린 이력": sent}
+    if len(sent) > len(recent):
+        fail(
+            "요청에 앞선 턴이 너무 많이 실렸습니다. 파일의 최근 max_turns턴만 보내세요.", seen, id="too-many-turns-kept"
+        )
+    unsigned = drop_signatures(recent)
+    if sent not in (recent, unsigned) and drop_signatures(sent) != unsigned:
+        fail(
+            "파일에 있던 턴이 요청에서 빠졌습니다. 이력은 부를 때마다 파일에서 읽으세요.",
+            seen,
+            id="earlier-turns-not-sent",
+        )
+    advice = "서명은 턴을 실제로 잘랐을 때만 뗍니다. trim_for_sending이 그렇게 합니다."
+    with requirement(_SIGNATURES):
+        if len(turns) > max_turns and sent != unsigned:
+            fail(advice, seen, id="signature-kept-after-cut")
+        if len(turns) <= max_turns and sent != recent:
+            fail(advice, seen, id="signature-dropped-without-cut")
+
+
+def _added_turn(path: Path, before: bytes, given: Details) -> Messages:
+    now = bytes_of(path)
+    if not now.startswith(before):
+        fail('파일에 있던 줄이 바뀌었습니다. "a"로 열어 끝에 덧붙이기만 하세요.', given, id="file-rewritten")
+    added = now[len(before) :]
+    if added.count(b"\n") != 1 or not added.endswith(b"\n"):
+        fail(
+            "턴마다 줄바꿈으로 끝나는 한 줄을 덧붙여야 합니다.",
+            {**given, "늘어난 줄바꿈": added.count(b"\n")},
+            id="not-one-line-per-turn",
+        )
+    try:
+        return turn_in(added.decode("utf-8"), given)
+    except UnicodeDecodeError:
+        fail('파일이 UTF-8이 아닙니다. open에 encoding="utf-8"을 주세요.', given, id="wrong-encoding")
+
+
+@check("녹음된 대화를 파일만으로 재현했습니다.")
+def recorded_restart(function: Function, questions: Sequence[str], max_turns: int) -> None:
+    """The file gets a new name for each turn, so nothing but its contents can carry the history."""
+    client = replay_client("ps06_persistence")
+    expected = session_requests(client, questions, max_turns)
+    with scratch_file() as path, capture() as sent, default_encoding("utf-8", function):
+        for number, question in enumerate(questions):
+            if path.exists():
+                path = path.rename(path.with_stem(f"재시작{number}"))
+            function(client, path, question, max_turns)
+    same_requests(sent, expected)

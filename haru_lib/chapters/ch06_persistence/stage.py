@@ -1,0 +1,80 @@
+"""What the checks of chapter 6 share: scratch files, and the lines in them."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from google.genai import types
+
+from haru_lib.chapters.ch06_persistence.encodings import default_encoding
+from haru_lib.chat import drop_signatures, split_turns
+from haru_lib.checks.core import Details, Function, Mistake, fail, requirement
+from haru_lib.checks.histories import Messages
+
+ANY_COMPUTER = "기본 인코딩이 UTF-8이 아닌 컴퓨터에서도 파일을 바르게 읽고 씁니다."
+NO_ENCODING = Mistake(
+    "encoding-not-named",
+    '기본 인코딩이 다른 컴퓨터(한국어 Windows)에서는 한글이 깨집니다. 글로 읽고 쓸 때마다 encoding="utf-8"을 주세요.',
+)
+
+
+def elsewhere(function: Function, *args: object) -> None:
+    """ASCII is all that the default encodings share, and unlike CP949 it never takes UTF-8 for other letters."""
+    try:
+        with default_encoding("ascii", function):
+            function(*args)
+    except ValueError as error:  # a UnicodeError, or the answer's own report of one
+        fail(NO_ENCODING.advice, {"오류": type(error).__name__}, id=NO_ENCODING.id)
+
+
+def apart_if(is_special: bool, name: str) -> AbstractContextManager[None]:
+    """A special input has a share of its own. An ordinary one counts towards the requirement around it."""
+    return requirement(name) if is_special else nullcontext()
+
+
+def line_of(turn: Messages, version: int = 1) -> bytes:
+    messages = [message.model_dump(mode="json", exclude_none=True) for message in turn]
+    return json.dumps({"version": version, "messages": messages}, ensure_ascii=False).encode("utf-8") + b"\n"
+
+
+def turn_in(line: str, seen: Details) -> Messages:
+    try:
+        record = json.loads(line)
+        if record["version"] == 1:
+            return [types.Content.model_validate(item) for item in record["messages"]]
+    except (ValueError, KeyError, TypeError) as error:
+        if "thought_signature" in str(error):
+            fail(
+                '서명이 되살릴 수 없는 글로 적혔습니다. model_dump에 mode="json"을 주세요.',
+                seen,
+                id="signature-not-encoded",
+            )
+    fail('한 줄은 {"version": 1, "messages": [메시지, ...]} 모양의 JSON이어야 합니다.', seen, id="wrong-line-format")
+
+
+def same_turn(
+    saved: Messages, turn: Messages, given: Details, signatures: AbstractContextManager[None] | None = None
+) -> None:
+    if len(split_turns(saved)) > 1:
+        fail("한 줄에는 이번 턴의 메시지만 적으세요.", {**given, "적은 메시지": saved}, id="history-duplicated")
+    if saved != turn and drop_signatures(saved) != drop_signatures(turn):
+        fail(
+            "턴의 메시지를 도구 호출과 도구 결과까지 모두 그대로 적어야 합니다.",
+            {**given, "적은 메시지": saved},
+            id="tool-messages-lost",
+        )
+    with signatures or nullcontext():
+        if saved != turn:
+            fail("서명이 빠지거나 바뀌었습니다. 저장할 때는 서명을 그대로 둡니다.", given, id="signature-lost")
+
+
+def bytes_of(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+@contextmanager
+def scratch_file() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a file that is left open
+        yield Path(folder, "탭1.jsonl")
