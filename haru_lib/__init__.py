@@ -37,9 +37,12 @@ def progress(*, fresh: bool = False) -> None:
 
     fresh=True이면 저장된 노트북을 새 커널에서 처음부터 실행해 봅니다. 제출하기 전에 쓰세요.
     """
-    from haru_lib.views.progress import show_progress  # it loads IPython and the widgets
+    from haru_lib.base.settings import is_grading
 
-    show_progress(fresh=fresh)
+    if not is_grading():
+        from haru_lib.views.progress import show_progress  # it loads IPython and the widgets
+
+        show_progress(fresh=fresh)
 
 
 def __getattr__(name: str) -> Any:

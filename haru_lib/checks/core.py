@@ -16,6 +16,7 @@ from haru_lib.base.settings import is_grading
 from haru_lib.base.tally import current_tally
 from haru_lib.chat import ChatSession
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
+from haru_lib.checks.declarations import declaring_once
 from haru_lib.checks.runs import watch_cells
 from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
@@ -119,7 +120,7 @@ def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
     def decorate(function: Callable[P, None]) -> Callable[P, None]:
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> None:
-            with requirement(passed):
+            with requirement(passed), declaring_once():
                 named = {name: vetted(value) for name, value in kwargs.items()}
                 cast(Callable[..., None], function)(*map(vetted, args), **named)
                 print(f"✅ {passed}")
@@ -179,7 +180,8 @@ def replay_backend(cassette: str) -> Backend:
 
 def warm_up() -> None:
     """The SDK builds its schemas on first use, and the shop reads its files then. Grading has it done once for all."""
-    ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
+    with declaring_once():
+        ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
 
 
 def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:

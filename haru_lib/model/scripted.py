@@ -3,8 +3,10 @@
 import itertools
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from google import genai
 from google.genai import types
 
 from haru_lib.model.client import client_for
@@ -59,10 +61,13 @@ class ScriptedModel:
 
     def __init__(self, *steps: Step, repeat: bool = False, limit: int = 100, strict: bool = True) -> None:
         self.requests: list[Request] = []
-        self.client = client_for(self)
         self._steps = itertools.islice(itertools.cycle(steps), limit) if repeat else iter(steps)
         self._strict = strict
         self._lock = threading.Lock()
+
+    @cached_property
+    def client(self) -> genai.Client:
+        return client_for(self)
 
     @property
     def sent(self) -> list[list[types.Content]]:

@@ -1,10 +1,11 @@
 """The tools. Their docstrings are Korean because the model reads them as each tool's manual."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from haru_lib.shop.data import TODAY, Shop, load_shop
 from haru_lib.shop.search import best_matches
@@ -90,10 +91,9 @@ class CustomerSession:
             query: 상품 이름이나 그 일부. 예: '텀블러'
         """
         products = self.shop.products
-        found = products[products["name"].isin(best_matches(str(query), products["name"]))]
-        if found.empty:
-            found = products[products["category"] == str(query).strip()]
-        result: Result = {"products": [self._product(row) for row in _records(found.head(MAX_PRODUCTS))]}
+        found = _records(products, products["name"].isin(best_matches(str(query), products["name"])))
+        found = found or _rows(products, "category", str(query).strip())
+        result: Result = {"products": [self._product(row) for row in found[:MAX_PRODUCTS]]}
         if len(found) > MAX_PRODUCTS:
             result["more"] = len(found) - MAX_PRODUCTS
         return result
@@ -111,13 +111,13 @@ class CustomerSession:
         }
 
 
-def _records(table: pd.DataFrame) -> list[Result]:
-    """Rows as dicts of plain Python values, which JSON can carry."""
-    return [dict(zip(table.columns, row, strict=True)) for row in table.to_numpy(dtype=object).tolist()]
+def _records(table: pd.DataFrame, is_wanted: ArrayLike) -> list[Result]:
+    """Rows as dicts of plain Python values, which JSON can carry. A few rows are quicker to take one by one."""
+    return [cast(Result, table.iloc[position].to_dict()) for position in np.flatnonzero(is_wanted)]
 
 
 def _rows(table: pd.DataFrame, column: str, value: str) -> list[Result]:
-    return _records(table.take(np.flatnonzero(np.asarray(table[column]) == value)))
+    return _records(table, np.asarray(table[column]) == value)
 
 
 def _find_order(orders: pd.DataFrame, order_id: str) -> Result | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 
 _YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})(?: .*)?")
 _TIME = re.compile(r"[ T]+(?:오전|오후)? ?\d\d?:\d\d.*")
@@ -35,6 +36,7 @@ def number(value: str) -> int:
     return int(re.sub(r"\D", "", match[1]))
 
 
+@lru_cache(maxsize=4096)  # thousands of orders fall on a few hundred days
 def day(value: str) -> str:
     """An ISO date. A numeric one that ends in its year must have been through `put_year_first`."""
     if re.fullmatch(r"[3-6]\d{4}", value):  # a cell that Excel no longer formats as a date

@@ -1,6 +1,7 @@
 """The grader's end of one kernel. It trusts the kernel with nothing: not to answer, nor to answer briefly."""
 
 import contextlib
+import json
 import os
 import signal
 import sys
@@ -107,11 +108,11 @@ class Kernel:
         frames = channel.recv_multipart(copy=False)
         if channel is self._iopub and sum(map(len, frames)) > 20 * self._setup.output_chars + 10_000:
             return "oversized", {}
-        try:
-            message = self._session.deserialize(self._session.feed_identities([f.bytes for f in frames])[1])
-            if message["parent_header"].get("msg_id") == request_id:
-                return message["msg_type"], dict(message["content"])
-        except (ValueError, TypeError, KeyError, AttributeError):
+        try:  # not with the slow Session.deserialize: dates are of no use, and a student can forge the signature
+            _, header, parent, _, content = self._session.feed_identities([frame.bytes for frame in frames])[1][:5]
+            if json.loads(parent).get("msg_id") == request_id:
+                return json.loads(header)["msg_type"], dict(json.loads(content))
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             pass  # not a message of the protocol
         return "", {}
 

@@ -1,10 +1,12 @@
 """The kernel that runs students' code: ipykernel with capped output, limits and a guard."""
 
+import gc
 import os
 import sys
 from typing import Any
 
 sys.modules.setdefault("debugpy", None)  # type: ignore[arg-type]  # slow to load, and nobody can attach
+gc.set_threshold(20_000)  # a kernel is short-lived, and most of what it makes is modules, which stay
 
 import zmq  # noqa: E402
 from ipykernel.iostream import OutStream  # noqa: E402

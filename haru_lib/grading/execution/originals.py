@@ -7,10 +7,12 @@ import operator
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 _ABSENT = object()
+_CODE = operator.attrgetter("__code__")
 _COMPARISONS = ("__eq__", "__ne__")
 # Not ours, but a verdict rests on them. Of the classes, only how they compare is watched.
 _RELIED_ON = ("builtins", "copy", "json", "math", "re")
@@ -47,6 +49,15 @@ class _Owner:
         self._functions = [it for value in self._attributes.values() for it in _functions_in(value)]
         self._codes = [function.__code__ for function in self._functions]
 
+    def is_untouched(self) -> bool:
+        """Asked of hundreds of owners after every test, so it runs no loop in Python."""
+        now = vars(self._owner)
+        return (
+            len(now) == len(self._attributes)
+            and all(map(operator.is_, now.values(), self._attributes.values()))
+            and all(map(operator.is_, map(_CODE, self._functions), self._codes))
+        )
+
     def changes(self) -> Iterator[Change]:
         for change in self._differences():
             is_reloaded = vars(self._owner).get("__spec__") is not self._attributes.get("__spec__")
@@ -54,11 +65,10 @@ class _Owner:
 
     def _differences(self) -> Iterator[Change]:
         now = vars(self._owner)
-        if len(now) != len(self._attributes) or not all(map(operator.is_, now.values(), self._attributes.values())):
-            for name in now.keys() | self._attributes.keys():
-                original, theirs = self._attributes.get(name, _ABSENT), now.get(name, _ABSENT)
-                if theirs is not original and _is_fixed(name, original):
-                    yield Change(f"{self._label}.{name}", self._owner, name, original, theirs)
+        for name in now.keys() | self._attributes.keys():
+            original, theirs = self._attributes.get(name, _ABSENT), now.get(name, _ABSENT)
+            if theirs is not original and _is_fixed(name, original):
+                yield Change(f"{self._label}.{name}", self._owner, name, original, theirs)
         for function, code in zip(self._functions, self._codes, strict=True):
             if function.__code__ is not code:
                 yield Change(f"{self._label}.{function.__name__}", function, "__code__", code, function.__code__)
@@ -83,7 +93,7 @@ class Originals:
         """Take things as they stand, with the functions and classes that our cells have `given` so far."""
         self._modules.pop("__main__", None)
         for name, owners in list(self._modules.items()):
-            if any(any(owner.changes()) for owner in owners):
+            if _changes_of(owners):
                 del self._modules[name]
         for name, module in list(sys.modules.items()):
             if name not in self._modules and (name in self.helpers or _is_watched(name)):
@@ -94,7 +104,7 @@ class Originals:
         self._transformers = [(owner, name, list(getattr(owner, name))) for owner, name in places]
 
     def changes(self, free: Collection[str]) -> list[Change]:
-        found = [change for owners in self._modules.values() for owner in owners for change in owner.changes()]
+        found = [change for owners in self._modules.values() for change in _changes_of(owners)]
         allowed = {*free, *_KERNELS_OWN}
         return [change for change in [*found, *self._changes_to_ipython()] if change.label not in allowed]
 
@@ -119,6 +129,10 @@ class Originals:
         for name in list(vars(shell)):
             if name.startswith(("run_", "transform_")) and inspect.isfunction(getattr(type(shell), name, None)):
                 yield Change(f"IPython's {name}", shell, name, _ABSENT, vars(shell)[name])
+
+
+def _changes_of(owners: list[_Owner]) -> list[Change]:
+    return [change for owner in filterfalse(_Owner.is_untouched, owners) for change in owner.changes()]
 
 
 def _is_watched(module: str) -> bool:

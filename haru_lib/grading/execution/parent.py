@@ -36,7 +36,6 @@ def main() -> None:
         with contextlib.suppress(Exception):  # the notebook's own cell will report it
             exec(statement, {})
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every inherited page
-    gc.set_threshold(20_000)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         message, descriptors, _, _ = socket.recv_fds(requests, 65536, 3)

@@ -16,11 +16,11 @@ import numpy as np
 from google import genai
 from google.genai import types
 
-from haru_lib.chapters.ch10_capstone.scoring.declarations import declaring_once
 from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
 from haru_lib.chat.loop import Turn
 from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.checks.core import CheckFailed, NotAttempted, fail
+from haru_lib.checks.declarations import declaring_once
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.model import Empty, Fault, Origin, client_for
 from haru_lib.model.replies import count_reply

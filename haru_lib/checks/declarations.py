@@ -1,4 +1,4 @@
-"""The SDK works out each tool's declaration again for every request, which is a quarter of a scenario's time."""
+"""The SDK works out each tool's declaration again for every request, which is up to a quarter of a check's time."""
 
 import inspect
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from google.genai import types
 
-_PLAIN = (str, int, float, bool)
+_PLAIN = (str, int, float, bool, dict, dict[str, Any], inspect.Signature.empty)
 
 _declare = types.FunctionDeclaration.from_callable
 _known: dict[str, types.FunctionDeclaration] = {}
@@ -23,8 +23,8 @@ def declaring_once() -> Iterator[None]:
 
 def _remembered(*, client: Any, callable: Any, **options: Any) -> types.FunctionDeclaration:
     signature = inspect.signature(callable)
-    # A class of the student's may have been rewritten under the same name.
-    if any(parameter.annotation not in _PLAIN for parameter in signature.parameters.values()):
+    annotations = [signature.return_annotation, *(it.annotation for it in signature.parameters.values())]
+    if any(annotation not in _PLAIN for annotation in annotations):  # a class can be rewritten under the same name
         return _declare(client=client, callable=callable, **options)
     key = repr((callable.__name__, callable.__doc__, signature, options))
     if key not in _known:
