@@ -201,14 +201,16 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
 
 
 @check(_NO_REPEATS)
-def carries_on(function: Function, calls: Sequence[Call]) -> None:
-    """The model sends `calls` one a reply, none the same as the one before, and then answers."""
-    model, given = ScriptedModel(*calls, "답"), {"응답마다의 호출": [f"{call.name} {call.args}" for call in calls]}
+def carries_on(function: Function, calls: Sequence[Call | list[Call]]) -> None:
+    """The model sends `calls` one a reply, or a list of them at once. No reply is the same as the one before."""
+    replies = [reply if isinstance(reply, list) else [reply] for reply in calls]
+    model = ScriptedModel(*([*reply] for reply in replies), "답")
+    given = {"응답마다의 호출": [" + ".join(f"{call.name} {call.args}" for call in reply) for reply in replies]}
     with stopping(given):
         answer = function(limited_client(model), "질문", Stage([]).tools, len(calls) + 5)
     if answer != "답":
         fail(
-            "되풀이가 아닌데 포기했습니다. 바로 앞 응답의 호출과 이름도 인자도 같을 때만 포기하세요.",
+            "되풀이가 아닌데 포기했습니다. 호출이 모두 바로 앞 응답과 이름도 인자도 같을 때만 포기하세요.",
             {**given, "돌려준 값": answer},
             id="gave-up-early",
         )

@@ -1,20 +1,22 @@
 """Checks of what a failed turn leaves behind."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 
 from google.genai import errors
 
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP
-from haru_lib.chat import SYSTEM, EmptyReply
+from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Details, Function, check, fail, requirement
-from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import Step
 
-_NO_TRACE = "실패한 턴은 흔적을 남기지 않습니다."
-_STOP_BUTTON = "정지 버튼에 끊긴 턴도 남기지 않습니다."
+_NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
+_STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
+_ONLY_FAILURES = "성공한 턴은 unfinished에 넣지 않습니다."
 _REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
 
 
@@ -33,29 +35,82 @@ class _StopButton(KeyboardInterrupt):
     """A pretended interrupt, which the check can tell from a real one."""
 
 
+class _Log:
+    """The student's list `unfinished`, which starts with a question from an earlier failure."""
+
+    def __init__(self, is_given: bool) -> None:
+        self._messages = make_dialogue("어제 실패한 질문")
+        self._before = list(self._messages)
+        self.arguments = [self._messages] if is_given else []
+
+    def lacks_the_turn(self) -> bool:
+        return bool(self.arguments) and len(self._messages) <= len(self._before)
+
+    def holds(self, requests: list[Messages], given: Details, ends_in_a_call: bool = False) -> None:
+        """The failed turn as far as it got. The results of a call that no request followed may be there or not."""
+        if not self.arguments:
+            return
+        if not requests:
+            fail("받은 client로 요청을 보내세요.", given, id="client-not-used")
+        expected, added = split_turns(requests[-1])[-1], self._messages[len(self._before) :]
+        seen = {**given, "실패한 뒤의 unfinished": self._messages}
+        if self.lacks_the_turn():
+            fail(
+                "실패한 턴의 메시지를 받은 unfinished에 이으세요. 들어 있던 것은 그대로 둡니다.",
+                seen,
+                id="failed-turn-not-logged",
+            )
+        rest = [kind_of(message) for message in added[len(expected) :]]
+        endings = [["call"], ["call", "result"]] if ends_in_a_call else [[]]
+        if self._messages[: len(self._before + expected)] != self._before + expected or rest not in endings:
+            fail(
+                "unfinished의 끝에는 이번 턴의 메시지만, 고객의 말부터 실패하기 전까지 모두 이으세요.",
+                seen,
+                id="failed-turn-logged-wrongly",
+            )
+        self._before = list(self._messages)
+
+    def is_unchanged(self, given: Details) -> None:
+        with requirement(_ONLY_FAILURES) if self.arguments else nullcontext():
+            if self._messages != self._before:
+                fail(
+                    "성공한 턴은 unfinished를 바꾸지 않습니다. finally는 성공했을 때도 실행됩니다.",
+                    {**given, "성공한 뒤의 unfinished": self._messages},
+                    id="finished-turn-logged",
+                )
+
+
 @check(_NO_TRACE)
-def send_turn(function: Function, shape: str, failures: Iterable[str]) -> None:
+def send_turn(function: Function, shape: str, failures: Iterable[str], *, logged: bool = False) -> None:
+    """With `logged`, the function is also given a list for the messages of a turn that fails."""
     for failure in failures:
         with requirement(_STOP_BUTTON if failure == "정지 버튼" else _NO_TRACE):
-            _fails_then_succeeds(function, shape, failure)
+            _fails_then_succeeds(function, shape, failure, _Log(logged))
 
 
-def _fails_then_succeeds(function: Function, shape: str, failure: str) -> None:
+def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log) -> None:
     steps, expected = _FAILURES[failure]
     model = ScriptedModel(*steps(), LOOK_UP, "새 답")
     client, history, before = limited_client(model), make_history(shape), make_history(shape)
     given = {"실패": failure, "처음 이력": before}
     with requirement(_REPORTS), stopping(given):
         try:
-            function(client, history, "새 질문")
+            function(client, history, "새 질문", *log.arguments)
         except expected as error:
             if type(error) is KeyboardInterrupt:
                 raise
         else:
             fail("오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
     _left_no_trace(history, before, failure, {**given, "실패한 뒤의 이력": history})
+    if failure == "정지 버튼" and log.lacks_the_turn():
+        fail(
+            "정지 버튼에 끊긴 턴이 unfinished에 없습니다. KeyboardInterrupt는 except Exception에 잡히지 않습니다.",
+            given,
+            id="interrupt-not-handled",
+        )
+    log.holds(model.sent, given)
     with stopping(given):
-        answer = function(client, history, "새 질문")
+        answer = function(client, history, "새 질문", *log.arguments)
     _turn_saved(history, before, {**given, "다시 보낸 뒤의 이력": history})
     if (last := model.requests[-1].messages) != history[:-1]:
         fail(
@@ -63,6 +118,7 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str) -> None:
             {**given, "마지막 요청": last},
             id="request-incomplete",
         )
+    log.is_unchanged(given)
     with requirement(_REPORTS):
         if answer != "새 답":
             fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer}, id="answer-not-returned")
@@ -88,19 +144,19 @@ def _turn_saved(history: Messages, before: Messages, seen: Details) -> None:
         fail("받은 text와 모델의 답을 그대로 이력에 남기세요.", seen, id="turn-not-saved")
 
 
-@check("도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 남기지 않습니다.")
-def loop_intact(function: Function, max_steps: int) -> None:
+@check("도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 실패한 턴으로 다룹니다.")
+def loop_intact(function: Function, max_steps: int, *, logged: bool = False) -> None:
     """What the code to repair already did: its config, parallel calls, and an error after `max_steps` requests."""
     model = ScriptedModel([LOOK_UP, Call("get_my_orders")], "답")
     with stopping({"모델의 응답": "도구 호출 두 개"}):
-        function(limited_client(model), [], "새 질문")
+        function(limited_client(model), [], "새 질문", *_Log(logged).arguments)
     if any(request.system != SYSTEM or not request.declarations for request in model.requests):
         fail("요청마다 시스템 지시와 도구 선언이 든 config를 함께 보내세요.", id="config-not-sent")
     model, history, has_raised = ScriptedModel(LOOK_UP, repeat=True), make_history("t"), False
-    given = {"모델의 응답": "끝없는 도구 호출"}
+    given, log = {"모델의 응답": "끝없는 도구 호출"}, _Log(logged)
     with stopping(given):
         try:
-            function(limited_client(model), history, "새 질문")
+            function(limited_client(model), history, "새 질문", *log.arguments)
         except RuntimeError:
             has_raised = True
     advice = f"요청을 {max_steps}번 보내고도 답이 없으면 RuntimeError를 내야 합니다."
@@ -111,6 +167,7 @@ def loop_intact(function: Function, max_steps: int) -> None:
         fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="requests-miscounted")
     if history != make_history("t"):
         fail("한도에 닿은 턴이 이력에 남았습니다. 이것도 실패입니다.", {"남은 이력": history}, id="failed-turn-kept")
+    log.holds(model.sent, given, ends_in_a_call=True)
 
 
 def _left_no_trace(history: Messages, before: Messages, failure: str, seen: Details) -> None:

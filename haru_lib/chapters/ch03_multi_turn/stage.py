@@ -11,8 +11,12 @@ from haru_lib.model import Call
 LOOK_UP = Call("get_membership")
 
 
+def earlier_questions(sent: Messages) -> list[str]:
+    return [describe(message) for message in sent[:-1] if is_turn_start(message)]
+
+
 def own_questions(sent: Messages, expected: Sequence[str], seen: Details) -> None:
-    earlier = [describe(message) for message in sent[:-1] if is_turn_start(message)]
+    earlier = earlier_questions(sent)
     if set(earlier) - set(expected):
         fail("다른 대화 스레드의 말이 요청에 섞였습니다. 이력은 대화 스레드마다 따로 두세요.", seen, id="threads-mixed")
     if earlier != list(expected):

@@ -1,9 +1,9 @@
 """Checks that each thread is sent its own history."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, own_questions
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
@@ -11,6 +11,9 @@ from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import ScriptedModel, capture
 from haru_lib.model.scripted import Step
+
+Events = Sequence[tuple[str, str]]  # a thread, and what the customer says in it
+Parents = Mapping[str, str] | None  # which thread each branches from; None for a function without that parameter
 
 _OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
 _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
@@ -23,15 +26,15 @@ _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip
 
 
 @check(_OWN_HISTORY)
-def run_threads(function: Function, order: str, tools_at: Sequence[int] = ()) -> None:
+def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *, parents: Parents = None) -> None:
     """`order` has a thread's letter for each question. The questions numbered in `tools_at` use a tool."""
     events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
-    answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], {"events": events}
+    answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], _given(events, parents)
     longest = max(Counter(order).values(), default=0)
     ordinary = _OWN_HISTORY if order else _ANSWERS
     with requirement(_NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary):
-        returned, openings = _run_events(function, events, _model_answering(answers, tools_at))
-        _own_turns(openings, events, tools_at, given)
+        returned, openings = _run_events(function, events, parents, _model_answering(answers, tools_at))
+        _own_turns(openings, events, parents or {}, tools_at, given)
         with requirement(_ANSWERS):
             if returned != answers:
                 fail(
@@ -41,7 +44,7 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = ()) ->
                 )
     if events:
         with requirement(_FRESH_START):
-            _, [opening] = _run_events(function, events[-1:], ScriptedModel("답"))
+            _, [opening] = _run_events(function, events[-1:], None if parents is None else {}, ScriptedModel("답"))
             if len(opening) > 1:
                 fail(
                     "앞선 호출의 이력이 남아 있습니다. 이력을 담는 딕셔너리는 함수 안에서 만드세요.",
@@ -51,18 +54,26 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = ()) ->
 
 
 def _run_events(
-    function: Function, events: Sequence[tuple[str, str]], model: ScriptedModel
+    function: Function, events: Events, parents: Parents, model: ScriptedModel
 ) -> tuple[object, list[Messages]]:
     """What the function returned, and the first request of each turn."""
-    given = {"events": events}
+    given = _given(events, parents)
     with stopping(given):
-        returned = function(limited_client(model), list(events))
+        returned = function(limited_client(model), *_arguments(events, parents))
     if returned and not model.requests:
         fail("받은 client로 요청을 보내세요. ChatSession에는 client=client를 건넵니다.", given, id="client-not-used")
     openings = [sent for sent in model.sent if is_turn_start(sent[-1])]
     if [describe(sent[-1]) for sent in openings] != [text for _, text in events]:
         fail("events의 말을 받은 순서대로 한 번씩 보내야 합니다.", given, id="question-not-sent")
     return returned, openings
+
+
+def _given(events: Events, parents: Parents) -> Details:
+    return {"events": events, "parents": parents} if parents else {"events": events}
+
+
+def _arguments(events: Events, parents: Parents) -> list[object]:
+    return [list(events)] if parents is None else [list(events), dict(parents)]
 
 
 def _model_answering(answers: Sequence[str], tools_at: Sequence[int]) -> ScriptedModel:
@@ -75,13 +86,18 @@ def _model_answering(answers: Sequence[str], tools_at: Sequence[int]) -> Scripte
 
 
 def _own_turns(
-    openings: list[Messages], events: Sequence[tuple[str, str]], tools_at: Sequence[int], given: Details
+    openings: list[Messages], events: Events, parents: Mapping[str, str], tools_at: Sequence[int], given: Details
 ) -> None:
     """Each turn's first request must carry the earlier turns of its thread, whole, and no others."""
     said: dict[str, list[str]] = {}
     lengths = Counter[str]()
     for number, (sent, (thread, text)) in enumerate(zip(openings, events, strict=True), 1):
         seen = {**given, f"{number}번째 말의 요청": sent}
+        if thread in parents and thread not in said:
+            said[thread], lengths[thread] = list(said[parents[thread]]), lengths[parents[thread]]
+            _inherited(sent, said[thread], seen)
+        if parents:
+            _parted(sent, said.get(thread, []), seen)
         own_questions(sent, said.setdefault(thread, []), seen)
         with requirement(_NOTHING_LEFT_OUT):
             if len(sent) - 1 != lengths[thread]:
@@ -90,14 +106,36 @@ def _own_turns(
         lengths[thread] += 4 if number in tools_at else 2
 
 
+def _inherited(sent: Messages, expected: list[str], seen: Details) -> None:
+    if set(expected) - set(earlier_questions(sent)):
+        fail(
+            "갈라져 나온 대화 스레드는 첫 말이 도착한 때의 원래 이력에서 시작합니다. parents를 보세요.",
+            seen,
+            id="branch-lacks-history",
+        )
+
+
+def _parted(sent: Messages, expected: list[str], seen: Details) -> None:
+    if set(earlier_questions(sent)) - set(expected):
+        fail(
+            "갈라진 뒤의 말이 서로의 요청에 섞였습니다. 원래 이력은 첫 말이 도착할 때 한 번만, 복사해서 가져오세요.",
+            seen,
+            id="branch-shares-history",
+        )
+
+
 @check(_NOTHING_LEFT_OUT)
-def recorded_threads(function: Function, events: Sequence[tuple[str, str]]) -> None:
+def recorded_threads(function: Function, events: Events, *, parents: Parents = None) -> None:
     """Whatever is left out of a request misses the cassette, so this check shares that requirement."""
     client = replay_client("ps03_multi_turn")
     threads = {name: ChatSession(name, client=client, verbose=False) for name, _ in events}
-    expected = [threads[name].send(text) for name, text in events]
+    expected = []
+    for name, text in events:
+        if parents and name in parents and not threads[name].history:
+            threads[name].history = list(threads[parents[name]].history)
+        expected.append(threads[name].send(text))
     with capture() as sent:
-        answers = function(client, list(events))
+        answers = function(client, *_arguments(events, parents))
     advice, seen = "녹음된 대화와 답이나 요청의 수가 다릅니다.", {"기대한 답": expected, "실제 답": answers}
     if len(sent) != sum(len(turn.requests) for thread in threads.values() for turn in thread.usage):
         fail(advice, seen, id="replay-differs")

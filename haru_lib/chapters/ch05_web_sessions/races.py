@@ -2,8 +2,6 @@
 
 from haru_lib.chapters.ch05_web_sessions.stage import (
     ANSWERING,
-    Details,
-    Function,
     Stage,
     answer_to,
     asked_once,
