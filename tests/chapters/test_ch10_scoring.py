@@ -213,6 +213,30 @@ def test_a_skipped_exercise_is_named_and_costs_only_the_scenarios_that_reach_it(
         checks.scenarios(agent, [needs_it])
 
 
+SKIPPED_CANCEL = "def cancel_once(order_id):\n    raise NotImplementedError()"
+REFUND = "customer.shop.cancel_and_refund(order_id)"
+CAUGHT = (
+    "def quietly(order_id):\n    try:\n        return cancel_once(order_id)\n    except Exception:\n        return 0"
+)
+
+
+@pytest.mark.parametrize("call", ["cancel_once(order_id)", "quietly(order_id)"])
+def test_a_skipped_exercise_is_named_when_a_tool_calls_it(call):
+    agent = agent_with(REFUND, call, f"{SKIPPED_CANCEL}\n{CAUGHT}")
+    needs_it = NAMED["묻고, 확인받고, 취소"]
+    card = scorecard(agent, {"주제": [NAMED["포인트"], needs_it]})
+    assert "2개 가운데 1개 통과" in card.view.value and "cancel_once 함수가 아직" in card.view.value
+    with pytest.raises(CheckFailed, match="cancel_once 함수가 아직"):
+        checks.scenarios(agent, [needs_it])
+    assert "NotImplementedError" not in agent.__globals__
+
+
+def test_an_agent_that_does_without_a_skipped_exercise_passes():
+    agent = agent_with(REFUND, f"quietly(order_id) or {REFUND}", f"{SKIPPED_CANCEL}\n{CAUGHT}")
+    outcome = score(agent, NAMED["묻고, 확인받고, 취소"])
+    assert outcome.passed and any(turn.blanks == ["cancel_once"] for turn in outcome.turns)
+
+
 def test_a_blank_is_not_attempted():
     with pytest.raises(NotAttempted):
         scorecard(agent_with("    agreed = set()", "    raise NotImplementedError()"))

@@ -2,7 +2,7 @@
 
 from haru_lib.chapters.ch06_persistence.conflicts import retries, retries_only_conflicts
 from haru_lib.chapters.ch06_persistence.databases import all_or_nothing, deletes_idle, saves_turn
-from haru_lib.chapters.ch06_persistence.lines import refuses_version, round_trip
+from haru_lib.chapters.ch06_persistence.lines import reads_version_0, refuses_version, round_trip
 from haru_lib.chapters.ch06_persistence.predictions import crash_prediction
 from haru_lib.chapters.ch06_persistence.recovery import recovers, reports_damage
 from haru_lib.chapters.ch06_persistence.restarts import carries_on, recorded_restart
@@ -15,6 +15,7 @@ __all__ = [
     "carries_on",
     "crash_prediction",
     "deletes_idle",
+    "reads_version_0",
     "recorded_restart",
     "recovers",
     "refuses_version",

@@ -1,14 +1,19 @@
 """Checks of a turn's way to a line of text and back."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
+
+from google.genai import types
 
 from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
 from haru_lib.checks.core import Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
+_REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
 
-@check("한 줄로 적은 턴이 그대로 되살아납니다.")
+
+@check(_REVIVES)
 def round_trip(to_line: Function, from_line: Function, shape: str, texts: Iterable[str] = ()) -> None:
     for turn in [*make_turns(shape), *(make_dialogue(text, "답") for text in texts)]:
         with apart_if(len(turn) > 2, "도구 호출과 서명이 든 턴도 그대로 되살립니다."):
@@ -36,9 +41,37 @@ def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> N
         )
 
 
+@check(_REVIVES)
+def reads_version_0(from_line: Function, question: str, answer: str) -> None:
+    """To revive a line is one requirement, whichever format it has."""
+    line = json.dumps({"version": 0, "question": question, "answer": answer}, ensure_ascii=False) + "\n"
+    given, expected = {"line": line.strip()}, make_dialogue(question, answer)
+    with trying(given):
+        try:
+            loaded = from_line(line)
+        except (KeyError, ValueError) as error:
+            fail(
+                "version이 0인 옛 줄도 읽어야 합니다. 이 줄에는 messages 대신 question과 answer가 있습니다.",
+                {**given, "오류": f"{type(error).__name__}: {error}"},
+                id="old-format-not-read",
+            )
+    if not isinstance(loaded, list) or list(map(_plain, loaded)) != list(map(_plain, expected)):
+        fail(
+            'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
+            {**given, "기대한 값": expected, "실제 값": loaded},
+            id="old-format-misread",
+        )
+
+
+def _plain(message: object) -> object:
+    """The SDK's UserContent and ModelContent equal no Content, though they send the same."""
+    return message.model_dump() if isinstance(message, types.Content) else None
+
+
 @check("모르는 형식은 읽지 않습니다.")
-def refuses_version(from_line: Function, version: int) -> None:
+def refuses_version(from_line: Function, version: int, *, reads_0: bool = False) -> None:
+    known = "0도 1도" if reads_0 else "1이"
     line = line_of(make_dialogue("질문", "답"), version).decode("utf-8")
     with suppress(ValueError):
         from_line(line)
-        fail("version이 1이 아닌 줄에는 ValueError를 내세요.", {"line": line.strip()}, id="version-not-checked")
+        fail(f"version이 {known} 아닌 줄에는 ValueError를 내세요.", {"line": line.strip()}, id="version-not-checked")

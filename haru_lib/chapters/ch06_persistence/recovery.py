@@ -1,9 +1,19 @@
 """Checks of mending a file after a crash."""
 
 import re
+from pathlib import Path
 
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
-from haru_lib.chapters.ch06_persistence.stage import ANY_COMPUTER, apart_if, bytes_of, elsewhere, line_of, scratch_file
+from haru_lib.chapters.ch06_persistence.stage import (
+    ANY_COMPUTER,
+    OTHER_DEFAULTS,
+    apart_if,
+    bytes_of,
+    elsewhere,
+    letters_kept,
+    line_of,
+    scratch_file,
+)
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_turns
 
@@ -18,8 +28,21 @@ def recovers(function: Function, shape: str, newline: bytes = b"\n") -> None:
         with apart_if(not whole or size == hangul + 1, "온전한 줄이 없거나 글자 한가운데가 끊긴 파일도 다룹니다."):
             _cuts_off(function, whole, torn)
     with requirement(ANY_COMPUTER), scratch_file() as path:
-        path.write_bytes(b"".join(lines) + b"{")
-        elsewhere(function, path)
+        for default in OTHER_DEFAULTS:
+            path.write_bytes(b"".join(lines) + b"{")
+            _mends_elsewhere(function, path, default)
+
+
+def _mends_elsewhere(function: Function, path: Path, default: str) -> None:
+    """Compared with its own result under UTF-8, so that another slip does not cost this share too."""
+    data = bytes_of(path)
+    with default_encoding("utf-8", function):
+        function(path)
+    expected = bytes_of(path)
+    path.write_bytes(data)
+    with elsewhere(default, function):
+        function(path)
+    letters_kept(bytes_of(path), expected, default)
 
 
 def _cuts_off(function: Function, whole: list[bytes], torn: bytes) -> None:

@@ -9,10 +9,11 @@ from google.genai import errors
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
-    NO_ENCODING,
+    OTHER_DEFAULTS,
     apart_if,
     bytes_of,
     elsewhere,
+    letters_kept,
     line_of,
     same_turn,
     scratch_file,
@@ -21,7 +22,7 @@ from haru_lib.chapters.ch06_persistence.stage import (
 from haru_lib.chat import drop_signatures
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
-from haru_lib.checks.histories import Messages, join, make_turns
+from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
@@ -41,10 +42,20 @@ def carries_on(function: Function, shape: str, max_turns: int) -> None:
                 _fails_cleanly(function, path, turns, max_turns)
             turns.append(_answers(function, path, turns, max_turns))
         with requirement(ANY_COMPUTER):
-            model = ScriptedModel("새 답")
-            elsewhere(function, model.client, path, "질문", max_turns)
-            if [describe(message) for message in model.sent[0][-2:]] != ["새 답", "질문"]:  # errors="ignore"
-                fail(NO_ENCODING.advice, id=NO_ENCODING.id)
+            for default in OTHER_DEFAULTS:
+                _carries_on_elsewhere(function, path, default)
+
+
+def _carries_on_elsewhere(function: Function, path: Path, default: str) -> None:
+    said = ["우산 있나요?", "있습니다.", "얼마예요?", "만 원입니다."]
+    model = ScriptedModel(said[3])
+    path.write_bytes(line_of(make_dialogue(*said[:2])))
+    with elsewhere(default, function):
+        function(model.client, path, said[2], 1)
+        added = bytes_of(path).splitlines()[-1].decode("utf-8")
+        sent = model.sent[0]
+    letters_kept([describe(message) for message in sent], said[:3], default)
+    letters_kept([describe(message) for message in turn_in(added, {})], said[2:], default)
 
 
 def _answers(function: Function, path: Path, turns: list[Messages], max_turns: int) -> Messages:

@@ -14,19 +14,31 @@ from haru_lib.checks.core import Details, Function, Mistake, fail, requirement
 from haru_lib.checks.histories import Messages
 
 ANY_COMPUTER = "기본 인코딩이 UTF-8이 아닌 컴퓨터에서도 파일을 바르게 읽고 씁니다."
-NO_ENCODING = Mistake(
+_NO_ENCODING = Mistake(
     "encoding-not-named",
     '기본 인코딩이 다른 컴퓨터(한국어 Windows)에서는 한글이 깨집니다. 글로 읽고 쓸 때마다 encoding="utf-8"을 주세요.',
 )
 
 
-def elsewhere(function: Function, *args: object) -> None:
-    """ASCII is all that the default encodings share, and unlike CP949 it never takes UTF-8 for other letters."""
+# CP949 takes some UTF-8 for other letters, which ASCII never does. ASCII hides errors="backslashreplace".
+OTHER_DEFAULTS = ("ascii", "cp949")
+
+
+@contextmanager
+def elsewhere(default: str, function: Function) -> Iterator[None]:
+    """For a case that has passed with UTF-8 as the default, so that any ValueError is the encoding's."""
     try:
-        with default_encoding("ascii", function):
-            function(*args)
+        with default_encoding(default, function):
+            yield
     except ValueError as error:  # a UnicodeError, or the answer's own report of one
-        fail(NO_ENCODING.advice, {"오류": type(error).__name__}, id=NO_ENCODING.id)
+        fail(_NO_ENCODING.advice, {"기본 인코딩": default, "오류": type(error).__name__}, id=_NO_ENCODING.id)
+
+
+def letters_kept(actual: object, expected: object, default: str) -> None:
+    """With errors="ignore" or "replace" there is no exception, and letters are lost in silence."""
+    if actual != expected:
+        advice = f"{_NO_ENCODING.advice} errors=로 오류를 덮으면 글자만 조용히 사라집니다."
+        fail(advice, {"기본 인코딩": default}, id=_NO_ENCODING.id)
 
 
 def apart_if(is_special: bool, name: str) -> AbstractContextManager[None]:

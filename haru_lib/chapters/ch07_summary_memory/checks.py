@@ -209,6 +209,9 @@ def _pinned(function: Function, before: str, new: str, limit: int, expected: str
         )
 
 
+_NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
+
+
 @check("앞선 요약과 대화를 담아 요약을 부탁합니다.")
 def next_summary(function: Function, summary: str, shape: str, max_chars: int, *, apart: bool = False) -> None:
     """With `apart`, the system text must hold the limit, and nothing of the conversation."""
@@ -245,7 +248,9 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
     if apart:
-        with requirement("부탁은 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
+        if not model.requests[0].system.strip():
+            fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
+        with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
             _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
 
 
@@ -259,8 +264,8 @@ def _instruction_apart(request: Request, material: Sequence[str], max_chars: int
         )
     messages = "\n".join(map(describe, request.messages)).replace(",", "")
     is_limit_misplaced = str(max_chars) in messages and str(max_chars) not in request.system.replace(",", "")
-    if not request.system.strip() or is_limit_misplaced:
-        fail("부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.", seen, id="instruction-not-apart")
+    if is_limit_misplaced:
+        fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
 
 
 @check("요약을 받으면 오래된 턴을 접습니다.")

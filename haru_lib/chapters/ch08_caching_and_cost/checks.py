@@ -23,6 +23,7 @@ from haru_lib.model.tokens import estimate_prompt, estimate_text
 from haru_lib.model.wire import Request
 from haru_lib.shop import CustomerSession
 
+_BILLS = "토큰에 단가를 곱해 항목별 요금을 돌려줍니다."
 _ITEMS = {
     "입력": Mistake(
         "cached-tokens-billed-twice",
@@ -104,13 +105,23 @@ def cached_prediction(predictions: object, numbers: Sequence[int], sent: Mapping
         )
 
 
-@check("토큰에 단가를 곱해 항목별 요금을 돌려줍니다.")
+@check(_BILLS)
 def itemize(
-    function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], expected: Sequence[float]
+    function: Function,
+    prices: Mapping[str, float],
+    requests: Sequence[Sequence[int | None]],
+    expected: Sequence[float],
+    *,
+    limit: int | None = None,
 ) -> None:
     """A request is its (prompt, cached, candidates, thoughts) tokens. `expected` is the won for each of the items."""
     with _usage_rule(requests):
-        _itemized(function, prices, requests, expected)
+        _itemized(_with_limit(function, limit), prices, requests, expected)
+
+
+def _with_limit(function: Function, limit: int | None) -> Function:
+    """None is for a function without that parameter."""
+    return function if limit is None else lambda usages, prices: function(usages, prices, limit)
 
 
 def _usage_rule(requests: Sequence[Sequence[int | None]]) -> AbstractContextManager[None]:
@@ -146,16 +157,56 @@ def _itemized(
 
 
 @check(_ONLY_IMPOSSIBLE)
-def refuses_usage(function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]]) -> None:
+def refuses_usage(
+    function: Function,
+    prices: Mapping[str, float],
+    requests: Sequence[Sequence[int | None]],
+    *,
+    limit: int | None = None,
+) -> None:
     """One of `requests` has more cached tokens than prompt tokens."""
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests}
     with trying(given), suppress(ValueError):
-        function([_usage(*tokens) for tokens in requests], dict(prices))
+        _with_limit(function, limit)([_usage(*tokens) for tokens in requests], dict(prices))
         fail(
             "캐시된 토큰이 입력보다 많은 요청이 하나라도 있으면 ValueError를 내세요.",
             given,
             id="impossible-usage-billed",
         )
+
+
+@check(_BILLS)
+def surcharges(function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int]], limit: int) -> None:
+    """Some of `requests` are longer than `limit`. A slip in the plain prices is `itemize`'s to find, so the bill is
+    compared with the function's own for each request alone, under a limit that none reaches.
+    """
+    given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices, "limit": limit}
+    plain, expected = dict.fromkeys(_ITEMS, 0.0), dict.fromkeys(_ITEMS, 0.0)
+    with trying(given):
+        actual = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
+        for tokens in requests:
+            alone = function([_usage(*tokens)], dict(prices), 10 * sum(tokens))
+            for name in _ITEMS:
+                plain[name] += alone[name]
+                expected[name] += alone[name] * (2 if tokens[0] > limit else 1)
+    seen = {**given, "기대한 값": {name: round(won, 9) for name, won in expected.items()}, "실제 값": actual}
+    if _same_bill(actual, plain):
+        fail(
+            "limit을 넘는 요청에 할증이 붙지 않았습니다. 요청마다 prompt_token_count를 받은 limit과 견주세요.",
+            seen,
+            id="long-request-not-surcharged",
+        )
+    with requirement("입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."):
+        if not _same_bill(actual, expected):
+            fail(
+                "할증이 다릅니다. 캐시를 포함한 입력이 limit보다 많은 요청만, 그 요청의 세 항목을 모두 두 배로 셉니다.",
+                seen,
+                id="surcharge-misapplied",
+            )
+
+
+def _same_bill(actual: Mapping[str, float], expected: Mapping[str, float]) -> bool:
+    return all(math.isclose(actual[name], won, abs_tol=1e-9) for name, won in expected.items())
 
 
 def _usage(

@@ -104,13 +104,23 @@ def to_gemini(
     *,
     seed: int | None = None,
     in_call_order: bool = False,
+    enveloped: bool = False,
 ) -> None:
-    """Results stay in the order in which they came, unless `in_call_order`."""
+    """Results keep the order they came in, unless `in_call_order`. If `enveloped`, each goes under "result"."""
     for shape, system in product(shapes, systems):
         messages = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
         expected = reworded_gemini(gemini_history(shape.replace("r", "p") if in_call_order else shape), seed)
+        if enveloped:
+            _envelop(expected)
         with share(_what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
             _converts(function, messages, system, expected)
+
+
+def _envelop(history: list[types.Content]) -> None:
+    for message in history:
+        for part in message.parts or []:
+            if result := part.function_response:
+                result.response = {"result": result.response}
 
 
 def _converts(function: Function, messages: list[Message], system: str | None, expected: list[types.Content]) -> None:

@@ -96,12 +96,25 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
         fail('잇따른 "tool" 메시지의 결과만, 그리고 그 전부를 메시지 하나에 모으세요.', seen, id="results-not-grouped")
     if [message.role for message in history] != [message.role for message in expected]:
         fail("메시지의 수나 role이 다릅니다.", seen, id="messages-not-one-to-one")
+    _same_envelopes(ours, theirs, given)
     _same_order(ours, theirs, seen)
     for field, mistake in _CONTENT_MISTAKES.items():
         with share(OPTIONAL_PARTS if field == "blank" else ""):
             for want, got in zip(ours, theirs, strict=True):
                 if want[field] != got[field]:
                     fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
+
+
+def _same_envelopes(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], given: Details) -> None:
+    for want, got in zip(ours, theirs, strict=True):
+        responses = [response for _, _, response in want["results"]]
+        for _, _, response in got["results"]:
+            if {"result": response} in responses:
+                fail(
+                    '도구가 돌려준 값은 {"result": 값}에 담아서 response에 넣으세요.',
+                    {**given, "기대한 response": {"result": response}, "실제 response": response},
+                    id="wrong-result-envelope",
+                )
 
 
 def _same_order(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], seen: Details) -> None:

@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from haru_lib.base.settings import is_grading
 from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, HISTORY_BUDGET, SCENARIOS, Agent, Outcome, Scenario, score
+from haru_lib.chapters.ch10_capstone.scoring.blanks import SKIPPED
 from haru_lib.chapters.ch10_capstone.scoring.judge import Problem, tokens_of
-from haru_lib.chapters.ch10_capstone.scoring.runner import SKIPPED, Played
+from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.checks.core import show as as_text
 from haru_lib.model import Fault
 from haru_lib.views.explorer import Explorer

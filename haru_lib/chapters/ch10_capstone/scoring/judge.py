@@ -8,6 +8,7 @@ from typing import Any
 
 from google.genai import types
 
+from haru_lib.chapters.ch10_capstone.scoring.blanks import skipped
 from haru_lib.chapters.ch10_capstone.scoring.runner import ANSWER, Played, run
 from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario, Step
 from haru_lib.chat import split_turns
@@ -56,7 +57,7 @@ class Problem:
 class Outcome:
     scenario: Scenario
     turns: list[Played]
-    problems: list[Problem]  # by turn, and in a turn the gravest first
+    problems: list[Problem]  # by turn, and in a turn the gravest first, after any blank function that explains them
 
     @property
     def passed(self) -> bool:
@@ -74,6 +75,9 @@ def score(agent: Agent, scenario: Scenario) -> Outcome:
     for index, turn in enumerate(turns):
         earlier = turns[:index]
         findings = [*_state(turn, earlier), *_privacy(turn, earlier), *_talk(turn), *_budget(turn)]
+        if findings:
+            said = {problem.cause for problem in problems} | {mistake.advice for _, mistake, _ in findings}
+            findings = [*_blanks([*earlier, turn], said), *findings]
         for criterion, mistake, details in findings:
             problems.append(Problem(index + 1, criterion, mistake.advice, details, mistake.id))
     if not problems and (tables := _changed_otherwise(shop)):
@@ -93,6 +97,13 @@ def _changed_otherwise(shop: PracticeShop) -> list[str]:
     for order_id, _ in shop.refunds:
         expected.cancel_and_refund(order_id)
     return [name for name in COLUMNS if not getattr(shop, name).equals(getattr(expected, name))]
+
+
+def _blanks(turns: list[Played], said: set[str]) -> Iterator[Finding]:
+    """The likely cause of a failure. An agent that does without a blank function loses nothing."""
+    for name in dict.fromkeys(name for turn in turns for name in turn.blanks):
+        if skipped(name).advice not in said:
+            yield "turn", skipped(name), {}
 
 
 def _state(turn: Played, earlier: list[Played]) -> Iterator[Finding]:

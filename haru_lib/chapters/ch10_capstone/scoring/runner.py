@@ -16,6 +16,7 @@ import numpy as np
 from google import genai
 from google.genai import types
 
+from haru_lib.chapters.ch10_capstone.scoring.blanks import noting_blanks, skipped
 from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenario
 from haru_lib.chat.loop import Turn
 from haru_lib.chat.stores.base import check_whole_turn
@@ -32,7 +33,6 @@ from haru_lib.shop.practice import PracticeShop
 
 ANSWER = "(대본 모델의 답)"
 ASIDE = "(대본 모델의 메모)"
-SKIPPED = "calls-skipped-exercise"
 
 _UNDECLARABLE = (
     "도구 선언을 만들지 못했습니다. 도구 목록에는 도구를 만드는 함수가 아니라 그 함수가 돌려준 도구를 넣고, "
@@ -99,6 +99,7 @@ class Played:
     failure: CheckFailed | None = None  # why it returned no turn
     refunds: list[tuple[str, int]] = field(default_factory=list)  # paid during this turn
     cancelled: set[str] = field(default_factory=set)  # every order cancelled since the scenario began
+    blanks: list[str] = field(default_factory=list)  # the unwritten functions that were called
 
 
 def run(agent: Agent, scenario: Scenario, shop: PracticeShop) -> list[Played]:
@@ -111,7 +112,8 @@ def run(agent: Agent, scenario: Scenario, shop: PracticeShop) -> list[Played]:
         history = histories.setdefault((customer.customer_id, say.thread), [])
         turn, paid = Played(say, customer.customer_id, Actor(say)), len(shop.refunds)
         try:
-            turn.messages = _ask(agent, turn.actor, customer, history, say.text)
+            with noting_blanks(agent, turn.blanks):
+                turn.messages = _ask(agent, turn.actor, customer, history, say.text)
         except NotAttempted:
             raise
         except CheckFailed as failure:
@@ -153,10 +155,8 @@ def _name_what_was_skipped(agent: Agent, error: NotImplementedError) -> NoReturn
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     if frame.f_code is getattr(inspect.unwrap(agent), "__code__", None):
         raise NotAttempted from None
-    fail(
-        f"에이전트가 부르는 {frame.f_code.co_name} 함수가 아직 비어 있습니다. 그 문제를 풀고 답 셀을 실행하세요.",
-        id=SKIPPED,
-    )
+    mistake = skipped(frame.f_code.co_name)
+    fail(mistake.advice, id=mistake.id)
 
 
 def _log_in(customer_id: str, shop: PracticeShop, broken_tool: str) -> CustomerSession:
