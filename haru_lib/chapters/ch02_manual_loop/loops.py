@@ -22,7 +22,7 @@ _ANSWERS = "마지막 응답의 글을 돌려줍니다."
 _SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
 _PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
 _KEEPS_ALL = "글 조각도 빠뜨리지 않고, 질문부터 답까지 모두 돌려줍니다."
-_STOPS = "답이 오면 돌려주고, 포기해야 할 때는 멈춥니다."
+_STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
 _COUNTED = "요청을 꼭 max_steps번까지 보내고, 그래도 답이 없을 때만 GIVE_UP을 돌려줍니다."
 _LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
 _NO_REPEATS = "똑같은 호출이 잇달아 올 때만 한도보다 먼저 포기합니다."
@@ -183,7 +183,7 @@ def _answered(answer: object, give_up: str, stage: Stage, seen: Details) -> None
     _is_the_answer(answer, stage)
 
 
-@check(_STOPS)
+@check(_NO_REPEATS)
 def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence[int]]) -> None:
     """The last reply of each script comes twice, well within the limit."""
     for script in scripts:
@@ -191,15 +191,13 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
         given = {"응답마다의 도구 호출 수": [*script, script[-1], 0], "참고": "마지막 호출은 바로 앞의 것과 같습니다."}
         with stopping(given):
             answer = function(stage.client, stage.question, stage.tools, max_steps)
-        has_stopped = len(stage.model.requests) <= len(script) + 1
-        with requirement(_NO_REPEATS if has_stopped else _STOPS):
-            if (answer, len(stage.model.requests), stage.ran) != (give_up, len(script) + 1, stage.order_ids):
-                fail(
-                    "바로 앞 응답과 똑같은 호출이 오면 실행하지 말고 GIVE_UP을 돌려주세요. "
-                    "id는 매번 다르니 이름과 인자를 견주세요.",
-                    {**given, "실행한 주문": stage.ran, "돌려준 값": answer},
-                    id="repeated-call-not-stopped",
-                )
+        if (answer, len(stage.model.requests), stage.ran) != (give_up, len(script) + 1, stage.order_ids):
+            fail(
+                "바로 앞 응답과 똑같은 호출이 오면 실행하지 말고 GIVE_UP을 돌려주세요. "
+                "id는 매번 다르니 이름과 인자를 견주세요.",
+                {**given, "실행한 주문": stage.ran, "돌려준 값": answer},
+                id="repeated-call-not-stopped",
+            )
 
 
 @check(_NO_REPEATS)

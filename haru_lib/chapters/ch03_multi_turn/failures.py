@@ -167,7 +167,8 @@ def loop_intact(function: Function, max_steps: int, *, logged: bool = False) -> 
         fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="requests-miscounted")
     if history != make_history("t"):
         fail("한도에 닿은 턴이 이력에 남았습니다. 이것도 실패입니다.", {"남은 이력": history}, id="failed-turn-kept")
-    log.holds(model.sent, given, ends_in_a_call=True)
+    if has_raised:  # or one slip would cost two shares
+        log.holds(model.sent, given, ends_in_a_call=True)
 
 
 def _left_no_trace(history: Messages, before: Messages, failure: str, seen: Details) -> None:
