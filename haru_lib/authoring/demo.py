@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -21,6 +22,7 @@ from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.course import Course
 from haru_lib.grading.reports import pages
 
+_TOO_ALIKE = 0.6  # of two answers' lines
 _STUDENTS = [
     (f"2026{number:04}", f"가상학생{syllable}") for number, syllable in enumerate("가나다라마바사아자차카타파", 1)
 ]
@@ -129,9 +131,18 @@ def _submissions(assignment: Assignment) -> Iterator[dict[str, bytes]]:
 
 
 def _own_work(assignment: Assignment, students: SyntheticClass, right: float, wrong: float = 0) -> NotebookNode:
-    """With the bank's right answers for the reference's, which the report would rightly take for copies."""
+    """Without the reference's answers or slips in them, which the report would rightly take for copies."""
     nb, _ = students.notebook(right, wrong)
     drawn = {grade_id(cell): cell.source for cell in nb.cells}
-    copied = {exercise for exercise, reference in assignment.reference.items() if drawn[exercise] == reference}
     bank = bank_of(assignment.course.folder("source", assignment.name))
-    return fill(nb, [answer for answer in bank if answer.exercise in copied and answer.verdict == "right"])
+    for exercise, reference in assignment.reference.items():
+        if _likeness(drawn[exercise], reference) > _TOO_ALIKE:
+            verdict = "right" if drawn[exercise] == reference else "wrong"
+            others = [answer for answer in bank if (answer.exercise, answer.verdict) == (exercise, verdict)]
+            others.sort(key=lambda answer: _likeness(answer.code, reference))
+            nb = fill(nb, others[:1])
+    return nb
+
+
+def _likeness(code: str, other: str) -> float:
+    return SequenceMatcher(a=code.splitlines(), b=other.splitlines()).ratio()

@@ -180,6 +180,16 @@ def test_the_reference_needs_its_wording_or_names(course):
     assert "only this student of 100 wrote this" in course.page(100, a=ODD)
 
 
+def test_a_bank_of_slips_in_the_reference_does_not_hide_it(course):
+    bank = ["version = 2"]
+    for name, text in ODD.items():
+        sample.cell(course.source, name).source = f"### BEGIN SOLUTION\n{text}\n### END SOLUTION"
+        slip = text.replace("return", "return not")
+        bank.append(f"[[answer]]\nexercise = '{name}'\nverdict = 'wrong'\nmisconception = 'slip'\ncode = '''{slip}'''")
+    (course.root / "source" / f"{NAME}.answers.toml").write_text("\n".join(bank), encoding="utf-8")
+    assert course.groups(100, a=ODD) == [["a", ""]]
+
+
 def test_the_page_marks_the_shared_lines_and_keeps_them_text(course):
     answers = ODD | {"last": ODD["last"] + "  # </td><script>alert(1)</script>\n# \ud800 alone"}
     page = course.page(**{"<b>a": answers, "b": ODD})
@@ -218,3 +228,33 @@ def test_the_demo_shows_one_pair(tmp_path, monkeypatch):
     (report,) = tmp_path.glob("haru-demo-*/report.html")
     groups = re.findall(r"<summary><b>(.*?)</b>", report.read_text(encoding="utf-8"))
     assert groups == ["20260004 가상학생라 · 20260005 가상학생마"]
+
+
+def varied(*choices, name="v"):
+    """Five answers, each written in the chosen one of many ways."""
+    return {
+        f"q{number}": f"def q{number}({name}):\n    {name}2 = {name}[{choice}] * {number}\n    return {name}2"
+        for number, choice in enumerate(choices)
+    }
+
+
+@pytest.fixture
+def varied_class():
+    """No answer is rare: each has about 17 writers."""
+    chance = random.Random(1)
+    return {f"s{number}": varied(*(chance.randrange(1, 19) for _ in range(5))) for number in range(300)}
+
+
+def test_fairly_common_answers_all_alike_are_found_under_other_names(course, varied_class):
+    copy = {
+        part: text.replace("\n", "\n    debug = False\n    print(other)\n", 1)
+        for part, text in varied(1, 2, 3, 4, 5, name="other").items()
+    }
+    planted = varied_class | {"a": varied(1, 2, 3, 4, 5), "b": copy}
+    assert course.groups(len(planted), **planted) == [["a", "b"]]
+    assert "The whole answer, apart from names" in course.page(len(planted), **planted)
+
+
+def test_fairly_common_answers_partly_alike_are_a_coincidence(course, varied_class):
+    planted = varied_class | {"a": varied(1, 2, 3, 4, 5), "b": varied(1, 2, 3, 4, 6)}
+    assert course.groups(len(planted), **planted) == []

@@ -12,10 +12,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from haru_lib.grading.reports.copying.features import Feature
+from haru_lib.grading.reports.copying.twins import Pair, twins
 from haru_lib.grading.reports.copying.work import ADDED, Work
 
 MOST_HOLDERS = 12  # a constant, so a feature makes a bounded number of pairs in a class of any size
-_MARGIN = 18.0  # bits beyond those that single out one pair of the class
+_MARGIN = 21.0  # bits beyond those that single out one pair of the class
+_MARGIN_FOR_REFERENCE = 18.0
 _LEAST_CODE = 0.5  # features
 _TOLL = 1.5  # bits off each exercise, as any of several might have matched
 _USUAL_FEATURES, _FEATURES_A_BIT = 50, 15  # a match longer than a short answer gains by its length
@@ -26,7 +28,6 @@ _LEAST_FOR_REFERENCE = 1.0  # bits of wording and names
 _HABITS = ("name", "typed")  # a student keeps to names, so they count once for the whole submission
 _FULL_CLASS = 256  # in a smaller class, a stock phrase may look rare
 
-Pair = tuple[int, int]  # positions among the works, the lower first
 Topic = tuple[str, str]  # a kind of feature, and a part, which is empty for one of _HABITS
 Holding = tuple[tuple[int, str], ...]  # who has a feature, and in which part
 
@@ -53,11 +54,13 @@ class Evidence:
         self._holders: dict[Feature, list[tuple[int, str]]] = defaultdict(list)
         for position, work in enumerate(works):
             for feature, part in work.parts.items():
-                self._holders[feature].append((position, part))
+                if feature[0] != "shape":
+                    self._holders[feature].append((position, part))
+        self._twins = twins(works, self.limit)
 
     def matches(self) -> list[Match]:
         """The pairs that are worth a look, the strongest first."""
-        found: dict[Pair, Match] = {}
+        found = {pair: Match(pair) for pair in self._twins}
         for topic, amounts in sorted(self._amounts().items()):
             ranking = sorted(amounts.values())
             for pair, amount in amounts.items():
@@ -68,8 +71,8 @@ class Evidence:
     def shared(self, pair: Pair) -> dict[Feature, int]:
         """The rare features that both have, each with the number of students who have it."""
         first, second = (self._works[position].parts for position in pair)
-        shared = {}
-        for feature in first.keys() & second.keys():
+        shared = dict(self._twins.get(pair, {}))
+        for feature in first.keys() & second.keys() & self._holders.keys():
             holding = tuple(self._holders[feature])
             if pair in self._pairs(feature[0], holding):
                 shared[feature] = self._students(holding)
@@ -130,8 +133,10 @@ class Evidence:
         return rank_bits + max(amount - _USUAL_FEATURES, 0) / _FEATURES_A_BIT
 
     def _is_worth_a_look(self, match: Match) -> bool:
+        if match.pair in self._twins:
+            return True
         if match.pair[1] != self._reference:
             return match.total >= math.log2(math.comb(self.size, 2)) + _MARGIN
         # The text and its hints lead to the reference's code, so that alone says nothing.
         worded = sum(bits for (kind, _), bits in match.bits.items() if kind in ("wording", "name"))
-        return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN
+        return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN_FOR_REFERENCE

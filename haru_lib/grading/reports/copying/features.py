@@ -4,6 +4,7 @@ code     Runs of tokens, two statements of one answer, and the whole answer; all
 typed    A statement, and the whole answer, with those names.
 wording  Runs of words in comments, strings and prose.
 name     A name.
+shape    All of the code, without the variables' names and without lines that do nothing.
 """
 
 import builtins
@@ -61,7 +62,7 @@ def of_code(text: str, provided: frozenset[str], given: Container[Feature] = ())
         for name in piece.names:
             found.setdefault(("name", name), (number,))
     found |= _runs("code", CODE_RUN, code) | _runs("wording", WORD_RUN, words)
-    return found | _combinations(list(_statements(read)), given)
+    return found | _combinations(list(_statements(read, _SHORTEST_STATEMENT)), given) | _shape(read)
 
 
 @functools.lru_cache(maxsize=16384)
@@ -89,8 +90,7 @@ def _read(piece: str, provided: frozenset[str]) -> _Piece:
     return _Piece(shapes, typed, [name for name in names if len(name) >= _SHORTEST_NAME], words, depth)
 
 
-def _statements(read: list[tuple[int, _Piece]]) -> Iterator[_Statement]:
-    """Those long enough to tell anything."""
+def _statements(read: list[tuple[int, _Piece]], shortest: int) -> Iterator[_Statement]:
     statement, depth = _Statement([], [], []), 0
     for number, piece in read:
         if piece.shapes:
@@ -99,7 +99,7 @@ def _statements(read: list[tuple[int, _Piece]]) -> Iterator[_Statement]:
             statement.lines.append(number)
         depth += piece.depth
         if depth <= 0:
-            if len(statement.shapes) >= _SHORTEST_STATEMENT:
+            if len(statement.shapes) >= shortest:
                 yield statement
             statement, depth = _Statement([], [], []), 0
 
@@ -124,6 +124,27 @@ def _combinations(statements: list[_Statement], given: Container[Feature]) -> Fe
         if len(whole) > 1:
             found[kind, "<whole>", "\n".join(sorted(whole))] = sum(whole.values(), ())
     return found
+
+
+def _shape(read: list[tuple[int, _Piece]]) -> Features:
+    statements = list(_statements(read, shortest=1))
+    used = {word for statement in statements if not _sets_a_constant(statement) for word in statement.typed}
+    working = [statement for statement in statements if not _does_nothing(statement, used)]
+    if not working:
+        return {}
+    shapes = [shape for statement in working for shape in statement.shapes]
+    return {("shape", " ".join(shapes)): tuple(line for statement in working for line in statement.lines)}
+
+
+def _sets_a_constant(statement: _Statement) -> bool:
+    shapes = statement.shapes
+    return len(shapes) == 3 and shapes[:2] == ["<name>", "="] and shapes[2] != "<name>"
+
+
+def _does_nothing(statement: _Statement, used: set[str]) -> bool:
+    if statement.shapes[0] in ("pass", "print"):
+        return True
+    return _sets_a_constant(statement) and statement.typed[0] not in used
 
 
 def _words(text: str, first_line: int) -> list[tuple[str, int]]:

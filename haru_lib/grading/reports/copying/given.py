@@ -27,8 +27,9 @@ class Given:
         self.features: set[Feature] = set()
         for kind, text in [*released, *_lessons(assignment.course.root), *_library()]:
             self._add(kind, text)
-        for answer in _foreseen_answers(assignment):
-            self.features.update(features.of_code(answer, self.provided))
+        solution = {it for text in assignment.reference.values() for it in features.of_code(nfc(text), self.provided)}
+        for answer in _foreseen_answers(assignment):  # a wrong answer is often the solution with one slip
+            self.features.update(features.of_code(answer, self.provided).keys() - solution)
 
     def _add(self, kind: str, text: str) -> None:
         self.features.update(_words_and_names(text))

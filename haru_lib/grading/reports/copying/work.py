@@ -23,6 +23,7 @@ class Work:
     name: str
     texts: dict[str, str] = field(default_factory=dict)  # by part: a solution cell's grade_id, or one of ADDED
     parts: dict[Feature, str] = field(default_factory=dict)  # where each feature first appears
+    shapes: dict[str, Feature] = field(default_factory=dict)  # of each answer in code, given or not
     is_cut: bool = False
 
     @property
@@ -37,7 +38,7 @@ class Reader:
         self._starters = {grade_id(cell): cell.source for cell in assignment.release.cells}
         self._written = {grade_id(cell) for cell in assignment.release.cells if cell.cell_type != "code"}
         self._written.add(ADDED_TEXT)
-        self._seen: dict[tuple[str, str], list[Feature]] = {}
+        self._seen: dict[tuple[str, str], tuple[list[Feature], Feature | None]] = {}
 
     def submission(self, student: str, name: str, answers: Mapping[str, str]) -> Work:
         work = Work(student, name)
@@ -69,8 +70,13 @@ class Reader:
             return
         work.texts[part] = text
         if (part, text) not in self._seen:
-            self._seen[part, text] = [it for it in self.features(part, text) if it not in self._given.features]
-        work.parts = dict.fromkeys(self._seen[part, text], part) | work.parts
+            found = self.features(part, text)
+            shape = next((feature for feature in found if feature[0] == "shape"), None)
+            self._seen[part, text] = [it for it in found if it not in self._given.features], shape
+        own, shape = self._seen[part, text]
+        work.parts = dict.fromkeys(own, part) | work.parts
+        if shape and part not in ADDED:
+            work.shapes[part] = shape
 
     def _added_cells(self, student: str) -> Iterator[tuple[str, list[str]]]:
         try:
