@@ -16,8 +16,8 @@ from haru_lib.grading.reports.copying.twins import Pair, twins
 from haru_lib.grading.reports.copying.work import ADDED, Work
 
 MOST_HOLDERS = 12  # a constant, so a feature makes a bounded number of pairs in a class of any size
-_MARGIN = 21.0  # bits beyond those that single out one pair of the class
-_MARGIN_FOR_REFERENCE = 18.0
+_MARGIN = 18.0  # bits beyond those that single out one pair of the class
+_MARGIN_WITHOUT_WORDING = 21.0  # two honest students can have the same habits in code
 _LEAST_CODE = 0.5  # features
 _TOLL = 1.5  # bits off each exercise, as any of several might have matched
 _USUAL_FEATURES, _FEATURES_A_BIT = 50, 15  # a match longer than a short answer gains by its length
@@ -136,7 +136,8 @@ class Evidence:
         if match.pair in self._twins:
             return True
         if match.pair[1] != self._reference:
-            return match.total >= math.log2(math.comb(self.size, 2)) + _MARGIN
+            margin = _MARGIN if any(kind == "wording" for kind, _ in match.bits) else _MARGIN_WITHOUT_WORDING
+            return match.total >= math.log2(math.comb(self.size, 2)) + margin
         # The text and its hints lead to the reference's code, so that alone says nothing.
         worded = sum(bits for (kind, _), bits in match.bits.items() if kind in ("wording", "name"))
-        return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN_FOR_REFERENCE
+        return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN
