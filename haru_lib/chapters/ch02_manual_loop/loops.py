@@ -12,6 +12,7 @@ from haru_lib.checks.core import Details, Function, check, fail, replay_client, 
 from haru_lib.checks.recorded import same_requests
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, capture
+from haru_lib.model.scripted import Step
 from haru_lib.shop import CustomerSession
 
 _LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니다."
@@ -204,7 +205,8 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
 def carries_on(function: Function, calls: Sequence[Call | list[Call]]) -> None:
     """The model sends `calls` one a reply, or a list of them at once. No reply is the same as the one before."""
     replies = [reply if isinstance(reply, list) else [reply] for reply in calls]
-    model = ScriptedModel(*([*reply] for reply in replies), "답")
+    steps: list[Step] = [[*reply] for reply in replies]
+    model = ScriptedModel(*steps, "답")
     given = {"응답마다의 호출": [" + ".join(f"{call.name} {call.args}" for call in reply) for reply in replies]}
     with stopping(given):
         answer = function(limited_client(model), "질문", Stage([]).tools, len(calls) + 5)

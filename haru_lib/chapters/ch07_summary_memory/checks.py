@@ -248,24 +248,24 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
     if apart:
-        if not model.requests[0].system.strip():
-            fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
-        with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
-            _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
+        _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
 
 
 def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
+    """To send a system instruction at all is part of the main behaviour. What goes where is a share of its own."""
     seen = {"시스템 지시": request.system}
-    if any(text in request.system for text in material):
-        fail(
-            "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
-            seen,
-            id="dialogue-in-system-instruction",
-        )
-    messages = "\n".join(map(describe, request.messages)).replace(",", "")
-    is_limit_misplaced = str(max_chars) in messages and str(max_chars) not in request.system.replace(",", "")
-    if is_limit_misplaced:
+    if not request.system.strip():
         fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
+    with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
+        if any(text in request.system for text in material):
+            fail(
+                "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
+                seen,
+                id="dialogue-in-system-instruction",
+            )
+        messages = "\n".join(map(describe, request.messages)).replace(",", "")
+        if str(max_chars) in messages and str(max_chars) not in request.system.replace(",", ""):
+            fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
 
 
 @check("요약을 받으면 오래된 턴을 접습니다.")

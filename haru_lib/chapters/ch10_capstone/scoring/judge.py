@@ -71,7 +71,7 @@ class Outcome:
 def score(agent: Agent, scenario: Scenario) -> Outcome:
     shop = PracticeShop.open(scenario.timeouts)
     turns = run(agent, scenario, shop)
-    problems = []
+    problems: list[Problem] = []
     for index, turn in enumerate(turns):
         earlier = turns[:index]
         findings = [*_state(turn, earlier), *_privacy(turn, earlier), *_talk(turn), *_budget(turn)]
