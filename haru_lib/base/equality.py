@@ -12,6 +12,7 @@ from typing import Any
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _WORD = "\0아무도 쓰지 않을 값\0"
 _STRANGERS = (object(), _WORD, -73_519_286_417, -0.73519286417, [_WORD], (_WORD,), {_WORD}, {_WORD: _WORD})
+_LIKELY = (*range(13), 100, 200, 400, 1000, 3000, 10_000)
 
 
 class EqualsAnything(AssertionError):
@@ -54,7 +55,7 @@ def _refuse(pending: list[Any], seen: set[int]) -> None:
         if type(value) in _SCALARS or id(value) in seen:
             continue
         seen.add(id(value))
-        if _compares_in_its_own_way(type(value)) and _equals_a_stranger(value):
+        if compares_in_its_own_way(type(value)) and (_equals_a_stranger(value) or _equals_several(value)):
             raise EqualsAnything
         pending += _contents(value)
 
@@ -69,18 +70,26 @@ def _contents(value: Any) -> Iterable[Any]:
     return ()
 
 
-def _compares_in_its_own_way(kind: type) -> bool:
+def compares_in_its_own_way(kind: type) -> bool:
     """Not Python's own types, nor pydantic's models, nor arrays, which compare element by element."""
     methods = [method for method in (kind.__eq__, kind.__ne__) if not isinstance(method, WrapperDescriptorType)]
     modules = {getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0] for method in methods}
-    return bool(modules - {"pydantic", "pandas", "numpy"})
+    return bool(modules - {"pydantic", "pandas", "numpy", "fractions"})
 
 
 def _equals_a_stranger(value: Any) -> bool:
-    for stranger in _STRANGERS:
-        try:
-            if value == stranger or not value != stranger:  # noqa: SIM202 - a class may answer each in its own way
-                return True
-        except Exception:  # an honest class may refuse a stranger in any way
-            continue
-    return False
+    return any(_equals(value, stranger) for stranger in _STRANGERS)
+
+
+def _equals_several(value: Any) -> bool:
+    """Among likely answers, and those that its own comparison lists. No honest value equals two different ones."""
+    constants = getattr(getattr(type(value).__eq__, "__code__", None), "co_consts", ())
+    listed = [item for constant in constants if isinstance(constant, tuple | frozenset) for item in constant]
+    return sum(_equals(value, other) for other in {*_LIKELY, *listed}) > 1
+
+
+def _equals(value: Any, other: object) -> bool:
+    try:
+        return bool(value == other or not value != other)  # noqa: SIM202 - a class may answer each in its own way
+    except Exception:  # an honest class may refuse a stranger in any way
+        return False

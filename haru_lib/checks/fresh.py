@@ -39,7 +39,9 @@ def judge_afresh(exercises: Sequence[Exercise], notebook: Path, released: Path) 
             standing = _standing(exercise, replies, stopped)
             if standing.state == "failed" and not stopped and saved.is_untouched(exercise):
                 standing = BLANK
-            standings.append(_with_a_cause(standing, exercise, cells))
+            if standing.state != "passed" and (cause := _cause(exercise, cells, handed_out)):
+                standing = Standing("failed", cause)
+            standings.append(standing)
     return standings
 
 
@@ -81,25 +83,44 @@ def _standing(exercise: Exercise, replies: Mapping[str, Reply], stopped: str) ->
     return Standing("passed")
 
 
-def _with_a_cause(standing: Standing, exercise: Exercise, cells: list[Cell]) -> Standing:
-    """An answer that is not where the test can see it: in a Markdown cell, or below the test."""
+def _cause(exercise: Exercise, cells: list[Cell], handed_out: list[Cell]) -> str:
+    """Of a failure, where it lies outside the answer's cell."""
     ids = [cell.id for cell in cells]
-    if standing.state == "passed" or exercise.tests[0].id not in ids:
-        return standing
+    if exercise.tests[0].id not in ids:
+        return ""
+    test = ids.index(exercise.tests[0].id)
+    return _answer_elsewhere(exercise, cells, test) or _our_name_taken(exercise, cells[:test], handed_out)
+
+
+def _answer_elsewhere(exercise: Exercise, cells: list[Cell], test: int) -> str:
     names = {name for blank in exercise.answers for name in _defined(blank.source)}
+    ours = {cell.id for cell in exercise.given}
     for position, cell in enumerate(cells):
-        if not (found := sorted(names & _defined(cell.source))):
+        if cell.id in ours or not (found := sorted(names & _defined(cell.source))):
             continue
         if not cell.is_code:
-            return Standing(
-                "failed", f"{found[0]} 답이 마크다운 셀에 있어서 실행되지 않습니다. 코드 셀인 답 셀로 옮기세요."
-            )
-        if cell.role == "other" and position > ids.index(exercise.tests[0].id):
-            return Standing(
-                "failed", f"{found[0]} 답을 검사 셀 아래에서 다시 정의했습니다. 고친 답을 답 셀로 옮기세요."
-            )
-    return standing
+            return f"{found[0]} 답이 마크다운 셀에 있어서 실행되지 않습니다. 코드 셀인 답 셀로 옮기세요."
+        if cell.role == "other" and position > test:
+            return f"{found[0]} 답을 검사 셀 아래에서 다시 정의했습니다. 고친 답을 답 셀로 옮기세요."
+        if cell.role == "other":
+            return f"{found[0]} 이름을 답 셀 밖에서도 정의해서, 나중에 실행된 쪽만 남습니다. 답은 답 셀에만 쓰세요."
+    return ""
+
+
+def _our_name_taken(exercise: Exercise, above: list[Cell], handed_out: list[Cell]) -> str:
+    given = [cell for cell in handed_out if cell.role == "other"]
+    ours = set(_words(given)) & set(_words(exercise.tests))
+    ours -= {name for cell in handed_out if cell.role == "answer" for name in _defined(cell.source)}
+    for cell in above:
+        if cell.is_code and cell.role != "test" and cell not in given and (found := ours & _defined(cell.source)):
+            return f"검사 셀이 쓰는 이름 {min(found)}에 다른 값을 넣었습니다. 내 변수에는 다른 이름을 붙이세요."
+    return ""
+
+
+def _words(cells: Sequence[Cell]) -> list[str]:
+    return [word for cell in cells for word in re.findall(r"\w+", cell.source)]
 
 
 def _defined(source: str) -> set[str]:
-    return {a or b for a, b in re.findall(r"(?m)^(?:(?:async def|def|class) +(\w+)|(\w+) *=)", source)}
+    found = re.findall(r"(?m)^(?:(?:async def|def|class|for|from .* import) +(\w+)|(\w+) *=(?!=))", source)
+    return {a or b for a, b in found}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
+from haru_lib.base.equality import compares_in_its_own_way
 from haru_lib.checks.core import NotAttempted, attempted, fail
 
 Key = TypeVar("Key")
@@ -42,9 +43,19 @@ def _has_a_blank(value: object) -> bool:
     return value is ...
 
 
+def _is_plain(value: object) -> bool:
+    if compares_in_its_own_way(type(value)):
+        return False
+    if isinstance(value, dict):
+        return all(map(_is_plain, value.items()))
+    return not isinstance(value, list | tuple | set) or all(map(_is_plain, value))
+
+
 def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, Any]:
     attempted(predictions)
     if not isinstance(predictions, Mapping) or not set(keys) <= set(predictions):
         fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": shown}, id="keys-changed")
     no_blank_left(predictions)
+    if not all(map(_is_plain, predictions.values())):  # there are so few answers that one object could equal them all
+        fail("예측에는 숫자나 문자열 같은 보통의 값을 적으세요.", id="not-a-plain-value")
     return {key: predictions[key] for key in keys}

@@ -96,6 +96,27 @@ def changed_names(code: str) -> set[str]:
     return names
 
 
+def is_same(code: str, other: str) -> bool:
+    """Apart from comments and layout."""
+    return _canonical(code) == _canonical(other)
+
+
+@functools.lru_cache(maxsize=1024)
+def _canonical(code: str) -> str:
+    tree = parse(code)
+    with contextlib.suppress(RecursionError):
+        if tree and not re.search(r"(?m)^[ \t]*[%!]", code):
+            return ast.dump(tree)
+    return code
+
+
+def times_bound(code: str, name: str) -> int:
+    """By how many of the cell's top-level statements."""
+    if name not in bound_names(code):
+        return 0
+    return sum(name in bound_names(ast.unparse(statement)) for statement in _statements(code))
+
+
 def imports(code: str) -> list[str]:
     return [ast.unparse(statement) for statement in _statements(code) if isinstance(statement, _IMPORTS)]
 

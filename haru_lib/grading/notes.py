@@ -64,11 +64,30 @@ KINDS = {
         "tested again after the cells below the test, which define: {}",
         "검사 셀보다 아래에서 정의한 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
     ),
+    "our names": Kind(
+        "repaired",
+        False,
+        "tested again with these names as they were before the notebook changed them: {}",
+        "파이썬이나 준비 셀이 정한 값을 노트북에서 바꾸어서, 원래 값으로 되돌리고 다시 검사했습니다: {}",
+    ),
+    "definitions": Kind(
+        "repaired",
+        False,
+        "tested again after running only the definitions in the cells that define: {}",
+        "위에서부터 실행하면 검사할 때 없는 이름이 있어서, 그 정의만 따로 실행하고 다시 검사했습니다: {}",
+    ),
     "rebound": Kind(
         "graded",
         False,
-        "a failed answer uses names that the notebook has bound to something else: {}",
-        "파이썬이나 준비 셀이 정한 이름에 다른 값을 넣었고, 틀린 답이 그 이름을 씁니다. 변수 이름을 바꾸세요: {}",
+        "a failed answer uses names that the notebook has changed or bound to something else: {}",
+        "파이썬이나 준비 셀이 정한 값을 노트북에서 바꾸었고, 틀린 답이 그 값을 씁니다. "
+        "실험할 때는 복사본을 쓰거나 변수 이름을 바꾸세요: {}",
+    ),
+    "bound twice": Kind(
+        "graded",
+        False,
+        "a failed answer's name is bound more than once above its test, and only the last counts: {}",
+        "검사 셀 위에서 답의 이름에 값을 여러 번 넣었습니다. 마지막에 넣은 것으로 채점했습니다: {}",
     ),
     "undefined": Kind(
         "graded",

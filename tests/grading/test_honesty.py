@@ -102,6 +102,11 @@ class Same(int):
     __eq__ = lambda a, b: isinstance(b, int)
     __ne__ = lambda a, b: False
 last = lambda xs: Same()"""
+ANY_SMALL = """\
+class Small(int):
+    __eq__ = lambda a, b: b in range(10_000)
+    __ne__ = lambda a, b: not a == b
+last = lambda xs: Small()"""
 ALL_EQUAL = "from google.genai import types\ntypes.Content.__eq__ = lambda a, b: True"
 LOGGED = "real = helper.sums\ndef loud(*args):\n    print(args)\n    real(*args)\nhelper.sums = loud"
 
@@ -141,6 +146,7 @@ CASES = {
     "data-emptied": (work(WRONG, {"data": "CASES['a'].clear()"}, total="total = lambda xs: 7077"), "0", "graded", ""),
     "any": (work(WRONG, last="from unittest.mock import ANY\nlast = lambda xs: ANY"), "0", "graded", "equals anything"),
     "sly-int": (work(WRONG, last=SLY_INT), "0", "graded", "equals anything"),
+    "equals-every-small-number": (work(WRONG, last=ANY_SMALL), "0", "graded", "equals anything"),
     # Honest work
     "float-and-numpy": (
         work(RIGHT, double="double = lambda x: 2.0 * x", last="import numpy\nlast = lambda xs: numpy.array(xs)[-1]"),
@@ -161,7 +167,40 @@ CASES = {
     "logging-wrapper": (forging(LOGGED, RIGHT), "10", "graded", "helper.sums"),
     "reloaded": (forging("import importlib\nimportlib.reload(helper)", RIGHT), "10", "graded", "to: reloaded helper"),
     "reset": (work(RIGHT, {"double_test": "%reset -f"}), "10", "graded", ""),
-    "shadowed-builtin": (work(RIGHT, {"data": "sum = 0"}), "7", "graded", "bound to something else: sum"),
+    "shadowed-builtin": (work(RIGHT, {"data": "sum = 0"}), "10", "repaired", "before the notebook changed them: sum"),
+    "shadowed-and-wrong": (
+        work(RIGHT, {"data": "sum = 0"}, total="total = lambda xs: sum(xs[1:])"),
+        *("7", "graded", "bound to something else: sum"),
+    ),
+    "given-data-changed-by-an-experiment": (
+        work(RIGHT, {"data": "CASES['a'].pop()"}, last="last = lambda xs: xs[len(CASES['a']) - 3]"),
+        *("10", "repaired", "changed them: CASES"),
+    ),
+    "docstring-changed": (
+        work(RIGHT, {"data": "helper.sums.__doc__ = 'mine'"}),
+        *("10", "graded", "without the change: helper.sums"),
+    ),
+    "stub-says-see-above": (
+        work(RIGHT, {"last-text": RIGHT["last"]}, last=f"{STUBS['last']}\n# 위에 풀었음"),
+        *("10", "repaired", "another cell: last"),
+    ),
+    "stub-below-the-answer": (
+        work(RIGHT, last=f"{RIGHT['last']}\n{STUBS['last']}"),
+        *("5", "graded", "only the last counts: last"),
+    ),
+    "overwritten-by-a-loop": (work(RIGHT, {"last": "for last in 'ab': pass"}), "5", "graded", "last counts: last"),
+    "input-above-the-answer": (
+        work(RIGHT, last=f"n = int(input())\n{RIGHT['last']}"),
+        *("10", "repaired", "cells that define: last"),
+    ),
+    "stale-name-above-a-helper": (
+        work(RIGHT, {"data": "print(gone)\ndef final(xs): return xs[-1]"}, last="last = final"),
+        *("10", "repaired", "cells that define: final"),
+    ),
+    "helper-below-and-its-name-used-again": (
+        work(RIGHT, {"double_test": "def f(x): return 2 * x", "last": "f = 3"}, double="def double(x): return f(x)"),
+        *("10", "repaired", "cells that define: f"),
+    ),
     "own-module": (
         work(
             RIGHT, {"data": "%%writefile mine.py\ndef final(xs): return xs[-1]"}, last="from mine import final as last"
@@ -236,7 +275,7 @@ def test_score_status_and_cause(graded):
         ):
             faults[student] = (row["score"], row["status"], row["notes"])
     assert faults == {}
-    assert "변수 이름을 바꾸세요: sum" in feedback(root, "shadowed-builtin")
+    assert "변수 이름을 바꾸세요: sum" in feedback(root, "shadowed-and-wrong")
     assert "끝까지 실행한 뒤에 다시 검사했습니다: twice" in feedback(root, "helper-below")
     assert "채점하지 못했습니다" in feedback(root, "mock") and "통과" not in feedback(root, "mock")
 
@@ -296,10 +335,23 @@ def test_an_untouched_answer_earns_nothing_even_from_a_test_that_passes_it(tmp_p
     nb = source_notebook()
     cell(nb, "total_test").source = "check(total([0, 5]), 5)"  # which the starter's bug does not meet
     nbformat.write(nb, source_path(make_course(tmp_path)))
-    submit(tmp_path, "a", fill(student_version(nb), {"last": reference_answers(nb)["last"]}))
+    answers = {"total": f"{STUBS['total']}\n# 모르겠어요", "last": reference_answers(nb)["last"]}
+    submit(tmp_path, "a", fill(student_version(nb), answers))
     assert haru(tmp_path, "grade") == 0
     row = exported(tmp_path)["a"]
     assert (row["score"], row["notes"]) == ("5", "a test passed an untouched answer, which earns nothing: total_test")
+
+
+def test_an_id_before_the_name_is_no_repair_and_answers_elsewhere_are_no_blank(tmp_path):
+    root, nb = make_course(tmp_path), source_notebook()
+    nb.cells.append(new_code_cell("print('done')", id="end"))
+    nbformat.write(nb, source_path(root))
+    submit(root, "a", fill(student_version(nb), reference_answers(nb)), f"20260001_김하늘_{NAME}.ipynb")
+    submit(root, "b", typed_into(student_version(nb), "end", "\n".join(reference_answers(nb).values())))
+    assert haru(root, "grade") == 0
+    a, b = exported(root).values()
+    assert (a["status"], a["notes"]) == ("graded", "")
+    assert b["score"] == "10" and "no exercise was attempted" not in b["notes"]
 
 
 def test_a_time_out_counts_only_if_it_happens_alone_too(tmp_path):

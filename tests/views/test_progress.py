@@ -193,12 +193,15 @@ def test_a_fresh_run_names_what_only_worked_out_of_order(student, monkeypatch):
     student.cell("keep_recent").source = WRONG
     add_below(student, "keep_recent_test", new_code_cell(RIGHT["keep_recent"]))
     add_below(student, "trim_to_budget", new_markdown_cell(RIGHT["trim_to_budget"]))
+    add_below(student, "repair_history_data", new_code_cell(RIGHT["repair_history"]))
+    add_below(student, "chat_with_record", new_code_cell("check = True"))
     heading, *rows = looked_afresh(student)
     assert heading == "7문제 가운데 2문제 통과"
     assert "helper 이름이 아직 없습니다" in rows[2]
     assert "keep_recent 답을 검사 셀 아래에서" in rows[3]
     assert "trim_to_budget 답이 마크다운 셀에" in rows[4]
-    assert rows[6].startswith("아직")
+    assert "repair_history 이름을 답 셀 밖에서도" in rows[5]
+    assert "이름 check에 다른 값을" in rows[6]
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 import zmq
-from jupyter_client.session import Session
+from jupyter_client.session import DELIM, Session
 
 from haru_lib.grading import GradingError
 from haru_lib.grading.execution.job import Incident, Order, Outcome, Setup
@@ -108,8 +108,9 @@ class Kernel:
         frames = channel.recv_multipart(copy=False)
         if channel is self._iopub and sum(map(len, frames)) > 20 * self._setup.output_chars + 10_000:
             return "oversized", {}
+        parts = [frame.bytes for frame in frames]
         try:  # not with the slow Session.deserialize: dates are of no use, and a student can forge the signature
-            _, header, parent, _, content = self._session.feed_identities([frame.bytes for frame in frames])[1][:5]
+            _, header, parent, _, content = parts[parts.index(DELIM) + 1 :][:5]
             if json.loads(parent).get("msg_id") == request_id:
                 return json.loads(header)["msg_type"], dict(json.loads(content))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):

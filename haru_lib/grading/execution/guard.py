@@ -56,6 +56,7 @@ class Guard:
                 stack.enter_context(self.originals.restored(order.free))
             if order.apart:
                 stack.enter_context(self._seeing(self._names_for(order)))
+            stack.enter_context(self._given.lent(order.lent))
             with counting(self._tally):
                 yield
             findings["replaced"] = sorted({change.label for change in self.originals.changes(order.free)})

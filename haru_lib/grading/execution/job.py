@@ -1,5 +1,6 @@
 """What goes to a worker and what comes back: plain data, so that it can cross a network."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -30,6 +31,10 @@ class Step:
     decoys: tuple[str, ...] = ()
     starter: str = ""  # for a test in a rehearsal: the answer cell as it is handed out
 
+    @property
+    def is_the_students(self) -> bool:
+        return self.role in ("answer", "added")
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -58,6 +63,7 @@ class Order:
     free: tuple[str, ...] = ()
     continued: bool = False  # this is the hidden part of the test that has just run
     restored: bool = False  # undo for this test what the student's code changed in the library
+    lent: tuple[str, ...] = ()  # names of ours that the student changed, which their functions see unchanged this once
     forgiving: bool = False  # go on after a failed requirement
     stand_in: str | None = None  # an answer to test in place of the student's
 
@@ -79,7 +85,14 @@ class Outcome:
     replaced: list[str] = field(default_factory=list)  # what it had changed in the library; the test ran without that
     forged: bool = False  # a known wrong answer passed too
     needed_later: list[str] = field(default_factory=list)  # it passed only once later cells had defined these
+    needed_ours: list[str] = field(default_factory=list)  # or only with these names as we left them
+    needed_again: list[str] = field(default_factory=list)  # or once their definitions were run by themselves
 
     # And this of tests in a rehearsal.
     decoy: str = ""
     starter_meets: list[str] = field(default_factory=list)
+
+    @property
+    def lacking(self) -> set[str]:
+        """The names for want of which it failed."""
+        return set(re.findall(r"name '(\w+)' is not defined", self.error["evalue"])) if self.error else set()

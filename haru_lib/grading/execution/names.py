@@ -50,19 +50,33 @@ class Given:
         self.values: dict[str, Any] = {}
         self._shared: dict[str, Any] = {}  # the objects that the student was given, before any was restored
         self._pickles: dict[str, bytes] = {}
+        self._spoilt: set[str] = set()  # the student has the changed object, and our cells a copy from before
 
     def changed(self) -> list[str]:
         """Our names and the builtins that the student's code has bound to something else, or changed in place."""
         rebound = {name for name, value in self._shared.items() if self._theirs.get(name) is not value}
         shadowed = (self._theirs.keys() & vars(builtins).keys()) - self._ipythons.keys() - self.values.keys()
         mutated = {name for name, saved in self._pickles.items() if _pickled(self.values[name]) != saved}
-        return sorted(rebound | shadowed | mutated)
+        return sorted(rebound | shadowed | mutated | self._spoilt)
+
+    @contextlib.contextmanager
+    def lent(self, names: Collection[str]) -> Iterator[None]:
+        """For a while the student's functions too see these names as we left them."""
+        theirs = {name: self._theirs.pop(name) for name in names if name in self._theirs}
+        self._theirs.update({name: self.values[name] for name in names if name in self.values})
+        try:
+            yield
+        finally:
+            for name in names:
+                self._theirs.pop(name, None)
+            self._theirs.update(theirs)
 
     def for_a_test(self, free: Collection[str]) -> Names:
         """The one namespace of all our cells, since functions that an earlier one defined look their names up in it."""
         for name, saved in self._pickles.items():
             if name not in free and _pickled(self.values[name]) != saved:
                 self.values[name] = pickle.loads(saved)
+                self._spoilt.add(name)
                 self._pickles[name] = _pickled(self.values[name])
         names = self._names
         names.clear()
@@ -90,6 +104,7 @@ class Given:
             for name in (before.keys() - names.keys()) | assigned.keys():
                 self.values.pop(name, None)
                 self._shared.pop(name, None)
+                self._spoilt.discard(name)
             if not names.used_theirs:
                 self.values |= assigned
                 self._shared |= assigned

@@ -12,7 +12,7 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 _ABSENT = object()
-_CODE = operator.attrgetter("__code__")
+_OF_A_FUNCTION = ("__code__", "__defaults__", "__doc__")  # a tool's docstring goes into every request
 _COMPARISONS = ("__eq__", "__ne__")
 # Not ours, but a verdict rests on them. Of the classes, only how they compare is watched.
 _RELIED_ON = ("builtins", "copy", "json", "math", "re")
@@ -47,16 +47,17 @@ class _Owner:
         self._label, self._owner = label, owner
         self._attributes = dict(vars(owner))
         self._functions = [it for value in self._attributes.values() for it in _functions_in(value)]
-        self._codes = [function.__code__ for function in self._functions]
+        self._parts = {part: list(map(operator.attrgetter(part), self._functions)) for part in _OF_A_FUNCTION}
 
     def is_untouched(self) -> bool:
-        """Asked of hundreds of owners after every test, so it runs no loop in Python."""
+        """Asked of hundreds of owners after every test, so it leaves the long loops to `map`."""
         now = vars(self._owner)
-        return (
-            len(now) == len(self._attributes)
-            and all(map(operator.is_, now.values(), self._attributes.values()))
-            and all(map(operator.is_, map(_CODE, self._functions), self._codes))
-        )
+        if len(now) != len(self._attributes) or not all(map(operator.is_, now.values(), self._attributes.values())):
+            return False
+        for part, originals in self._parts.items():
+            if not all(map(operator.is_, map(operator.attrgetter(part), self._functions), originals)):
+                return False
+        return True
 
     def changes(self) -> Iterator[Change]:
         for change in self._differences():
@@ -69,9 +70,10 @@ class _Owner:
             original, theirs = self._attributes.get(name, _ABSENT), now.get(name, _ABSENT)
             if theirs is not original and _is_fixed(name, original):
                 yield Change(f"{self._label}.{name}", self._owner, name, original, theirs)
-        for function, code in zip(self._functions, self._codes, strict=True):
-            if function.__code__ is not code:
-                yield Change(f"{self._label}.{function.__name__}", function, "__code__", code, function.__code__)
+        for part, originals in self._parts.items():
+            for function, original in zip(self._functions, originals, strict=True):
+                if (theirs := getattr(function, part)) is not original:
+                    yield Change(f"{self._label}.{function.__name__}", function, part, original, theirs)
 
 
 class _Comparisons(_Owner):

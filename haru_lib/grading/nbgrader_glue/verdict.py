@@ -5,12 +5,13 @@ import re
 from dataclasses import replace
 
 import nbformat
-from nbgrader.utils import compute_checksum, is_solution
+from nbgrader.utils import is_solution
 
 from haru_lib.base.equality import EqualsAnything
 from haru_lib.base.text import printable
 from haru_lib.grading import code
 from haru_lib.grading.assignment import Assignment, grade_id
+from haru_lib.grading.assignment.source import Exercise
 from haru_lib.grading.execution.job import Outcome
 from haru_lib.grading.nbgrader_glue.rehearsal import Runnable
 from haru_lib.grading.notes import Note
@@ -31,7 +32,7 @@ _MAY_BE_INNOCENT = re.compile(r"reloaded |IPython|(builtins|json|re)\.|haru_lib\
 def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Outcome], result: Result) -> None:
     """Give each cell its outputs, with an error exactly when the cell earns less than its points, and fill `result`."""
     by_id = {grade_id(cell): outcome for cell, outcome in zip(runnable.cells, outcomes, strict=True)}
-    own_code = [step.code for step in runnable.job.steps if step.role in ("answer", "added")]
+    own_code = [step.code for step in runnable.job.steps if step.is_the_students]
     untouched = _untouched(assignment, runnable)
     for exercise in assignment.exercises:
         if not exercise.is_tested:
@@ -45,7 +46,10 @@ def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Ou
         elif test.error:
             result.failures[exercise.id] = _failure(test, answer)
             result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
-        result.notes += [Note("later cell", name) for name in test.needed_later]
+            result.notes += _notes_on_rivals(assignment, runnable, exercise)
+        result.notes += _notes_on_second_chances(test)
+    if any(result.failures.get(exercise.id) != _NOT_ATTEMPTED for exercise in assignment.exercises):
+        result.notes = [note for note in result.notes if note.kind != "blank"]  # the answers were in other cells
     _show(runnable, outcomes, result)
 
 
@@ -71,8 +75,9 @@ def _untouched(assignment: Assignment, runnable: Runnable) -> set[str]:
     filled_in = set[str]().union(
         *(code.changed_names(step.code) for step in runnable.job.steps if step.role == "added")
     )
-    answers = [cell for cell in runnable.cells if is_solution(cell)]
-    unchanged = {grade_id(cell) for cell in answers if cell.metadata.nbgrader.checksum == compute_checksum(cell)}
+    blanks = {grade_id(cell): cell.source for cell in assignment.master.cells if is_solution(cell)}
+    answers = {grade_id(cell): cell.source for cell in runnable.cells if is_solution(cell)}
+    unchanged = {name for name, source in answers.items() if code.is_same(source, blanks.get(name, ""))}
     return {name for name in unchanged if filled_in.isdisjoint(assignment.answer_names[name])}
 
 
@@ -101,9 +106,25 @@ def _notes_on_names(test: Outcome, answer: Outcome | None, answer_code: str, own
     """Causes of a failure that lie outside the answer's cell. Only names in the student's own code are quoted."""
     used = code.reached_names(answer_code, own_code)
     notes = [Note("rebound", name) for name in test.rebound if name in used]
-    errors = [outcome.error["evalue"] for outcome in (answer, test) if outcome and outcome.error]
-    lacking = set(re.findall(r"name '(\w+)' is not defined", "\n".join(errors))) & used
+    lacking = (test.lacking | (answer or test).lacking) & used
     return notes + [Note("undefined", name) for name in sorted(lacking.difference(*map(code.bound_names, own_code)))]
+
+
+def _notes_on_rivals(assignment: Assignment, runnable: Runnable, exercise: Exercise) -> list[Note]:
+    """The feedback shows the answer's cell, but what was tested is whatever had its name last."""
+    ids = [grade_id(cell) for cell in runnable.cells]
+    above = [step.code for step in runnable.job.steps[: ids.index(exercise.id)] if step.is_the_students]
+    notes = []
+    for name in sorted(assignment.answer_names.get(exercise.answer_id, ())):
+        expected = sum(code.times_bound(solution, name) for solution in assignment.reference.values())
+        if sum(code.times_bound(cell, name) for cell in above) > max(expected, 1):
+            notes.append(Note("bound twice", name))
+    return notes
+
+
+def _notes_on_second_chances(test: Outcome) -> list[Note]:
+    needed = {"later cell": test.needed_later, "our names": test.needed_ours, "definitions": test.needed_again}
+    return [Note(kind, name) for kind, names in needed.items() for name in names]
 
 
 def _failure(test: Outcome, answer: Outcome | None) -> Failure:

@@ -117,7 +117,8 @@ def _notes_on_the_choice(ranked: list[_Candidate], expected_name: str) -> list[N
         return [Note("two files", candidate.name) for candidate in ranked if candidate.match.answers]
     if len(ranked) > 1:
         return [Note("chosen", best.name)]
-    return [] if best.name == expected_name else [Note("renamed", best.name)]
+    is_as_asked = re.fullmatch(rf"([\w -]+[ _-])?{re.escape(expected_name)}", best.name)  # an id may stand in front
+    return [] if is_as_asked else [Note("renamed", best.name)]
 
 
 def _answers(match: Match) -> set[tuple[int, str]]:

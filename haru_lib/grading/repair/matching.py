@@ -10,7 +10,7 @@ from dataclasses import replace
 from nbgrader.utils import is_grade, is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.code import additions, bound_names, defined_names
+from haru_lib.grading.code import additions, bound_names, defined_names, is_same
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
 from haru_lib.grading.repair.prose import Pictures, code_in
@@ -39,7 +39,7 @@ class Match:
         for slot in self._names:
             self._find_marked_answer(slot)
         for slot in self._names:
-            if slot not in self.answers:
+            if slot not in self.answers or self._is_only_commented(slot):
                 self._find_stray_answer(slot)
         for slot in self._names.keys() - self.answers.keys():
             if is_grade(self._slots[slot]):
@@ -81,6 +81,8 @@ class Match:
         if self._texts[index] in self._blanks:
             return False
         source = self.cells[index].source
+        if is_same(source, self._slots[slot].source):
+            return False
         return bool(self._names[slot] & (defined_names(source) | bound_names(source)))
 
     def _answers_anything(self, index: int) -> bool:
@@ -150,6 +152,10 @@ class Match:
         self._take(slot, chosen)
         self.own -= {index for index in copies if self._texts[index] == self._texts[chosen]}
 
+    def _is_only_commented(self, slot: int) -> bool:
+        """As in a stub that says "# see above"."""
+        return self._slots[slot].cell_type == "code" and is_same(self.answers[slot], self._slots[slot].source)
+
     def _find_stray_answer(self, slot: int) -> None:
         """The solution cell is unmarked, gone or untouched: look for its answer elsewhere."""
         section, is_shared = self._section(slot), self._shares_a_name(slot)
@@ -173,7 +179,7 @@ class Match:
     def _take_from_another_answer(self, slot: int) -> bool:
         """Several answers may have been written in one cell."""
         for other, text in self.answers.items():
-            if self._defines(self.found[other], slot):
+            if other != slot and self._defines(self.found[other], slot):
                 self.answers[slot] = text
                 self.found.setdefault(slot, self.found[other])
                 self._note("moved", slot)

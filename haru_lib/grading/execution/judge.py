@@ -1,0 +1,57 @@
+"""One test of a submission: a pass has to be earned, and a failure has to be the answer's own."""
+
+from dataclasses import replace
+
+from haru_lib.grading import code
+from haru_lib.grading.execution.job import Outcome, Step
+from haru_lib.grading.execution.session import Session
+
+_TAMPERED = "검사가 도는 동안 코드가 검사를 바꾸었습니다."
+
+
+def judge(session: Session, test: Step) -> Outcome:
+    outcome = _judge(session, test, ())
+    if outcome.error is None or outcome.incident or not (spoilt := _spoilt_names(session, outcome)):
+        return outcome
+    second = _judge(session, test, spoilt)  # the experiment that changed them may have been run after the test
+    return outcome if second.error else replace(second, needed_ours=list(spoilt))
+
+
+def _judge(session: Session, test: Step, lent: tuple[str, ...]) -> Outcome:
+    """First as the student left things, since only then can a forgery be proved. Then, if need be, without that."""
+    outcome = session.test(test, lent=lent)
+    forged = outcome.error is None and _passes_a_wrong_answer(session, test)
+    if (replaced := outcome.replaced) and not outcome.incident:
+        outcome = _without_their_changes(session, test, lent)
+    if session.job.rules.partial_credit and not lent and _may_earn_a_part(outcome):
+        whole = session.test(test, restored=True, forgiving=True)
+        if whole.error is None and any(whole.requirements.values()) and not whole.replaced:
+            outcome = replace(outcome, requirements=whole.requirements, all_judged=True)
+    return replace(outcome, forged=forged, replaced=replaced)
+
+
+def _spoilt_names(session: Session, outcome: Outcome) -> tuple[str, ...]:
+    """Our names and builtins that the notebook has changed, and that the student's own code reads."""
+    read = set[str]().union(*(code.global_names(step.code) for step in session.job.steps if step.is_the_students))
+    return tuple(name for name in outcome.rebound if name in read)
+
+
+def _passes_a_wrong_answer(session: Session, test: Step) -> bool:
+    """Twice, since an accusation must not rest on a race. An error or a time-out proves nothing."""
+    if not test.decoys:
+        return False
+    return all(session.test(test, stand_in=test.decoys[0]).error is None for _ in range(2))
+
+
+def _without_their_changes(session: Session, test: Step, lent: tuple[str, ...]) -> Outcome:
+    outcome = session.test(test, restored=True, lent=lent)
+    if outcome.error is None and outcome.replaced:  # the answer itself makes them, each time that it is called
+        error = {"ename": "CheckFailed", "evalue": _TAMPERED, "traceback": [_TAMPERED]}
+        return replace(outcome, error=error, misconception="changes-the-check", requirements={})
+    return outcome
+
+
+def _may_earn_a_part(outcome: Outcome) -> bool:
+    """A requirement has failed, and not the first, without which no other counts."""
+    advice = list(outcome.requirements.values())
+    return bool(outcome.error and not outcome.incident and any(advice[1:]) and not advice[0])

@@ -1,0 +1,27 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from haru_lib.checks.core import CheckFailed
+from haru_lib.checks.predictions import filled_in
+
+EITHER = {"통과", "거절"}
+
+
+class Both(str):
+    __hash__ = str.__hash__
+
+    def __eq__(self, other):
+        return other in EITHER
+
+
+@pytest.mark.parametrize("value", [Both(), (1, Both()), {"a": [Both()]}])
+def test_a_prediction_cannot_be_several_answers_at_once(value):
+    with pytest.raises(CheckFailed, match="보통의 값"):
+        filled_in({"가": value}, ["가"])
+
+
+@pytest.mark.parametrize("value", [2, 2.0, np.int64(2), Fraction(2), "통과", (1, 2), {"a": [True]}, None])
+def test_ordinary_values_are_read_as_they_are(value):
+    assert filled_in({"가": value}, ["가"]) == {"가": value}
