@@ -126,7 +126,7 @@ def speed(assignment: Assignment) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["accuracy", "speed"])
-    parser.add_argument("--first-seed", type=int, default=1000, help="the thresholds were set on seeds below 100")
+    parser.add_argument("--first-seed", type=int, default=4000, help="the thresholds were set on lower seeds")
     parser.add_argument("--rounds", type=int, default=10)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
