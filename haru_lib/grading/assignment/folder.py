@@ -2,14 +2,17 @@
 
 import difflib
 import fnmatch
+import functools
 import os
 from collections.abc import Sequence
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
 from haru_lib.grading import GradingError
+from haru_lib.grading.term import Term, read_term
 
 
 class CourseFolder:
@@ -17,6 +20,15 @@ class CourseFolder:
         self.directory = directory
         self.config = config
         self.root = Path(directory.root)
+
+    @functools.cached_property
+    def term(self) -> Term | None:
+        return read_term(self.root, self.assignments())
+
+    @property
+    def zone(self) -> tzinfo:
+        """Of a time that names none."""
+        return self.term.zone if self.term else UTC
 
     def folder(self, step: str, assignment: str = ".", student: str = ".") -> Path:
         """Where `step` (source, release, submitted, autograded or feedback) keeps this work."""
