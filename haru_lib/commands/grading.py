@@ -27,6 +27,7 @@ def register(subparsers: Subparsers) -> None:
 
     parser = add("roster", _roster, "import the class list from a CSV file")
     parser.add_argument("file", type=Path, metavar="FILE.csv")
+    parser.add_argument("--section", metavar="NAME", help="put everyone in the file into this section")
 
     parser = add("collect", _collect, "fill submitted/ from an LMS download")
     parser.add_argument("download", type=Path, metavar="ZIP_OR_DIR")
@@ -91,7 +92,7 @@ def _release(args: argparse.Namespace) -> int:
 def _roster(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
 
-    cycle.import_roster(_course(), args.file)
+    cycle.import_roster(_course(), args.file, args.section)
     return 0
 
 

@@ -4,6 +4,7 @@ import functools
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nbgrader.converters import Autograde
@@ -28,8 +29,10 @@ from haru_lib.grading.reports.standing import standings, summary
 REPORT = "report.html"
 
 
-def import_roster(course: Course, path: Path) -> None:
+def import_roster(course: Course, path: Path, section: str | None = None) -> None:
     people, remarks = read_roster(path)
+    if section:
+        people = [replace(person, section=section) for person in people]
     with open_gradebook(course) as gradebook:
         before = {person.id for person in enrolled(gradebook)}
         enrol(gradebook, people, from_roster=True)

@@ -3,7 +3,8 @@ import unicodedata
 import pytest
 
 from haru_lib.grading import GradingError
-from haru_lib.grading.collecting.roster import read_roster
+from haru_lib.grading.collecting.roster import enrolled, read_roster
+from tests.grading.sample import gradebook, haru, make_course
 
 PLAIN = "학번,이름\n20260001,가상하나\n00123456,가상둘\n"
 EXPECTED = [("20260001", "가상하나"), ("00123456", "가상둘")]
@@ -61,3 +62,16 @@ def test_a_row_without_an_id_is_reported(tmp_path):
 def test_what_cannot_be_read_rightly_is_refused(tmp_path, data, cause):
     with pytest.raises(GradingError, match=cause):
         read(tmp_path, data.encode())
+
+
+def test_sections_come_from_a_column_or_the_command_and_nbgrader_still_works(tmp_path):
+    root = make_course(tmp_path)
+    (root / "a.csv").write_text("분반,학번,이름\n01,1,가상하나\n02,2,가상둘\n,3,가상셋\n", encoding="utf-8")
+    (root / "b.csv").write_text("학번,이름\n2,가상둘\n4,가상넷\n", encoding="utf-8")
+    with gradebook(root) as book:
+        assert enrolled(book) == []
+    assert haru(root, "roster", "a.csv") == haru(root, "roster", "b.csv", "--section", "야간") == 0
+    assert haru(root, "roster", "b.csv") == 0
+    with gradebook(root) as book:
+        book.remove_student("4")
+        assert {person.id: person.section for person in enrolled(book)} == {"1": "01", "2": "야간", "3": ""}

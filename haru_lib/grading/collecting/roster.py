@@ -4,10 +4,11 @@ import csv
 import io
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nbgrader import api
+from sqlalchemy import Column, MetaData, String, Table, inspect
 
 from haru_lib.base.files import MB
 from haru_lib.base.text import NotText, nfc, read_text
@@ -25,9 +26,15 @@ _HEADINGS = {
     "first": "firstname givenname 이름",
     "email": "이메일 이메일주소 전자우편 메일 email emailaddress",
     "lms": "lmsuserid id",
+    "section": "분반 분반명 수강분반 수강반 반 section sections 섹션 group groups 그룹 모둠",
 }
 _NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "합계", "총계", "계", "total"}
 STUDENT_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.@-]{0,62}[A-Za-z0-9])?")  # it becomes a folder's name
+
+# Beside nbgrader's tables, and with no foreign key, so that nbgrader can still remove a student.
+_SECTIONS = Table(
+    "haru_section", MetaData(), Column("student_id", String(128), primary_key=True), Column("section", String(128))
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Person:
     first_name: str = ""
     email: str = ""
     lms_id: str = ""
+    section: str = ""
 
     @property
     def name(self) -> str:
@@ -85,7 +93,9 @@ def _person(student: str, values: dict[str, str], where: str) -> Person:
     last, first = values.get("last") or values.get("name", ""), values.get("first", "")
     if not first and last.count(",") == 1:  # Canvas
         last, first = (part.strip() for part in last.split(","))
-    return Person(student, last, first, values.get("email", ""), _number(values.get("lms", "")))
+    return Person(
+        student, last, first, values.get("email", ""), _number(values.get("lms", "")), values.get("section", "")
+    )
 
 
 def _number(text: str) -> str:
@@ -154,13 +164,24 @@ def enrol(gradebook: api.Gradebook, people: list[Person], *, from_roster: bool) 
         if from_roster:  # never NULL, which marks a student who was only met in a download
             student.lms_user_id = person.lms_id or student.lms_user_id or ""
         gradebook.db.add(student)
+    if sections := {person.id: person.section for person in people if person.section}:
+        _SECTIONS.create(gradebook.db.connection(), checkfirst=True)
+        gradebook.db.execute(_SECTIONS.delete().where(_SECTIONS.c.student_id.in_(sections)))
+        gradebook.db.execute(_SECTIONS.insert().values(list(sections.items())))
     gradebook.db.commit()
 
 
 def enrolled(gradebook: api.Gradebook) -> list[Person]:
     student = api.Student
     rows = gradebook.db.query(student.id, student.last_name, student.first_name, student.email, student.lms_user_id)
-    return [Person(*(value or "" for value in row)) for row in rows]
+    sections = _sections(gradebook)
+    return [replace(Person(*(value or "" for value in row)), section=sections.get(row.id, "")) for row in rows]
+
+
+def _sections(gradebook: api.Gradebook) -> dict[str, str]:
+    if not inspect(gradebook.db.connection()).has_table(_SECTIONS.name):
+        return {}
+    return {row.student_id: row.section for row in gradebook.db.execute(_SECTIONS.select())}
 
 
 def has_roster(gradebook: api.Gradebook) -> bool:
