@@ -49,7 +49,7 @@ MOVED = {
     "grading.matching": "grading.repair.matching",
     "grading.notebook_file": "grading.repair.notebook_file",
     "grading.owners": "grading.collecting.owners",
-    "grading.pages": "grading.reports.pages",
+    "grading.pages": "grading.reports.pages grading.reports.feedback",
     "grading.release": "grading.assignment.versions authoring.release",
     "grading.roster": "grading.collecting.roster",
     "grading.settings": "grading.assignment.settings",

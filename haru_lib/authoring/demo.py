@@ -5,7 +5,7 @@ import functools
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -14,13 +14,13 @@ from nbformat.v4 import new_code_cell
 
 from haru_lib.authoring.release import update_release
 from haru_lib.base.folder import CONFIG_FILE, TEMPLATE, data_of, enclosing_course
-from haru_lib.grading import GradingError, cycle
+from haru_lib.grading import GradingError, cycle, outputs
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
 from haru_lib.grading.assignment.answers import bank_of, fill
 from haru_lib.grading.assignment.synthetic import SyntheticClass
 from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.course import Course
-from haru_lib.grading.reports import pages
+from haru_lib.grading.reports import feedback
 
 _TOO_ALIKE = 0.6  # of two answers' lines
 _STUDENTS = [
@@ -59,7 +59,8 @@ _NAMES = (
 
 def run_demo(preferred: str = "") -> Path:
     """The class hands in the assignment `preferred`, or else the first that has an answer bank."""
-    course, name = _scratch_course(preferred)
+    course = scratch_course([preferred])
+    (name,) = course.assignments()
     assignment = Assignment(course, name)
     roster, download = course.root / "roster.csv", course.root / "moodle.zip"
     roster.write_text("학번,이름\n" + "".join(f"{id_},{who}\n" for id_, who in _STUDENTS), encoding="cp949")
@@ -76,32 +77,32 @@ def run_demo(preferred: str = "") -> Path:
     print("\n$ haru grade", flush=True)
     cycle.grade(course)
     print("\n$ haru export grades.csv")
-    cycle.export(course, course.root / "grades.csv")
-    print(f"\nOne student's feedback: {pages.feedback_path(assignment, _STUDENTS[2][0]).as_uri()}")
-    print(f"Open the class report:  {(course.root / cycle.REPORT).as_uri()}")
+    outputs.export(course, course.root / "grades.csv")
+    print(f"\nOne student's feedback: {feedback.feedback_path(assignment, _STUDENTS[2][0]).as_uri()}")
+    print(f"Open the class report:  {(course.root / outputs.REPORT).as_uri()}")
     return course.root
 
 
-def _scratch_course(preferred: str) -> tuple[Course, str]:
-    """A copy of one assignment: from the course here, or else from the one that came with haru_lib."""
+def scratch_course(preferred: Sequence[str]) -> Course:
+    """A copy of these assignments, or as many others: from the course here, or else from the one in haru_lib."""
     sources = [root / "source" for root in (enclosing_course(), TEMPLATE) if root]
     banks = next(filter(None, (sorted(source.glob("*.answers.toml")) for source in sources)), None)
     if not banks:
         raise GradingError("the demo needs the instructor's source/ folder, which this copy does not have")
-    bank = next((path for path in banks if path.name.startswith(f"{preferred}.")), banks[0])
-    name = bank.name.removesuffix(".answers.toml")
+    named = {bank.name.removesuffix(".answers.toml"): bank for bank in banks}
     root = Path(tempfile.mkdtemp(prefix="haru-demo-"))
-    shutil.copytree(bank.with_name(name), root / "source" / name)
-    shutil.copy(bank, root / "source")
-    shutil.copytree(data_of(bank.parents[1]), root / "data")
-    update_release(root / "source" / name, root / "release" / name)
+    for name in sorted(named, key=lambda name: name not in preferred)[: len(preferred)]:
+        shutil.copytree(named[name].with_name(name), root / "source" / name)
+        shutil.copy(named[name], root / "source")
+        update_release(root / "source" / name, root / "release" / name)
+    shutil.copytree(data_of(banks[0].parents[1]), root / "data")
     (root / CONFIG_FILE).write_text(_CONFIG, encoding="utf-8")
-    return Course.open(root), name
+    return Course.open(root)
 
 
 def _submissions(assignment: Assignment) -> Iterator[dict[str, bytes]]:
     """The files of each student but the last, who hands in nothing."""
-    work = functools.partial(_own_work, assignment, SyntheticClass(assignment))
+    work = functools.partial(own_work, assignment, SyntheticClass(assignment))
     name = f"{assignment.notebook}.ipynb"
     notebooks = [work(*chances) for chances in ((1, 0), (0.8, 0.2), (0.5, 0.5), (0.4, 0.4), (0.3, 0.7), (0, 0))]
     for nb, names in zip(notebooks[3:5], _NAMES, strict=True):
@@ -130,7 +131,7 @@ def _submissions(assignment: Assignment) -> Iterator[dict[str, bytes]]:
     yield {name: notebook_bytes(work(1))[:2000]}  # the upload was cut short
 
 
-def _own_work(assignment: Assignment, students: SyntheticClass, right: float, wrong: float = 0) -> NotebookNode:
+def own_work(assignment: Assignment, students: SyntheticClass, right: float, wrong: float = 0) -> NotebookNode:
     """Without the reference's answers or slips in them, which the report would rightly take for copies."""
     nb, _ = students.notebook(right, wrong)
     drawn = {grade_id(cell): cell.source for cell in nb.cells}

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from haru_lib.base.rereading import sections_to_reread
 from haru_lib.base.text import decode, nfc
 
 MAX_NOTEBOOK_BYTES = 50_000_000
 
 _TITLE = re.compile(r"^## (문제 .+)$", re.MULTILINE)
-_REREAD = re.compile(r"^다시 읽기:(.+)$", re.MULTILINE)
-_SECTION = re.compile(r"(\d+)장\s*「(.+?)」")
 
 
 @dataclass(frozen=True)
@@ -95,8 +94,7 @@ def read_exercises(path: Path) -> list[Exercise]:
             exercises.append(Exercise(title[1].strip().replace("`", "")))
             latest = exercises[-1]
         if cell.role == "text":
-            named = _SECTION.findall(" ".join(_REREAD.findall(nfc(cell.source))))
-            latest.sections += [Section(int(chapter), heading) for chapter, heading in named]
+            latest.sections += [Section(*named) for named in sections_to_reread(cell.source)]
         elif cell.role == "written":
             exercises.append(Exercise(f"{latest.title or cell.id} (서술형)", latest.sections, written=cell))
         elif cell.role == "answer":

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,11 +16,16 @@ if TYPE_CHECKING:
     from haru_lib.grading.course import Course
 
 
+def add_command(
+    subparsers: Subparsers, name: str, action: Callable[[argparse.Namespace], int], summary: str
+) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=lambda args: _run(action, args))
+    return parser
+
+
 def register(subparsers: Subparsers) -> None:
-    def add(name: str, action: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
-        parser = subparsers.add_parser(name, help=summary, description=summary)
-        parser.set_defaults(run=lambda args: _run(action, args))
-        return parser
+    add = functools.partial(add_command, subparsers)
 
     parser = add("release", _release, "regenerate release/ from source/")
     parser.add_argument("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all")
@@ -39,11 +45,8 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("--workers", type=_positive, metavar="N", help="default: one for each core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the notebooks on this Dask cluster")
 
-    parser = add("export", _export, "write every student's score and status to a CSV file")
-    parser.add_argument("file", type=Path, metavar="FILE.csv")
-    parser.add_argument("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all that were handed in")
-
-    add("demo", _demo, "grade a synthetic class in a scratch folder")
+    parser = add("demo", _demo, "grade a synthetic class in a scratch folder")
+    parser.add_argument("--term", action="store_true", help="a term of 60 students in two sections, to its final sheet")
 
 
 def _positive(text: str) -> int:
@@ -67,7 +70,7 @@ def _run(action: Callable[[argparse.Namespace], int], args: argparse.Namespace) 
         raise CommandError(str(error)) from error
 
 
-def _course() -> "Course":
+def open_course() -> "Course":
     from haru_lib.grading.course import Course
 
     return Course.open(Path.cwd())
@@ -76,7 +79,7 @@ def _course() -> "Course":
 def _release(args: argparse.Namespace) -> int:
     from haru_lib.authoring.release import update_release
 
-    course = _course()
+    course = open_course()
     stale = False
     for name in course.assignments(args.assignments):
         changed = update_release(
@@ -92,20 +95,20 @@ def _release(args: argparse.Namespace) -> int:
 def _roster(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
 
-    cycle.import_roster(_course(), args.file, args.section)
+    cycle.import_roster(open_course(), args.file, args.section)
     return 0
 
 
 def _collect(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
 
-    return 0 if cycle.collect_download(_course(), args.download, args.assignment) else 1
+    return 0 if cycle.collect_download(open_course(), args.download, args.assignment) else 1
 
 
 def _grade(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
 
-    course = _course()
+    course = open_course()
     if args.workers:
         course.config.Grading.workers = args.workers
     try:
@@ -116,15 +119,12 @@ def _grade(args: argparse.Namespace) -> int:
     return 0
 
 
-def _export(args: argparse.Namespace) -> int:
-    from haru_lib.grading import cycle
-
-    cycle.export(_course(), args.file, args.assignments)
-    return 0
-
-
 def _demo(args: argparse.Namespace) -> int:
     from haru_lib.authoring.demo import run_demo
+    from haru_lib.authoring.demo_term import run_term_demo
 
-    run_demo(preferred="ps04_trim")
+    if args.term:
+        run_term_demo()
+    else:
+        run_demo(preferred="ps04_trim")
     return 0

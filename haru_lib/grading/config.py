@@ -9,7 +9,9 @@ from traitlets.config import Config
 from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS
 from haru_lib.grading.gradebook import SaveCellsKeepGrades
 from haru_lib.grading.nbgrader_glue import hooks
+from haru_lib.grading.nbgrader_glue.formgrader import TermZone
 from haru_lib.grading.nbgrader_glue.preprocessors import PenaliseIfLate, SaveGrades
+from haru_lib.grading.term import TERM_FILE
 
 
 def configure(c: Config, root: str | Path) -> None:
@@ -27,5 +29,7 @@ def configure(c: Config, root: str | Path) -> None:
     c.Autograde.autograde_preprocessors = [SaveGrades, PenaliseIfLate]
     c.GenerateFeedback.exporter_class = hooks.FeedbackLoop
     c.ExportApp.plugin_class = hooks.ExportWithStatus
+    if Path(root, TERM_FILE).is_file():
+        c.NbGraderAPI.timezone = TermZone(c)
     # Validate runs nbgrader's own kernel, and would call a cell failed because a library printed a warning.
     c.Execute.extra_arguments = ["--IPKernelApp.exec_lines=__import__('sys').stderr = __import__('sys').stdout"]

@@ -12,7 +12,6 @@ from nbgrader.converters import Autograde
 from haru_lib.base.files import visible_files
 from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
-from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.collecting.collect import collect
 from haru_lib.grading.collecting.roster import enrol, enrolled, read_roster
 from haru_lib.grading.course import Course
@@ -20,13 +19,10 @@ from haru_lib.grading.execution.job import Setup
 from haru_lib.grading.execution.pool import Pool
 from haru_lib.grading.gradebook import open_gradebook
 from haru_lib.grading.nbgrader_glue.batch import Batch
-from haru_lib.grading.notes import AWAITS_MARKING, FOR_THE_INSTRUCTOR
+from haru_lib.grading.outputs import REPORT as REPORT  # this and the next were released here
+from haru_lib.grading.outputs import check_term, write_pages
+from haru_lib.grading.outputs import export as export
 from haru_lib.grading.repair.intake import is_notebook
-from haru_lib.grading.reports import pages
-from haru_lib.grading.reports.export import grade_table, write_grades
-from haru_lib.grading.reports.standing import standings, summary
-
-REPORT = "report.html"
 
 
 def import_roster(course: Course, path: Path, section: str | None = None) -> None:
@@ -69,40 +65,11 @@ def grade(course: Course, wanted: Sequence[str] = (), *, force: bool = False, sc
             f"nothing to grade: no {course.folder('submitted', wanted[0] if wanted else 'ASSIGNMENT', 'STUDENT')}. "
             "`haru collect` fills submitted/ from an LMS download."
         )
+    check_term(course)  # before the long part
     converter = Autograde(coursedir=course.directory, config=course.config)
     converter.force = force or converter.force
     Batch(converter, _console(), _cluster(scheduler) if scheduler else None).grade(names)
-    _write_pages(course, touched, names)
-
-
-def _write_pages(course: Course, reported: list[str], just_graded: list[str]) -> None:
-    assignments = [Assignment(course, name) for name in reported]
-    with open_gradebook(course) as gradebook:
-        tables = [(assignment, standings(gradebook, assignment)) for assignment in assignments]
-    for assignment, table in tables:
-        if assignment.name in just_graded:
-            pages.write_feedback(assignment, table)
-            print(*summary(assignment, table), f"Feedback: {pages.zip_feedback(assignment, table)}", sep="\n")
-    pages.write_report(course.root / REPORT, tables)
-    print(f"Class report: {course.root / REPORT}")
-
-
-def export(course: Course, path: Path, wanted: Sequence[str] = ()) -> None:
-    if path.suffix.lower() != ".csv":
-        raise GradingError(f"the export is a CSV file; name it {path.stem}.csv")
-    for handed_out in (course.folder("source"), course.folder("release"), course.root / "course", course.root / "data"):
-        if path.resolve().is_relative_to(handed_out.resolve()):
-            raise GradingError(f"what is in {handed_out} goes to students; write the grades somewhere else")
-    with open_gradebook(course) as gradebook:
-        table = grade_table(course, gradebook, wanted)
-    if not table:
-        raise GradingError("nothing to export: submitted/ is empty")
-    write_grades(path, table)
-    print(f"{path}: {len(table)} rows, {sum(standing.score is None for _, standing in table)} of them without a score")
-    if waiting := sum(standing.status == "not graded" for _, standing in table):
-        print(f"{waiting} of those are waiting for `haru grade`")
-    if waiting := sum(standing.status in (AWAITS_MARKING, *FOR_THE_INSTRUCTOR) for _, standing in table):
-        print(f"{waiting} of those are waiting for you in Formgrader")
+    write_pages(course, touched, names)
 
 
 def _strays(course: Course, assignments: list[str]) -> list[str]:

@@ -141,7 +141,8 @@ SCORED = ("graded", "repaired", "timed out", "crashed", "ambiguous")
 FOR_THE_INSTRUCTOR = ("forged", "unreadable")  # no score until one is typed in Formgrader
 # These two follow from the gradebook, not from a note.
 AWAITS_MARKING, MARKED_BY_HAND = "awaits marking", "marked by hand"
-STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, "missing", "not graded")
+EXCUSED, WITHDRAWN = "excused", "withdrawn"  # and these from term.toml, in place of "missing"
+STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, EXCUSED, WITHDRAWN, "missing", "not graded")
 
 
 @dataclass(frozen=True)

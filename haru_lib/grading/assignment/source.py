@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors, utils
 
 from haru_lib.base.files import digest
+from haru_lib.base.rereading import sections_to_reread
 from haru_lib.base.scratch import supporting_files
 from haru_lib.grading import GradingError, code
 from haru_lib.grading.assignment.answers import answer_of, reference_answers
@@ -83,6 +84,20 @@ class Assignment:
         tested = {name for cell in self.master.cells if is_test(cell) for name in code.used_names(cell.source)}
         defined = {name: code.defined_names(solution) for name, solution in self.reference.items()}
         return {name: names & tested or names for name, names in defined.items()}
+
+    @functools.cached_property
+    def rereading(self) -> dict[str, list[tuple[int, str]]]:
+        """By exercise, the lesson sections that the text of its question names."""
+        found: dict[str, list[tuple[int, str]]] = {}
+        named: list[tuple[int, str]] = []
+        for cell in self.master.cells:
+            if cell.cell_type == "markdown" and re.match(r"\s*#{1,2} ", cell.source):
+                named = []
+            if cell.cell_type == "markdown":
+                named = named + sections_to_reread(cell.source)
+            if is_graded(cell):
+                found[grade_id(cell)] = named
+        return found
 
     def test_step(self, cell: NotebookNode) -> Step:
         """A test cut where its hidden part begins, so that feedback knows which advice it may quote."""

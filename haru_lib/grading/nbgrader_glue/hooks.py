@@ -12,9 +12,10 @@ from nbgrader.plugins import ExportPlugin
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.dates import follow_term
 from haru_lib.grading.gradebook import open_gradebook
 from haru_lib.grading.nbgrader_glue.batch import Batch
-from haru_lib.grading.reports import export, pages
+from haru_lib.grading.reports import export, feedback
 from haru_lib.grading.reports.standing import Standing, standings, summary
 
 
@@ -45,6 +46,7 @@ class _Loop(NotebookExporter):
     def table(self, name: str) -> tuple[Assignment, list[Standing]]:
         assignment, students = Assignment(self.course, name), self.course.selected_students("submitted", name)
         with open_gradebook(self.course) as gradebook:
+            follow_term(gradebook, self.course)
             return assignment, standings(gradebook, assignment, students)
 
 
@@ -62,9 +64,11 @@ class AutogradeLoop(_Loop):
 class FeedbackLoop(_Loop):
     def convert(self, names: list[str]) -> None:
         for assignment, table in map(self.table, names):
-            written = pages.write_feedback(assignment, table)
+            written = feedback.write_feedback(assignment, table)
             with open_gradebook(self.course) as gradebook:
-                pages.zip_feedback(assignment, standings(gradebook, assignment))  # of everyone, whoever was asked for
+                feedback.zip_feedback(
+                    assignment, standings(gradebook, assignment)
+                )  # of everyone, whoever was asked for
             self.converter.log.info("%s: feedback written for %d of %d", assignment.name, written, len(table))
             for standing in table:
                 if standing.status == "not graded":
@@ -75,7 +79,9 @@ class ExportWithStatus(ExportPlugin):  # type: ignore[misc]
     def export(self, gradebook: api.Gradebook) -> None:
         path, students = Path(self.to or "grades.csv"), set(map(str, self.student))
         try:
-            table = export.grade_table(CourseFolder(self.parent.coursedir, self.config), gradebook, self.assignment)
+            course = CourseFolder(self.parent.coursedir, self.config)
+            follow_term(gradebook, course)
+            table = export.grade_table(course, gradebook, self.assignment)
             if students:
                 table = [(assignment, row) for assignment, row in table if row.student in students]
             export.write_nbgrader_grades(path, table, gradebook)

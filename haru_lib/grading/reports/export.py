@@ -1,18 +1,15 @@
-"""Grades as a CSV that Korean Excel opens rightly."""
+"""Grades with one row for each student and assignment."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from nbgrader import api
 
-from haru_lib.base.files import write_whole
-from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.roster import enrolled
 from haru_lib.grading.gradebook import find_submission
+from haru_lib.grading.reports.spreadsheet import write_csv, write_table
 from haru_lib.grading.reports.standing import Standing, standings
 
 COLUMNS = ("assignment", "student_id", "score", "max_score", "status", "name", "notes")
@@ -33,7 +30,7 @@ def grade_table(course: CourseFolder, gradebook: api.Gradebook, names: Sequence[
 
 def write_grades(path: Path, table: Table) -> None:
     rows = [(a.name, s.student, s.score, a.max_score, s.status, s.name, s.record) for a, s in table]
-    _write(path, [COLUMNS, *rows], "utf-8-sig")  # without the mark, Korean Excel assumes CP949
+    write_table(path, {"Grades": [COLUMNS, *rows]})
 
 
 def write_nbgrader_grades(path: Path, table: Table, gradebook: api.Gradebook) -> None:
@@ -46,7 +43,7 @@ def write_nbgrader_grades(path: Path, table: Table, gradebook: api.Gradebook) ->
         numbers = [*_scores(s), str(float(a.max_score))]
         who = (s.student, *people.get(s.student, ("", "", "")))
         rows.append((a.name, due.get(a.name), submission and submission.timestamp, *who, *numbers, s.status))
-    _write(path, rows, "utf-8")
+    write_csv(path, rows, "utf-8")
 
 
 def _scores(standing: Standing) -> list[str]:
@@ -54,20 +51,3 @@ def _scores(standing: Standing) -> list[str]:
     if standing.score is None:
         return ["", "", ""]
     return [str(float(number)) for number in (standing.score + standing.penalty, standing.penalty, standing.score)]
-
-
-def _field(value: object) -> object:
-    if isinstance(value, float):
-        return f"{value:g}"
-    if isinstance(value, str) and value.lstrip().startswith((*"=+-@＝＋－＠",)):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
-    return value
-
-
-def _write(path: Path, rows: Iterable[Sequence[object]], encoding: str) -> None:
-    text = io.StringIO()
-    csv.writer(text).writerows([_field(value) for value in row] for row in rows)
-    try:
-        write_whole(path, text.getvalue().encode(encoding, errors="replace"))
-    except PermissionError as error:
-        raise GradingError(f"cannot write {path}; if it is open in Excel, close it") from error

@@ -1,110 +1,29 @@
-"""Each student's feedback and the class report: single HTML files with no script and nothing to fetch."""
+"""The class report: one section for each assignment."""
 
-import functools
-import io
+import hashlib
+import json
 import statistics
-import zipfile
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
-from haru_lib.base import markdown
-from haru_lib.base.files import write_whole
 from haru_lib.grading.assignment import Assignment, Exercise
-from haru_lib.grading.collecting.collect import lms_prefix
-from haru_lib.grading.collecting.roster import letters
+from haru_lib.grading.execution.pool import library_digest
 from haru_lib.grading.notes import STATUSES
-from haru_lib.grading.repair.intake import copy_receipts
 from haru_lib.grading.reports.copying.findings import find_shared_work
-from haru_lib.grading.reports.standing import Standing, needing_a_look, status_counts
+from haru_lib.grading.reports.rendering import render, write_page
+from haru_lib.grading.reports.standing import Standing, needing_a_look, status_counts, without_a_time
 from haru_lib.grading.results import Failure
 
 _BINS = 10
 _MISTAKES = 12
 
 
-@functools.cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"), encoding="utf-8")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["n"] = lambda number: f"{round(number, 2):g}"
-    environment.filters["markdown"] = lambda text: Markup(markdown.render(text))
-    return environment
-
-
-def _render(template: str, **values: Any) -> bytes:
-    return _templates().get_template(template).render(**values).encode(errors="replace")
-
-
-def feedback_path(assignment: Assignment, student: str) -> Path:
-    return assignment.course.folder("feedback", assignment.name, student) / f"{assignment.notebook}.html"
-
-
-def _has_feedback(standing: Standing) -> bool:
-    return standing.result.is_in_formgrader
-
-
-@dataclass
-class _Question:
-    """The exercises that test one answer, so that the answer and its comments are shown once."""
-
-    exercises: list[Exercise]
-    answer_ids: list[str]
-
-    @property
-    def cell_ids(self) -> list[str]:
-        return list(dict.fromkeys([*self.answer_ids, *(exercise.id for exercise in self.exercises)]))
-
-
-def _questions(assignment: Assignment) -> list[_Question]:
-    questions: dict[str, _Question] = {}
-    for exercise in assignment.exercises:
-        question = questions.setdefault(exercise.answer_id or exercise.id, _Question([], []))
-        question.exercises.append(exercise)
-        shown = {name for other in questions.values() for name in other.answer_ids}
-        question.answer_ids += [name for name in exercise.answer_ids if name not in shown]
-    if questions:  # answer cells below the last test
-        shown = {name for other in questions.values() for name in other.answer_ids}
-        [*questions.values()][-1].answer_ids += [name for name in assignment.reference if name not in shown]
-    return list(questions.values())
-
-
-def write_feedback(assignment: Assignment, table: list[Standing]) -> int:
-    """Made from results alone and never from the graded notebook, so no test's text can get in."""
-    questions = _questions(assignment)
-    for standing in table:
-        path = feedback_path(assignment, standing.student)
-        if not _has_feedback(standing):
-            path.unlink(missing_ok=True)  # it would show a stale score
-            continue
-        write_whole(path, _render("feedback.html", assignment=assignment, standing=standing, questions=questions))
-        copy_receipts(assignment.submitted(standing.student), path.parent)
-    return sum(map(_has_feedback, table))
-
-
-def zip_feedback(assignment: Assignment, table: list[Standing]) -> Path:
-    """All feedback in one zip, each file named as the LMS named the submission, or else by id and name."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for standing in table:
-            if not (_has_feedback(standing) and feedback_path(assignment, standing.student).is_file()):
-                continue
-            own = "_".join(filter(None, (standing.student, letters(standing.name))))
-            prefix = lms_prefix(assignment.submitted(standing.student)) or f"{own}_"
-            archive.write(feedback_path(assignment, standing.student), f"{prefix}{assignment.notebook}_feedback.html")
-    path = assignment.course.folder("feedback") / f"{assignment.name}.zip"
-    write_whole(path, packed.getvalue())
-    return path
-
-
-def write_report(path: Path, tables: list[tuple[Assignment, list[Standing]]]) -> None:
-    write_whole(path, _render("report.html", sections=[_section(*pair) for pair in tables]))
+def write_report(path: Path, tables: Sequence[tuple[Assignment, list[Standing]]]) -> None:
+    write_page(path, render("report.html", sections=[_section(*pair) for pair in tables]))
 
 
 def _section(assignment: Assignment, table: list[Standing]) -> dict[str, Any]:
@@ -122,10 +41,23 @@ def _section(assignment: Assignment, table: list[Standing]) -> dict[str, Any]:
         "bins": _histogram(scores, assignment.max_score),
         "exercises": [(exercise, *_shares(exercise, tested)) for exercise in assignment.exercises],
         "mistakes": _commonest_mistakes(assignment, tested),
-        "shared_work": find_shared_work(assignment, table),
+        "shared_work": _shared_work(assignment, table),
+        "untimed": without_a_time(table),
         "flagged": sorted(needing_a_look(table), key=lambda standing: -STATUSES.index(standing.status)),
         "missing": [standing for standing in table if standing.status == "missing"],
     }
+
+
+def _shared_work(assignment: Assignment, table: list[Standing]) -> Markup:
+    """That part of the page, kept until the work or the library changes: the search is most of a report's time."""
+    compared = [(it.student, it.name, it.result.work, it.result.source) for it in table if it.result.answers]
+    key = hashlib.sha256(json.dumps([library_digest(), compared]).encode()).hexdigest()
+    kept = assignment.course.folder("autograded") / ".shared-work" / f"{assignment.name}.html"
+    heading, _, page = kept.read_text(encoding="utf-8").partition("\n") if kept.is_file() else ("", "", "")
+    if heading != key:
+        page = render("copying.html", found=find_shared_work(assignment, table))
+        write_page(kept, f"{key}\n{page}")
+    return Markup(page)
 
 
 def _histogram(scores: list[float], max_score: float) -> list[int]:

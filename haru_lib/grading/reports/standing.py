@@ -1,17 +1,21 @@
 """Where every student stands: the roster, the gradebook and the results, joined for feedback, report and export."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from nbgrader import api
 
 from haru_lib.base.text import printable
+from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, Exercise
-from haru_lib.grading.collecting.roster import enrolled
+from haru_lib.grading.collecting.roster import Person, enrolled
 from haru_lib.grading.gradebook import graded_students
-from haru_lib.grading.notes import AWAITS_MARKING, MARKED_BY_HAND, SCORED, STATUSES, Note
+from haru_lib.grading.notes import AWAITS_MARKING, EXCUSED, MARKED_BY_HAND, SCORED, STATUSES, WITHDRAWN, Note
+from haru_lib.grading.reports.lateness import Clock, Timing, spelt
 from haru_lib.grading.results import Result, work_digest
+from haru_lib.grading.term import Term
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,14 @@ class Standing:
     penalty: float = 0
     typed: dict[str, Mark] = field(default_factory=dict)  # the marks that were typed there and hold
     doubts: dict[str, str] = field(default_factory=dict)  # and why the others may not
+    section: str = ""
+    timing: Timing = Timing()
+    exemption: str = ""  # EXCUSED or WITHDRAWN, if term.toml says so
 
     @property
     def status(self) -> str:
+        if self.exemption and self.result.status == "missing":
+            return self.exemption
         if self.result.scored:
             return AWAITS_MARKING if self.by_hand else self.result.status
         return MARKED_BY_HAND if self.typed and not self.doubts else self.result.status
@@ -60,8 +69,14 @@ class Standing:
         return round(sum(self.points.values()) - self.penalty, 6)
 
     @property
+    def automatic(self) -> float:
+        """What the tests gave, before any mark by hand and any penalty."""
+        by_hand = sum(mark.score - (mark.auto or 0) for mark in self.typed.values())
+        return round(sum(self.points.values()) - by_hand, 6)
+
+    @property
     def needs_look(self) -> bool:
-        return self.result.needs_look or bool(self.by_hand)
+        return not self.exemption and (self.result.needs_look or bool(self.by_hand))
 
     @property
     def explanation(self) -> str:
@@ -72,9 +87,23 @@ class Standing:
             parts.append(f"still to grade by hand: {unmarked}")
         elif unmarked and self.status == MARKED_BY_HAND:
             parts.append(f"no score was typed, so 0 counts, for: {unmarked}")
-        if self.penalty and self.score is not None:
-            parts.append(f"late penalty of {self.penalty:g}")
-        return "; ".join(filter(None, parts))
+        return "; ".join(filter(None, [*parts, *self._on_the_term()]))
+
+    def _on_the_term(self) -> Iterator[str]:
+        timing = self.timing
+        if self.exemption:
+            yield f"{self.exemption}, so it does not count"
+        if timing.is_extended and timing.deadline:
+            yield f"extended to {spelt(timing.deadline)}"
+        if self.score is None:
+            return
+        if timing.days and timing.handed_in and timing.deadline:
+            times = f"handed in {spelt(timing.handed_in)}, due {spelt(timing.deadline)}"
+            yield f"late penalty of {self.penalty:g} ({times}: day {timing.days}, {timing.percent:g}%)"
+        elif self.penalty:
+            yield f"late penalty of {self.penalty:g}"
+        elif timing.is_unknown:
+            yield "no hand-in time, so no late penalty"
 
     @property
     def record(self) -> str:
@@ -111,25 +140,46 @@ class Standing:
 
 def standings(gradebook: api.Gradebook, assignment: Assignment, only: list[str] | None = None) -> list[Standing]:
     """One for each student who is on the roster or has handed in."""
-    names = {person.id: person.name for person in enrolled(gradebook)}
-    students = sorted({*names, *assignment.course.students("submitted", assignment.name)} if only is None else only)
-    graded = graded_students(gradebook, assignment.name)
-    table = {s: Standing(s, names.get(s, ""), _current_result(assignment, s, s in graded)) for s in students}
+    people = {person.id: person for person in enrolled(gradebook)}
+    students = sorted({*people, *assignment.course.students("submitted", assignment.name)} if only is None else only)
+    graded, clock, term = (
+        graded_students(gradebook, assignment.name),
+        Clock(gradebook, assignment),
+        assignment.course.term,
+    )
+    table = {}
+    for student in students:
+        person = people.get(student, Person(student))
+        standing = table[student] = Standing(
+            student, person.name, _current_result(assignment, student, student in graded)
+        )
+        standing.section = term.section_of(student, person.section) if term else person.section
+        standing.timing = clock.timing(student, standing.section)
+        standing.exemption = _exemption(term, assignment.name, student)
     entered = {student: standing for student, standing in table.items() if standing.result.is_in_formgrader}
-    exercises = {exercise.id: exercise for exercise in assignment.exercises}
+    _enter_marks(gradebook, assignment, entered)
+    for student, standing in entered.items():
+        standing.penalty = clock.penalty(student, standing.timing, sum(standing.points.values()), standing.penalty)
+    return list(table.values())
 
+
+def _exemption(term: Term | None, assignment: str, student: str) -> str:
+    if term and student in term.withdrawn:
+        return WITHDRAWN
+    return EXCUSED if term and term.is_excused(assignment, student) else ""
+
+
+def _enter_marks(gradebook: api.Gradebook, assignment: Assignment, entered: dict[str, Standing]) -> None:
+    exercises = {exercise.id: exercise for exercise in assignment.exercises}
     columns = (api.Grade.auto_score, api.Grade.manual_score, api.Grade.extra_credit, api.Grade.needs_manual_grade)
     late = api.SubmittedNotebook.late_submission_penalty
     for student, cell, penalty, *mark in _rows(gradebook, assignment, api.Grade, late, *columns):
         if student in entered and cell in exercises:
             entered[student].enter(exercises[cell], Mark(*mark))
             entered[student].penalty = penalty or 0
-    for standing in entered.values():
-        standing.penalty = min(standing.penalty, max(sum(standing.points.values()), 0))  # no score goes below 0
     for student, cell, comment in _rows(gradebook, assignment, api.Comment, api.Comment.manual_comment):
         if student in entered and comment:
             entered[student].comments[cell] = comment
-    return list(table.values())
 
 
 def _rows(gradebook: api.Gradebook, assignment: Assignment, kind: Any, *columns: object) -> list[Any]:
@@ -154,6 +204,13 @@ def _current_result(assignment: Assignment, student: str, in_gradebook: bool) ->
     return result
 
 
+def in_section(table: list[Standing], section: str) -> list[Standing]:
+    if not (found := [standing for standing in table if standing.section == section]):
+        known = ", ".join(sorted({standing.section for standing in table} - {""})) or "none"
+        raise GradingError(f"nobody is in the section {section!r}. The sections: {known}")
+    return found
+
+
 def status_counts(table: list[Standing]) -> list[tuple[str, int]]:
     counts = Counter(standing.status for standing in table)
     return [(status, counts[status]) for status in STATUSES if counts[status]]
@@ -164,11 +221,19 @@ def needing_a_look(table: list[Standing]) -> list[Standing]:
     return [standing for standing in table if standing.needs_look and standing.status != "missing"]
 
 
+def without_a_time(table: list[Standing]) -> list[Standing]:
+    """Those whose work the late rule cannot judge."""
+    handed_in = [standing for standing in table if standing.result.status != "missing"]
+    return [standing for standing in handed_in if standing.timing.is_unknown and not standing.exemption]
+
+
 def summary(assignment: Assignment, table: list[Standing], most: int = 15) -> list[str]:
     """Lines for the terminal: how many have each status, and who needs a look."""
     scores = [standing.score for standing in table if standing.score is not None]
     line = f"{assignment.name}: " + ", ".join(f"{count} {status}" for status, count in status_counts(table))
     lines = [line + (f"; mean {sum(scores) / len(scores):.1f} of {assignment.max_score:g}" if scores else "")]
+    if untimed := without_a_time(table):
+        lines.append(f"  {len(untimed)} have no hand-in time, so no late penalty; docs/term.md says where to get it")
     flagged = needing_a_look(table)
     for standing in flagged[:most]:
         score = "no score" if standing.score is None else f"{standing.score:g}/{assignment.max_score:g}"

@@ -50,6 +50,7 @@ class AssignmentRules(_Table):
     due: Time | None = None
     weight: Annotated[float, Field(ge=0)] | None = None
     droppable: bool = True
+    column: str = ""  # its title in the LMS's gradebook, where that is not its name
     sections: dict[str, SectionDates] = {}
 
 
@@ -66,6 +67,7 @@ class Letters(_Table):
     quota: dict[str, Percent] = {}  # the most of the class that gets each letter, best first
     fail_below: Percent = 0
     within: Literal["class", "section"] = "class"
+    ties: Literal["down", "up"] = "down"  # for equal totals on both sides of a quota's line
 
 
 class Term(_Table):
