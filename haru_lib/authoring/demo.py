@@ -137,8 +137,8 @@ def own_work(assignment: Assignment, students: SyntheticClass, right: float, wro
     drawn = {grade_id(cell): cell.source for cell in nb.cells}
     bank = bank_of(assignment.course.folder("source", assignment.name))
     for exercise, reference in assignment.reference.items():
-        if _likeness(drawn[exercise], reference) > _TOO_ALIKE:
-            verdict = "right" if drawn[exercise] == reference else "wrong"
+        verdicts = {answer.code.strip("\n"): answer.verdict for answer in bank} | {reference: "right"}
+        if (verdict := verdicts.get(drawn[exercise])) and _likeness(drawn[exercise], reference) > _TOO_ALIKE:
             others = [answer for answer in bank if (answer.exercise, answer.verdict) == (exercise, verdict)]
             others.sort(key=lambda answer: _likeness(answer.code, reference))
             nb = fill(nb, others[:1])

@@ -8,11 +8,12 @@ from pathlib import Path
 from haru_lib.authoring.demo import own_work, scratch_course
 from haru_lib.base.files import write_whole
 from haru_lib.grading import cycle, marking, outputs
-from haru_lib.grading.assignment import Assignment
+from haru_lib.grading.assignment import Assignment, Exercise
 from haru_lib.grading.assignment.synthetic import SyntheticClass
 from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.course import Course
 from haru_lib.grading.reports.term.pages import PAGE, student_page
+from haru_lib.grading.results import Result
 from haru_lib.grading.term import TERM_FILE
 from haru_lib.grading.term.times import stamp
 
@@ -69,7 +70,7 @@ def run_term_demo(size: int = 60, assignments: Sequence[str] = _ASSIGNMENTS) -> 
     cycle.import_roster(course, root / "roster.csv")
     print(f"\n$ haru grade    # {size * len(names)} notebooks, which takes a few minutes", flush=True)
     cycle.grade(course)
-    appealed = Assignment(course, names[0]).exercises[-1]
+    appealed = _first_failed(Assignment(course, names[0]), _LATE)
     comment = "이의 신청을 받아들입니다."
     print(f'\n$ haru mark {_LATE} {names[0]} {appealed.id} {appealed.points:g} --comment "{comment}"')
     marking.mark(course, names[0], _LATE, appealed.id, appealed.points, comment)
@@ -80,6 +81,11 @@ def run_term_demo(size: int = 60, assignments: Sequence[str] = _ASSIGNMENTS) -> 
     print(f"\nWhy one student has their grade: {student_page(course, _LATE).as_uri()}")
     print(f"Open the term's report:          {(root / PAGE).as_uri()}")
     return root
+
+
+def _first_failed(assignment: Assignment, student: str) -> Exercise:
+    result = Result.load(assignment.autograded(student)) or Result([])
+    return min(assignment.exercises, key=lambda exercise: exercise.id not in result.failures)
 
 
 def _term_file(names: list[str]) -> str:
