@@ -52,8 +52,8 @@ def is_slow(item):
     return bool(item.get_closest_marker("slow") or SLOW_FIXTURES.intersection(item.fixturenames) or on_postgres)
 
 
-@pytest.fixture(autouse=True, scope="session")
-def quick_starts_nothing(pytestconfig):
+@pytest.fixture(autouse=True)
+def quick_starts_nothing(request):
     """So that the quick tier stays quick."""
     start = subprocess.Popen.__init__
 
@@ -63,7 +63,7 @@ def quick_starts_nothing(pytestconfig):
         start(self, args, *others, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        if pytestconfig.getoption("--quick"):
+        if not is_slow(request.node):
             patch.setattr(subprocess.Popen, "__init__", start_no_python)
         yield
 

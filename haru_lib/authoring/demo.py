@@ -5,7 +5,7 @@ import functools
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -59,7 +59,7 @@ _NAMES = (
 
 def run_demo(preferred: str = "") -> Path:
     """The class hands in the assignment `preferred`, or else the first that has an answer bank."""
-    course = scratch_course([preferred])
+    course = scratch_course(1, preferred)
     (name,) = course.assignments()
     assignment = Assignment(course, name)
     roster, download = course.root / "roster.csv", course.root / "moodle.zip"
@@ -83,15 +83,15 @@ def run_demo(preferred: str = "") -> Path:
     return course.root
 
 
-def scratch_course(preferred: Sequence[str]) -> Course:
-    """A copy of these assignments, or as many others: from the course here, or else from the one in haru_lib."""
+def scratch_course(size: int, preferred: str = "") -> Course:
+    """A copy of the first few assignments: from the course here, or else from the one in haru_lib."""
     sources = [root / "source" for root in (enclosing_course(), TEMPLATE) if root]
     banks = next(filter(None, (sorted(source.glob("*.answers.toml")) for source in sources)), None)
     if not banks:
         raise GradingError("the demo needs the instructor's source/ folder, which this copy does not have")
     named = {bank.name.removesuffix(".answers.toml"): bank for bank in banks}
     root = Path(tempfile.mkdtemp(prefix="haru-demo-"))
-    for name in sorted(named, key=lambda name: name not in preferred)[: len(preferred)]:
+    for name in sorted(named, key=lambda name: name != preferred)[:size]:
         shutil.copytree(named[name].with_name(name), root / "source" / name)
         shutil.copy(named[name], root / "source")
         update_release(root / "source" / name, root / "release" / name)

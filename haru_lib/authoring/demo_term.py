@@ -1,7 +1,6 @@
 """`haru demo --term`: some weeks of a synthetic term, from term.toml to the final sheet, in a scratch folder."""
 
 import random
-from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from haru_lib.grading.results import Result
 from haru_lib.grading.term import TERM_FILE
 from haru_lib.grading.term.times import stamp
 
-_ASSIGNMENTS = ("ps01_tool_peek", "ps02_manual_loop", "ps03_multi_turn", "ps04_trim")
 # Those to whom something happens.
 _LATE, _EXTENDED, _EXCUSED, _WITHDRAWN, _FADING = (f"2026{number:04}" for number in range(1, 6))
 _TERM = """\
@@ -54,9 +52,9 @@ weight = {weight:g}
 """
 
 
-def run_term_demo(size: int = 60, assignments: Sequence[str] = _ASSIGNMENTS) -> Path:
+def run_term_demo(size: int = 60, weeks: int = 4) -> Path:
     """Returns the scratch course."""
-    course = scratch_course(assignments)
+    course = scratch_course(weeks)
     names, root = course.assignments(), course.root
     sections = {f"2026{number:04}": f"0{2 - number % 2}" for number in range(1, size + 1)}
     rows = [f"{student},가상학생{int(student[4:])},{section}\n" for student, section in sections.items()]

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
+
 from haru_lib.base.equality import compares_in_its_own_way
 from haru_lib.checks.core import NotAttempted, attempted, fail
 
@@ -60,4 +62,9 @@ def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, 
     no_blank_left(predictions)
     if not all(map(_is_plain, predictions.values())):  # there are so few answers that one object could equal them all
         fail("예측에는 숫자나 문자열 같은 보통의 값을 적으세요.", id="not-a-plain-value")
-    return {key: predictions[key] for key in keys}
+    return {key: _in_python(predictions[key]) for key in keys}
+
+
+def _in_python(value: object) -> object:
+    """numpy's True is no bool."""
+    return value.item() if isinstance(value, np.generic) else value

@@ -6,7 +6,7 @@ import functools
 import re
 import symtable
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -115,6 +115,25 @@ def times_bound(code: str, name: str) -> int:
     if name not in bound_names(code):
         return 0
     return sum(name in bound_names(ast.unparse(statement)) for statement in _statements(code))
+
+
+def builds_on(code: str, names: Collection[str]) -> bool:
+    """Whether the cell needs the earlier value of one of these names, as `d = {**d, "a": 1}` does."""
+    unbound = set(names)
+    for statement in _statements(code):
+        text = ast.unparse(statement)
+        if any(it.is_referenced() and it.get_name() in unbound for it in _scope(text).get_symbols()):
+            return True
+        unbound -= bound_names(text)
+    return False
+
+
+def past_its_errors(code: str) -> str:
+    """The cell, made to go on after a statement that fails."""
+    skip = [ast.ExceptHandler(ast.Name("Exception"), None, [ast.Pass()])]
+    with contextlib.suppress(RecursionError):
+        return "\n".join(ast.unparse(ast.Try([statement], skip, [], [])) for statement in _statements(code))
+    return ""
 
 
 def imports(code: str) -> list[str]:

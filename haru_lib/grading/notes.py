@@ -62,7 +62,7 @@ KINDS = {
         "repaired",
         False,
         "tested again after the cells below the test, which define: {}",
-        "검사 셀보다 아래에서 정의한 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
+        "검사 셀보다 아래에서 정의하거나 고친 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
     ),
     "our names": Kind(
         "repaired",
@@ -73,8 +73,8 @@ KINDS = {
     "definitions": Kind(
         "repaired",
         False,
-        "tested again after running only the definitions in the cells that define: {}",
-        "위에서부터 실행하면 검사할 때 없는 이름이 있어서, 그 정의만 따로 실행하고 다시 검사했습니다: {}",
+        "tested again after running, past any failing line, the cells that define: {}",
+        "다음 이름을 정의한 셀을, 오류가 나는 줄은 건너뛰며 다시 실행한 뒤에 검사했습니다: {}",
     ),
     "rebound": Kind(
         "graded",

@@ -25,3 +25,7 @@ def test_a_prediction_cannot_be_several_answers_at_once(value):
 @pytest.mark.parametrize("value", [2, 2.0, np.int64(2), Fraction(2), "통과", (1, 2), {"a": [True]}, None])
 def test_ordinary_values_are_read_as_they_are(value):
     assert filled_in({"가": value}, ["가"]) == {"가": value}
+
+
+def test_numpys_true_is_true():
+    assert filled_in({"가": np.True_}, ["가"])["가"] is True

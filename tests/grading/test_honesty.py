@@ -81,6 +81,12 @@ def typed_into(nb, cell_id, line):
     return nb
 
 
+def as_markdown(nb, cell_id):
+    code = cell(nb, cell_id)
+    nb.cells[nb.cells.index(code)] = new_markdown_cell(code.source, metadata=code.metadata, id=cell_id)
+    return nb
+
+
 AST = """\
 import ast
 class Quiet(ast.NodeTransformer):
@@ -192,6 +198,33 @@ CASES = {
     "input-above-the-answer": (
         work(RIGHT, last=f"n = int(input())\n{RIGHT['last']}"),
         *("10", "repaired", "cells that define: last"),
+    ),
+    "input-above-a-computed-constant": (
+        work(
+            RIGHT,
+            last="input()\nif True:\n    import operator\nlast = operator.itemgetter(int('-1'))",
+        ),
+        *("10", "repaired", "cells that define: last"),
+    ),
+    "colab-line-above-an-import": (
+        typed_into(
+            work(RIGHT, last="last = lambda xs: op.getitem(xs, -1)"), "data", "import colab\nimport operator as op"
+        ),
+        *("10", "repaired", "cells that define: op"),
+    ),
+    "builds-on-the-starter": (
+        work(RIGHT, {"total": "naive = total\ndef total(xs): return naive([0, *xs])"}, total=STUBS["total"]),
+        *("10", "graded", ""),
+    ),
+    "mended-in-place-below": (
+        work(RIGHT, {"last_test": "AT['end'] = -1"}, last="AT = {'end': 0}\nlast = lambda xs: xs[AT['end']]"),
+        *("10", "repaired", "which define: AT"),
+    ),
+    "fenced-in-its-own-cell": (
+        as_markdown(work(RIGHT, last=f"```python\n{RIGHT['last']}\n```"), "last"),
+        "10",
+        "repaired",
+        "cell type",
     ),
     "stale-name-above-a-helper": (
         work(RIGHT, {"data": "print(gone)\ndef final(xs): return xs[-1]"}, last="last = final"),

@@ -297,16 +297,19 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                 )
             attempt.expect(attempt.before, False, mistake)
     with requirement("다른 오류는 memory를 그대로 두고 내보냅니다."):
-        bug = _Attempt(function, shape, keep, max_chars, ZeroDivisionError("write 안의 버그"))
-        if not bug.raised:
-            fail(
-                "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much"
+        for kind in (ZeroDivisionError, RuntimeError, ValueError, TimeoutError, ConnectionError):
+            bug = _Attempt(function, shape, keep, max_chars, kind("write 안의 버그"))
+            if not bug.raised:
+                fail(
+                    "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.",
+                    bug.given,
+                    id="catches-too-much",
+                )
+            bug.expect(
+                bug.before,
+                None,
+                Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다."),
             )
-        bug.expect(
-            bug.before,
-            None,
-            Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다."),
-        )
     with requirement("접을 턴이 없으면 write를 부르지 않습니다."):
         for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
             idle = _Attempt(function, short, keep, max_chars, "새 요약")

@@ -86,7 +86,7 @@ class Outcome:
     forged: bool = False  # a known wrong answer passed too
     needed_later: list[str] = field(default_factory=list)  # it passed only once later cells had defined these
     needed_ours: list[str] = field(default_factory=list)  # or only with these names as we left them
-    needed_again: list[str] = field(default_factory=list)  # or once their definitions were run by themselves
+    needed_again: list[str] = field(default_factory=list)  # or once the cells that define these had run past errors
 
     # And this of tests in a rehearsal.
     decoy: str = ""

@@ -7,6 +7,8 @@ from haru_lib.grading.execution.job import Outcome, Step
 from haru_lib.grading.execution.judge import judge
 from haru_lib.grading.execution.session import Session
 
+_RAN_NOTHING_USEFUL = ("NotImplementedError", "SyntaxError", "IndentationError", "TabError")
+
 
 def give_second_chances(session: Session, outcomes: list[Outcome]) -> None:
     """After the last cell."""
@@ -17,7 +19,7 @@ def give_second_chances(session: Session, outcomes: list[Outcome]) -> None:
         if _has_lost_its_data(session.job.steps, position):
             continue
         outcomes[position] = _with_later_cells(session, outcomes, position)
-        if outcomes[position].error and (second := _with_definitions_alone(session, outcomes, position, first)):
+        if outcomes[position].error and (second := _past_errors(session, outcomes, position, first)):
             outcomes[position] = second
 
 
@@ -33,24 +35,28 @@ def _with_later_cells(session: Session, outcomes: list[Outcome], position: int) 
     return first
 
 
-def _with_definitions_alone(session: Session, outcomes: list[Outcome], position: int, first: Outcome) -> Outcome | None:
-    """A line above a definition may fail only here, as `input()` does. Or a later cell has used its name again."""
+def _past_errors(session: Session, outcomes: list[Outcome], position: int, first: Outcome) -> Outcome | None:
+    """A line may fail only here, as `input()` does, and cut its cell short. Or a later cell has used a name again."""
     steps = session.job.steps
-    lacking = set[str]().union(first.lacking, *(it.lacking for it in _answers(steps, outcomes[:position])))
-    if not first.lacking or not (cells := _nearest_definitions(steps, position, lacking)):
+    used = _used_up_to(steps, position)
+    stopped = {at for at in range(position) if steps[at].is_the_students and _was_cut_short(outcomes[at])}
+    stopped = {at for at in stopped if used & code.bound_names(steps[at].code)}
+    lacking = first.lacking.union(*(outcomes[at].lacking for at in stopped))
+    if not (again := sorted(stopped | _nearest_definitions(steps, position, lacking))):
         return None
-    for definitions in cells:
-        session.run(Step("added", definitions))
-    _run_stopped_answers(session, outcomes[:position])
+    for at in sorted(again, key=lambda at: steps[at].role == "answer"):  # helpers first
+        cell = code.definitions(steps[at].code) if outcomes[at].incident else steps[at].code
+        session.run(Step("added", code.past_its_errors(cell)))
     second = judge(session, steps[position])
     if second.error is None or (outcomes[position].lacking and not second.lacking):
-        defined = set[str]().union(*map(code.bound_names, cells))
-        return replace(second, needed_again=sorted(lacking & defined))
+        defined = set[str]().union(*(code.bound_names(steps[at].code) for at in again))
+        return replace(second, needed_again=sorted(defined & (lacking or used)))
     return None
 
 
-def _answers(steps: list[Step], outcomes: list[Outcome]) -> list[Outcome]:
-    return [outcome for step, outcome in zip(steps, outcomes, strict=False) if step.role == "answer"]
+def _was_cut_short(outcome: Outcome) -> bool:
+    """Not by a stub, nor by an error that kept the whole cell from running."""
+    return bool(outcome.error and outcome.error["ename"] not in _RAN_NOTHING_USEFUL and not outcome.incident)
 
 
 def _run_stopped_answers(session: Session, outcomes: list[Outcome]) -> None:
@@ -59,15 +65,14 @@ def _run_stopped_answers(session: Session, outcomes: list[Outcome]) -> None:
             session.run(step)
 
 
-def _nearest_definitions(steps: list[Step], position: int, names: set[str]) -> list[str]:
-    """For each name, those of the student's last cell above the test that defines it, or else of the first below."""
-    outwards = [*reversed(steps[:position]), *steps[position + 1 :]]
-    found, wanted = [], set(names)
-    for definitions in (code.definitions(step.code) for step in outwards if step.is_the_students):
-        if wanted & code.bound_names(definitions):
-            found.append(definitions)
-            wanted -= code.bound_names(definitions)
-    return found[::-1]
+def _nearest_definitions(steps: list[Step], position: int, names: set[str]) -> set[int]:
+    """For each name, the student's last cell above the test that binds it, or else the first below."""
+    found, wanted = set(), set(names)
+    for at in [*reversed(range(position)), *range(position + 1, len(steps))]:
+        if steps[at].is_the_students and (bound := wanted & code.bound_names(steps[at].code)):
+            found.add(at)
+            wanted -= bound
+    return found
 
 
 def _tested_names(test: Step) -> set[str]:
@@ -80,8 +85,14 @@ def _has_lost_its_data(steps: list[Step], position: int) -> bool:
     return any(code.defined_names(step.code) & tested for step in steps[position + 1 :] if step.role == "given")
 
 
-def _defined_too_late(steps: list[Step], position: int) -> list[str]:
-    """Names that the student's cells below a test define, and that the test or the student's cells above it use."""
+def _used_up_to(steps: list[Step], position: int) -> set[str]:
+    """By the test, and by the student's cells above it."""
     above = [code.global_names(step.code) for step in steps[:position] if step.is_the_students]
-    below = [code.bound_names(step.code) for step in steps[position + 1 :] if step.is_the_students]
-    return sorted(_tested_names(steps[position]).union(*above) & set[str]().union(*below))
+    return _tested_names(steps[position]).union(*above)
+
+
+def _defined_too_late(steps: list[Step], position: int) -> list[str]:
+    """Of those names, the ones that the student's cells below the test bind, or that are theirs and changed there."""
+    theirs = set[str]().union(*(code.bound_names(step.code) for step in steps if step.is_the_students))
+    below = [code.changed_names(step.code) for step in steps[position + 1 :] if step.is_the_students]
+    return sorted(_used_up_to(steps, position) & theirs & set[str]().union(*below))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from nbgrader.utils import is_grade, is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.code import additions, bound_names, defined_names, is_same
+from haru_lib.grading.code import additions, bound_names, builds_on, defined_names, is_same
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
 from haru_lib.grading.repair.prose import Pictures, code_in
@@ -57,7 +57,9 @@ class Match:
         self.found[slot] = index
         self.own.discard(index)
         if slot in self._names and self._texts[index] not in self._blanks:
-            self.answers[slot] = self.cells[index].source
+            cell = self.cells[index]
+            is_code_as_prose = self._slots[slot].cell_type == "code" and cell.kind != "code"
+            self.answers[slot] = code_in(cell.source) if is_code_as_prose else cell.source
         if self._ids[slot] and self.cells[index].kind != self._slots[slot].cell_type:
             self._note("cell type", slot)
 
@@ -163,6 +165,8 @@ class Match:
         nearby = [index for index in free if index in section]
         searched = nearby if is_shared else free
         candidates = [index for index in searched if self._defines(index, slot)]
+        if slot in self.found and any(builds_on(self.cells[index].source, self._names[slot]) for index in candidates):
+            return  # the starter has to stay, and the cell runs where it stands
         if not candidates and not is_shared and self._take_from_another_answer(slot):
             return
         if not candidates and slot not in self.found:

@@ -81,8 +81,8 @@ def _syntax_error(text: str, message: str) -> str:
         cause = "it is given twice; put all of one table, or of one student, in one place"
     elif re.search(r"\d{4}[-./] ?\d\d?[-./] ?\d", line):
         cause += "; a time is written as 2027-03-30T23:59:00"
-    elif re.search(r"[“”‘’]", line):
-        cause += '; use plain quotes, "'
+    elif re.search("[“”‘’\\xa0\\u3000]", lines[number - 1]):
+        cause += '; type plain spaces and plain quotes, "'
     return f"{TERM_FILE}, line {number}: {line}: {cause}"
 
 

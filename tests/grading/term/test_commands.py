@@ -190,7 +190,7 @@ def test_next_term_has_the_material_and_no_student(root, capsys):
 
 def test_the_demo_reaches_a_final_sheet(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    root = run_term_demo(size=5, assignments=["ps01_tool_peek"])
+    root = run_term_demo(size=5, weeks=1)
     _, late, extended, excused, withdrawn, _ = openpyxl.load_workbook(root / "grades.xlsx")["Grades"].values
     assert "for lateness" in late[-1] and "marked by hand" in late[-1] and "lateness" not in extended[-1]
     assert (excused[3], withdrawn[-3]) == ("excused", "withdrawn")

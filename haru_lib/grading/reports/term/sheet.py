@@ -1,8 +1,9 @@
 """The final sheet: one row for each student."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from nbgrader import api
 
@@ -87,14 +88,16 @@ class Sheet:
             yield f"Totals are so far: not counted yet are {', '.join(self.to_come)}."
         if unweighted := [name for name, weight in self.weights.items() if not weight]:
             yield f"No weight, so not counted: {', '.join(unweighted)}."
-        if waiting := [record.student for record in self.records if record.unscored]:
-            yield f"No total until all their work has a score: {_some(waiting)}."
-        if unlettered := [it.student for it in self.records if self._awaits_a_letter(it)]:
-            yield f"No letter under the quota until everyone has a total: {_some(unlettered)}."
         if untimed := sum(_is_untimed(item) for record in self.records for item in record.items):
             yield f"Submissions with no hand-in time, and so no late penalty: {untimed}."
-        if tied := [record.student for record in self.records if record.is_tied_at_the_line]:
-            yield f"Tied across a quota's line (see letters.ties): {_some(tied)}."
+        groups: dict[str, Callable[[Record], object]] = {
+            "No total until all their work has a score": attrgetter("unscored"),
+            "No letter under the quota until everyone has a total": self._awaits_a_letter,
+            "Tied across a quota's line (see letters.ties)": attrgetter("is_tied_at_the_line"),
+        }
+        for remark, applies in groups.items():
+            if students := [record.student for record in filter(applies, self.records)]:
+                yield f"{remark}: {_some(students)}."
 
     def _awaits_a_letter(self, record: Record) -> bool:
         return bool(self.course.term and self.course.term.letters and record.total is not None and not record.letter)
