@@ -8,20 +8,16 @@ from google import genai
 from google.genai import types
 from pydantic_core import to_jsonable_python
 
-from haru_lib.chat.prompt import SYSTEM, Tool, manual_config, user_message
+from haru_lib.chat.prompt import SYSTEM, manual_config, user_message
+from haru_lib.chat.reply import EmptyReply, TurnFailed, model_message
 from haru_lib.chat.stream import Listener, gather
+from haru_lib.chat.tools import Tool, call_tool, name_of
 from haru_lib.chat.usage import Usage
 from haru_lib.model import GEMINI_MODEL
 
+__all__ = ["MAX_STEPS", "EmptyReply", "StepLimit", "Turn", "TurnFailed", "model_message", "run_tool", "run_turn"]
+
 MAX_STEPS = 8
-
-
-class TurnFailed(RuntimeError):
-    """The model replied, but the turn has no answer."""
-
-
-class EmptyReply(TurnFailed):
-    pass
 
 
 class StepLimit(TurnFailed):
@@ -55,7 +51,7 @@ def run_turn(
     for step in range(1, max_steps + 1):
         response = _request(client, [*history, *messages], config, on_part)
         responses.append(response)
-        messages.append(model_message(response))  # whole, so that its signature goes back with it
+        messages.append(model_message(response))  # with its signature; raises if it is empty or was cut off
         if not response.function_calls:
             return Turn(messages, response.text or "", Usage.of(responses))
         if step < max_steps:  # never run a tool whose result the model will not see
@@ -79,24 +75,14 @@ def _request(
 
 def run_tool(call: types.FunctionCall, tools: Sequence[Tool]) -> types.Part:
     """Run one call. A failure becomes a result too, so that the model can explain it or try another way."""
-    by_name = {tool.__name__: tool for tool in tools}
+    by_name = {name_of(tool): tool for tool in tools}
     name = call.name or ""
     if name not in by_name:
         response = {"error": f"{name}: 없는 도구입니다."}
     else:
         try:
-            response = {"result": to_jsonable_python(by_name[name](**(call.args or {})))}
+            result = call_tool(by_name[name], call.args or {})  # `tool(**args)`, once the arguments are checked
+            response = {"result": to_jsonable_python(result)}
         except Exception as error:
             response = {"error": f"{type(error).__name__}: {error}"}
     return types.Part.from_function_response(name=name, response=response, id=call.id)
-
-
-def model_message(response: types.GenerateContentResponse) -> types.Content:
-    """The model's message. An empty one must never enter a history: Gemini refuses the next request for it."""
-    candidate = response.candidates[0] if response.candidates else types.Candidate()
-    if candidate.content and (response.function_calls or (response.text or "").strip()):
-        return candidate.content
-    reason = candidate.finish_reason or (response.prompt_feedback and response.prompt_feedback.block_reason)
-    raise EmptyReply(
-        f"모델이 빈 응답을 보냈습니다(이유: {reason.value if reason else '알 수 없음'}). 다시 보내 보세요."
-    )

@@ -1,11 +1,12 @@
 """The pieces of a request: the system text, the config and the customer's message."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from google.genai import types
 
-Tool = Callable[..., Any]
+from haru_lib.chat.tools import Tool, declarable
+
+__all__ = ["MAX_MESSAGE_CHARS", "SYSTEM", "Tool", "manual_config", "user_message"]
 
 SYSTEM = (
     "당신은 온라인 쇼핑몰의 고객 상담원 '하루'입니다. 존댓말로 짧고 정확하게 답하세요. "
@@ -20,7 +21,7 @@ def manual_config(tools: Sequence[Tool], system: str = SYSTEM) -> types.Generate
     """Declare the tools, but leave running them to us."""
     return types.GenerateContentConfig(
         system_instruction=system,
-        tools=list(tools) or None,
+        tools=[declarable(tool) for tool in tools] or None,
         temperature=0,
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )

@@ -6,6 +6,8 @@ from google.genai import types
 
 Listener = Callable[[types.Part], None]
 
+_NOT_A_FAILURE = (None, types.FinishReason.STOP, types.FinishReason.CONTINUATION)
+
 
 def gather(chunks: Iterable[types.GenerateContentResponse], on_part: Listener) -> types.GenerateContentResponse:
     """Show each piece to `on_part` as it comes, and return the response that a plain request would have got."""
@@ -16,14 +18,16 @@ def gather(chunks: Iterable[types.GenerateContentResponse], on_part: Listener) -
         whole.sdk_http_response = chunk.sdk_http_response or whole.sdk_http_response
         whole.usage_metadata = chunk.usage_metadata or whole.usage_metadata
         whole.prompt_feedback = chunk.prompt_feedback or whole.prompt_feedback
-        if chunk.candidates:
+        if chunk.candidates and finish_reason in _NOT_A_FAILURE:  # a later STOP does not undo a failure
             finish_reason = chunk.candidates[0].finish_reason or finish_reason
         for part in chunk.parts or []:
             on_part(part)
             _add(parts, part)
-    if finish_reason:  # without one the stream broke off, and what came is only the start of a message
+    if finish_reason:
         content = types.Content(role="model", parts=parts)
         whole.candidates = [types.Candidate(content=content, finish_reason=finish_reason)]
+    elif parts:  # the stream broke off, and what came is only the start of a message
+        whole.candidates = [types.Candidate(finish_reason=types.FinishReason.FINISH_REASON_UNSPECIFIED)]
     return whole
 
 

@@ -9,7 +9,7 @@ from google.genai import types
 
 from haru_lib.chat.blocks import trim_in_blocks
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.chat.loop import TurnFailed, model_message
+from haru_lib.chat.reply import TurnFailed, model_message
 from haru_lib.chat.turns import split_turns
 from haru_lib.model import GEMINI_MODEL
 
@@ -86,7 +86,7 @@ def as_text(history: Sequence[types.Content]) -> str:
 
 def _whole_text(response: types.GenerateContentResponse) -> str:
     """An empty or broken-off summary comes with status 200, and must not take the place of the turns."""
-    model_message(response)  # raises if the reply is empty
-    if not response.text or (response.candidates or [])[0].finish_reason != types.FinishReason.STOP:
-        raise TurnFailed("모델이 요약을 끝까지 쓰지 못했습니다.")
+    model_message(response)  # raises if the reply is empty or was cut off
+    if not response.text:
+        raise TurnFailed("모델이 요약을 쓰지 않았습니다.")
     return response.text.strip()

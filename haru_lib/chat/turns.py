@@ -52,8 +52,13 @@ def drop_signatures(history: Sequence[types.Content]) -> list[types.Content]:
     for content in copies:
         for part in content.parts or []:
             part.thought_signature = None
-        content.parts = [part for part in content.parts or [] if part.model_dump(exclude_none=True)]
+        content.parts = [part for part in content.parts or [] if not is_blank(part)] or content.parts
     return copies
+
+
+def is_blank(part: types.Part) -> bool:
+    """It carries nothing. An empty text with a signature is not blank: the signature must go back where it came."""
+    return part.model_dump(exclude_none=True, exclude={"thought"}) in ({}, {"text": ""})
 
 
 def count_tokens(history: Sequence[types.Content]) -> int:

@@ -4,7 +4,7 @@ from haru_lib.model.cassette import CassetteError, CassetteMiss
 from haru_lib.model.client import client_for, make_client, simulator_client
 from haru_lib.model.live import LiveError
 from haru_lib.model.origin import Origin, origin_of
-from haru_lib.model.scripted import Call, Empty, Fault, ScriptedModel
+from haru_lib.model.scripted import Call, Cut, Empty, Fault, ScriptedModel
 from haru_lib.model.settings import GEMINI_MODEL, current_mode
 from haru_lib.model.traffic import capture
 
@@ -13,6 +13,7 @@ __all__ = [
     "Call",
     "CassetteError",
     "CassetteMiss",
+    "Cut",
     "Empty",
     "Fault",
     "LiveError",

@@ -9,13 +9,14 @@ from haru_lib.model.tokens import estimate_contents, estimate_prompt
 from haru_lib.model.wire import Json, Reply, Request
 
 
-def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str = "STOP") -> Reply:
+def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str | None = "STOP") -> Reply:
     parts = _stamp(request, parts)
     prompt, output = estimate_prompt(request), estimate_contents([{"parts": parts}]) - 1
     usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
     groups = [[piece] for part in parts for piece in _pieces(part)] if request.streams else [parts]
     events = [_event(group, origin) for group in groups or [[]]]
-    events[-1]["candidates"][0]["finishReason"] = finish_reason
+    if finish_reason:
+        events[-1]["candidates"][0]["finishReason"] = finish_reason
     events[-1]["usageMetadata"] = {name: count for name, count in usage.items() if count}  # Gemini omits zeros
     return Reply(events if request.streams else events[0], origin)
 

@@ -42,7 +42,15 @@ class Empty:
     finish_reason: str = "STOP"
 
 
-Step = str | Call | list[str | Call] | Fault | Empty | BaseException
+@dataclass(frozen=True)
+class Cut:
+    """Text or calls that the model did not finish. With no reason, a stream just stops."""
+
+    said: str | Call | list[str | Call]
+    finish_reason: str | None = "MAX_TOKENS"
+
+
+Step = str | Call | list[str | Call] | Fault | Empty | Cut | BaseException
 
 
 class ScriptEnded(RuntimeError):
@@ -52,8 +60,8 @@ class ScriptEnded(RuntimeError):
 class ScriptedModel:
     """Gives `steps` in order, and keeps the requests that it got.
 
-    A step is text, a `Call`, a list of those (one message), a `Fault`, an `Empty`, or an exception to raise. With
-    `repeat` the script starts again when it ends, up to `limit` requests, so even an endless loop stops. A request
+    A step is text, a `Call`, a list of those (one message), a `Fault`, an `Empty`, a `Cut`, or an exception to raise.
+    With `repeat` the script starts again when it ends, up to `limit` requests, so even an endless loop stops. A request
     that Gemini would refuse is refused and uses no step, unless `strict` is off.
     """
 
@@ -93,7 +101,13 @@ def play(step: Step, request: Request) -> Reply:
         return Refusal(message, step.code).reply(Origin.SCRIPT)
     if isinstance(step, Empty):
         return build_reply(request, [], Origin.SCRIPT, step.finish_reason)
-    return build_reply(request, [_part(item) for item in (step if isinstance(step, list) else [step])], Origin.SCRIPT)
+    if isinstance(step, Cut):
+        return build_reply(request, _parts(step.said), Origin.SCRIPT, step.finish_reason)
+    return build_reply(request, _parts(step), Origin.SCRIPT)
+
+
+def _parts(said: str | Call | list[str | Call]) -> list[Json]:
+    return [_part(item) for item in (said if isinstance(said, list) else [said])]
 
 
 def _part(item: str | Call) -> Json:

@@ -110,7 +110,7 @@ def test_a_thread_that_the_store_dropped_starts_afresh():
 
 def test_a_summary_that_broke_off_is_a_failure():
     client = client_for(lambda request: build_reply(request, [{"text": "고객이"}], Origin.SCRIPT, "MAX_TOKENS"))
-    with pytest.raises(RuntimeError, match="끝까지"):
+    with pytest.raises(RuntimeError, match="MAX_TOKENS"):
         fold(client, Summary(), make_history("tt"), 1)
 
 
