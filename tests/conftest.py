@@ -26,7 +26,7 @@ for name in list(os.environ):
     if name.startswith(("HARU_", "GEMINI_", "GOOGLE_", "NBGRADER_")) and not name.startswith("HARU_TEST_"):
         del os.environ[name]
 # The environment wins over .env, in this process and in those that it starts.
-os.environ.update(HARU_MODE="offline", GEMINI_MODEL="gemini-3.5-flash")
+os.environ.update(HARU_MODE="offline", GEMINI_MODEL="gemini-3.8-flash")
 os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
 
 

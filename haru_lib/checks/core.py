@@ -21,6 +21,7 @@ from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
 from haru_lib.model.client import replay
 from haru_lib.model.scripted import ScriptEnded
+from haru_lib.model.stand_ins import Complete
 from haru_lib.model.wire import Backend
 
 P = ParamSpec("P")
@@ -174,7 +175,7 @@ def replay_backend(cassette: str) -> Backend:
         details = {"파일": cassette_path(cassette), "과제를 만드는 중이면": f"haru record {cassette}"}
         fail("카세트가 없어서 검사할 수 없습니다. 받은 자료에서 다시 복사하세요.", details, id="cassette-missing")
     answer, model = replay(cassette), Cassette(cassette_path(cassette)).model()
-    return lambda request: answer(replace(request, model=model or request.model))
+    return Complete(lambda request: answer(replace(request, model=model) if model and request.converses else request))
 
 
 def warm_up() -> None:

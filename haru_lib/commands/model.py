@@ -1,6 +1,7 @@
 """`haru simulate`, `haru record` and `haru verify`."""
 
 import argparse
+import math
 import re
 import textwrap
 from pathlib import Path
@@ -47,24 +48,48 @@ def _record(args: argparse.Namespace) -> int:
     from haru_lib.authoring.record import record
     from haru_lib.base.kernel import KernelLost
     from haru_lib.grading import GradingError
-    from haru_lib.model import LiveError
+    from haru_lib.model import CassetteError, LiveError
     from haru_lib.model.cassette import Cassette
+    from haru_lib.model.recorder import is_a_dud
 
     root = require_course()
-    for notebook in _chosen(root, args.names):
+    notebooks = _chosen(root, args.names)
+    try:
+        if args.live:
+            print(_forecast(notebooks, root / "data"), flush=True)
+    except (LiveError, CassetteError, GradingError, KernelLost) as error:
+        raise CommandError(str(error)) from None
+    for notebook in notebooks:
         name = notebook.stem
         try:
             path = record(notebook, root / "data", live=args.live)
-        except (LiveError, GradingError, KernelLost) as error:
+        except GradingError as error:
             raise CommandError(str(error)) from None
-        except CellExecutionError as error:
+        except (CellExecutionError, LiveError, KernelLost) as error:
             resume = " Replies so far are saved: run the same command to resume." if args.live else ""
             cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))
             raise CommandError(f"{cause}\n{name} stopped, and its cassette is unchanged.{resume}") from None
         cassette = Cassette(path) if path else None
         outcome = f"{len(cassette.recordings())} recorded from {cassette.source()}" if cassette else "needs no cassette"
         print(f"{name}: {outcome}", flush=True)
+        if cassette and any(is_a_dud(*exchange) for exchange in cassette.recordings().values()):
+            print("  A reply in it is empty or cut off. The same command asks for that one again.", flush=True)
     return 0
+
+
+def _forecast(notebooks: list[Path], data: Path) -> str:
+    from haru_lib.authoring.record import FREE_REQUESTS_A_DAY, requests_needed
+    from haru_lib.model import GEMINI_MODEL
+    from haru_lib.model.live import require_key
+
+    require_key()
+    needed = sum(requests_needed(notebook, data) for notebook in notebooks)
+    days = max(1, math.ceil(needed / FREE_REQUESTS_A_DAY))
+    return (
+        f"This needs about {needed} more requests to {GEMINI_MODEL}. A free key allows about {FREE_REQUESTS_A_DAY} "
+        f"a day, so it takes {'one day' if days == 1 else f'{days} days'}.\n"
+        "Each reply is saved as it comes. After a quota stop or Ctrl-C, the same command goes on from there."
+    )
 
 
 def _verify(args: argparse.Namespace) -> int:

@@ -20,7 +20,7 @@ from haru_lib.model.simulator import simulate
 from haru_lib.model.tokens import estimate_contents, estimate_prompt, estimate_text
 from haru_lib.model.wire import Backend, Json, Reply, Request
 
-MIN_TOKENS = 4096  # what Google documents for Gemini 3.5 Flash
+MIN_TOKENS = 4096  # what Google documents for Gemini 3.5 to 3.8 Flash
 MAX_PREFIXES = 50_000  # past this, those that were used longest ago go
 LABEL = "+simulated-cache"  # ends the model version of every reply that came through
 

@@ -6,14 +6,16 @@ import os
 import threading
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from haru_lib.base.files import write_whole
 from haru_lib.base.text import decode
+from haru_lib.model.chat_options import with_settings
 from haru_lib.model.origin import Origin
-from haru_lib.model.settings import cassette_folder
+from haru_lib.model.settings import cassette_folder, names_for
 from haru_lib.model.wire import Json, Reply, Request
 
 VERSION = 1
@@ -64,7 +66,8 @@ class Cassette:
         return next((reply.origin.source for _, reply in self.recordings().values()), None)
 
     def model(self) -> str | None:
-        return next((request.model for request, _ in self.recordings().values()), None)
+        """The one that wrote its messages."""
+        return next((request.model for request, _ in self.recordings().values() if request.converses), None)
 
     def check_source(self, origin: Origin) -> None:
         """One cassette has one source, so its label is true of every reply in it."""
@@ -80,6 +83,12 @@ class Cassette:
             self.check_source(reply.origin)
             text = _dump({**self.recordings(), request.key(): (request, reply)}, reply.origin.source)
             write_whole(self.path, text.encode(errors="backslashreplace"))
+
+
+def keys_for(request: Request) -> list[str]:
+    """Under which a cassette may hold it: one from an earlier release has that release's default model."""
+    names = names_for(request.model) if request.converses else [request.model]
+    return [replace(request, model=name).key() for name in names]
 
 
 def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
@@ -101,7 +110,8 @@ def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
 
 
 def _fields(request: Request) -> dict[str, str]:
-    return dict(_leaves({"model": request.model, "method": request.method, **request.body}, ""))
+    model = max(names_for(request.model)) if request.converses else request.model  # one name for those that are alike
+    return dict(_leaves({"model": model, "method": request.method, **request.body}, ""))
 
 
 def _leaves(value: Any, where: str) -> Iterator[tuple[str, str]]:
@@ -132,13 +142,14 @@ def _read(path: Path, modified: int, size: int) -> Recordings:
         origin = Origin(document["recorded_from"]).replayed
         recordings = {}
         for item in document["exchanges"]:
-            body = {"contents": item["contents"], **document["setups"][item["setup"]]}
+            # An earlier release saved a chat-completions request's options without the settings that they mean.
+            body = with_settings({"contents": item["contents"], **document["setups"][item["setup"]]})
             request = Request(item["model"], item["method"], body)
             recordings[request.key()] = request, Reply(item["reply"], origin, item["status"])
         return recordings
     except CassetteError:
         raise
-    except (ValueError, KeyError, TypeError, OSError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
         raise CassetteError(f"카세트 {path}을(를) 읽을 수 없습니다({type(error).__name__}: {error}).") from None
 
 

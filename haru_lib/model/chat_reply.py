@@ -3,9 +3,12 @@
 import hashlib
 import json
 
-from haru_lib.model.chat_request import Json
+from haru_lib.model.fields import Json
 
-_FINISH_REASONS = {"MAX_TOKENS": "length", "SAFETY": "content_filter"}
+_FINISH_REASONS = {
+    "MAX_TOKENS": "length",
+    **dict.fromkeys(["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"], "content_filter"),
+}
 
 
 def is_written(body: Json | list[Json]) -> bool:
@@ -61,10 +64,14 @@ def _call(part: Json) -> Json:
     return written
 
 
-def _finish_reason(events: list[Json]) -> str:
-    if any("functionCall" in part for event in events for part in _parts(event)):
-        return "tool_calls"
-    return _FINISH_REASONS.get(_candidate(events[-1]).get("finishReason", ""), "stop")
+def _finish_reason(events: list[Json]) -> str | None:
+    """A failure that OpenAI has no word for keeps Gemini's, so that it never reads as an ordinary end."""
+    if events[-1].get("promptFeedback", {}).get("blockReason"):
+        return "content_filter"
+    reason = _candidate(events[-1]).get("finishReason")
+    if reason != "STOP":
+        return _FINISH_REASONS.get(reason, reason.lower()) if reason else None
+    return "tool_calls" if any("functionCall" in part for event in events for part in _parts(event)) else "stop"
 
 
 def _usage(event: Json) -> Json:

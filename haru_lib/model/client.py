@@ -9,16 +9,19 @@ from google import genai
 from google.genai import types
 
 from haru_lib.model import live
-from haru_lib.model.cassette import Cassette, cassette_path, explain_miss
+from haru_lib.model.cassette import Cassette, cassette_path, explain_miss, keys_for
+from haru_lib.model.interactions.transport import WithInteractions
 from haru_lib.model.settings import cassette_folder, current_mode
 from haru_lib.model.simulator import simulate
+from haru_lib.model.stand_ins import Complete, with_stand_ins
 from haru_lib.model.traffic import announce
 from haru_lib.model.wire import Backend, Reply, Request, transport_for
 
 DEFAULT_RECORDING = "my_recording"
+OFFLINE_URL = "http://offline.invalid/"
 
 # A transport, the API key, and the server's URL.
-Connection = tuple[httpx2.MockTransport | live.LiveTransport, str, str]
+Connection = tuple[WithInteractions | live.LiveTransport, str, str]
 
 
 def make_client(mode: str | None = None, cassette: str | Path | None = None) -> genai.Client:
@@ -37,12 +40,13 @@ def connect(mode: str | None, cassette: str | Path | None) -> Connection:
     if mode in ("offline", "replay"):
         return connect_to(replay(cassette, fallback=simulate if mode == "offline" else None))
     key, url = live.require_key(), live.base_url()
-    recording = Cassette(cassette_path(cassette or DEFAULT_RECORDING)) if mode == "record" else None
-    return live.LiveTransport(url, recording), key, url
+    if mode == "live":  # Gemini keeps the interactions itself
+        return live.LiveTransport(url), key, url
+    return WithInteractions(live.LiveTransport(url, Cassette(cassette_path(cassette or DEFAULT_RECORDING)))), key, url
 
 
 def connect_to(backend: Backend) -> Connection:
-    return transport_for(backend), "offline", "http://offline.invalid/"
+    return WithInteractions(transport_for(with_stand_ins(backend))), "offline", OFFLINE_URL
 
 
 def simulator_client() -> genai.Client:
@@ -60,29 +64,30 @@ def replay(cassette: str | Path | None, fallback: Backend | None = None) -> Back
     cassettes = [Cassette(path) for path in paths]
 
     def answer(request: Request) -> Reply:
-        key = request.key()
-        for candidate in cassettes:
-            if found := candidate.recordings().get(key):
-                return found[1]
+        for key in keys_for(request):
+            for candidate in cassettes:
+                if found := candidate.recordings().get(key):
+                    return found[1]
         if fallback:
-            return fallback(request)
+            return with_stand_ins(fallback)(request)
         raise explain_miss(request, cassettes)
 
-    return answer
+    return Complete(answer)
 
 
-def _client(transport: httpx2.MockTransport | live.LiveTransport, key: str, url: str) -> genai.Client:
+def _client(transport: WithInteractions | live.LiveTransport, key: str, url: str) -> genai.Client:
     # Both, or `client.aio` would open a real socket. Without trust_env, a proxy variable cannot bypass the transport.
     options = types.HttpOptions(
         base_url=url,
-        api_version="v1",
+        api_version="v1beta",  # the -latest names exist only there
+        retry_options=types.HttpRetryOptions(attempts=1),  # the live transport retries; Interactions would, again
         timeout=live.TIMEOUT_SECONDS * 1000,
         httpx_client=httpx2.Client(transport=transport, trust_env=False, event_hooks={"response": [announce]}),
         httpx_async_client=httpx2.AsyncClient(
             transport=transport, trust_env=False, event_hooks={"response": [_announce_async]}
         ),
     )
-    if isinstance(transport, httpx2.MockTransport):
+    if url == OFFLINE_URL:
         # The SDK would parse every root certificate, twice, for a client that never connects.
         trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         options.client_args = {"verify": trusting_nobody}

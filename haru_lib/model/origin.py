@@ -2,9 +2,8 @@
 
 from enum import StrEnum
 
-from google.genai import types
-
 HEADER = "x-haru-origin"
+FIELD = "haru_origin"  # in the body of an interaction and of its events, whose headers the SDK does not keep
 
 
 class Origin(StrEnum):
@@ -44,7 +43,8 @@ _NAMES = {
 }
 
 
-def origin_of(response: types.GenerateContentResponse) -> Origin | None:
-    """None for a reply that did not come through one of our clients."""
-    headers = response.sdk_http_response.headers if response.sdk_http_response else None
-    return Origin(headers[HEADER]) if headers and HEADER in headers else None
+def origin_of(response: object) -> Origin | None:
+    """Of a reply, embeddings, a list of models, an interaction or its event. None if it does not say."""
+    headers = getattr(getattr(response, "sdk_http_response", None), "headers", None) or {}
+    name = headers.get(HEADER) or getattr(response, FIELD, None)
+    return Origin(name) if name else None

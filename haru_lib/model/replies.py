@@ -10,7 +10,7 @@ from haru_lib.model.wire import Json, Reply, Request
 
 
 def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str | None = "STOP") -> Reply:
-    parts = _stamp(request, parts)
+    parts = _stamp(request, _until_a_stop_sequence(request, parts))
     prompt, output = estimate_prompt(request), estimate_contents([{"parts": parts}]) - 1
     usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
     groups = [[piece] for part in parts for piece in _pieces(part)] if request.streams else [parts]
@@ -28,6 +28,15 @@ def count_reply(request: Request, origin: Origin) -> Reply:
 def _event(parts: list[Json], origin: Origin) -> Json:
     content = {"role": "model", "parts": parts} if parts else {"role": "model"}
     return {"candidates": [{"content": content, "index": 0}], "modelVersion": f"haru-{origin}"}
+
+
+def _until_a_stop_sequence(request: Request, parts: list[Json]) -> list[Json]:
+    stops = [stop for stop in request.body.get("generationConfig", {}).get("stopSequences", []) if stop]
+    for index, part in enumerate(parts):
+        text = part.get("text", "")
+        if found := [text.index(stop) for stop in stops if stop in text]:
+            return [*parts[:index], {**part, "text": text[: min(found)]}]
+    return parts
 
 
 def _stamp(request: Request, parts: list[Json]) -> list[Json]:

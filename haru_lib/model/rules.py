@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
+from haru_lib.model.chat_options import unhonoured
+from haru_lib.model.settings import DEFAULT_MODEL, EMBEDDING_MODELS
 from haru_lib.model.wire import Json, Refusal, Request, parts_of
 
 MAX_CONTENTS = 5000
@@ -43,25 +45,43 @@ _SHAPE = {
     "systemInstruction": _CONTENT,
     "tools": [{"functionDeclarations": [_DECLARATION]}],
     "toolConfig": {"functionCallingConfig": {"mode": str, "allowedFunctionNames": [str]}},
-    "generationConfig": {"temperature": (int, float), "maxOutputTokens": int},
+    "generationConfig": {
+        "temperature": (int, float),
+        "topP": (int, float),
+        "maxOutputTokens": int,
+        "stopSequences": [str],
+        "thinkingConfig": {"thinkingLevel": str},
+    },
+    "chatOptions": dict,
 }
 
 
 def validate(request: Request) -> None:
     """Raise `Refusal` where Gemini would answer with an error."""
-    _check_shape(request.body, _SHAPE, "GenerateContentRequest")
+    check_shape(request.body, _SHAPE, "GenerateContentRequest")
     _check_contents(request.contents)
     if request.method == "countTokens":
         return
     _check_declarations(request.declarations)
-    if not 0 <= request.body.get("generationConfig", {}).get("temperature", 0) <= 2:
-        raise Refusal("* GenerateContentRequest.generation_config.temperature: must be in the range [0.0, 2.0].\n")
-    check_pairs(request.contents)
+    if request.model in EMBEDDING_MODELS:
+        raise not_found(request.model, "generateContent")
     version = _version(request.model)
+    _check_settings(request.body.get("generationConfig", {}), version)
+    if options := unhonoured(request.body.get("chatOptions", {})):
+        raise Refusal(f"[하루: 오프라인 모델이 따를 수 없는 옵션이거나 값입니다: {', '.join(options)}]")
+    check_pairs(request.contents)
     if version >= 3:
         _check_signatures(request.contents)
     if (version >= 3.6 or "3.5-flash-lite" in request.model) and _is_model(request.contents[-1]):
         raise Refusal("Requests ending with a model turn are not supported.")
+
+
+def not_found(model: str, method: str) -> Refusal:
+    return Refusal(
+        f"models/{model} is not found for API version v1beta, or is not supported for {method}. "
+        "Call ModelService.ListModels to see the list of available models and their supported methods.",
+        404,
+    )
 
 
 def check_pairs(contents: list[Json]) -> None:
@@ -93,19 +113,31 @@ def _is_model(content: Json) -> bool:
 
 
 def _version(model: str) -> float:
+    if model.endswith("-latest"):
+        model = DEFAULT_MODEL
     match = re.match(r"gemini-(\d+(?:\.\d+)?)", model)
     return float(match[1]) if match else 3.0
 
 
-def _check_shape(value: Any, shape: Any, where: str) -> None:
+def check_shape(value: Any, shape: Any, where: str) -> None:
     if not isinstance(value, type(shape) if isinstance(shape, list | dict) else shape):
         raise Refusal(f"Invalid JSON payload received. Invalid value at '{where}'.")
     if isinstance(shape, list):
         for index, item in enumerate(value):
-            _check_shape(item, shape[0], f"{where}[{index}]")
+            check_shape(item, shape[0], f"{where}[{index}]")
     elif isinstance(shape, dict):
         for name in filter(value.__contains__, shape):
-            _check_shape(value[name], shape[name], f"{where}.{name}")
+            check_shape(value[name], shape[name], f"{where}.{name}")
+
+
+def _check_settings(config: Json, version: float) -> None:
+    """From 3.6 on Gemini ignores the sampling settings, but still refuses one that is out of range."""
+    where = "* GenerateContentRequest.generation_config"
+    for name, field, most in (("temperature", "temperature", 2.0), ("topP", "top_p", 1.0)):
+        if not 0 <= config.get(name, 0) <= most:
+            raise Refusal(f"{where}.{field}: must be in the range [0.0, {most}].\n")
+    if version >= 4 and config.get("thinkingConfig", {}).get("thinkingLevel", "").upper() == "MINIMAL":
+        raise Refusal(f"{where}.thinking_config.thinking_level: MINIMAL is not supported by this model.\n")
 
 
 def _check_contents(contents: list[Json]) -> None:

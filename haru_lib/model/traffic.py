@@ -1,12 +1,12 @@
 """See what the clients send, in any mode."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx2
 
 from haru_lib.model.origin import HEADER, Origin
-from haru_lib.model.wire import Request, UnreadableChat
+from haru_lib.model.wire import Request, readable
 
 Watcher = Callable[[httpx2.Request, Origin], None]
 
@@ -25,8 +25,8 @@ def capture() -> Iterator[list[Request]]:
     requests: list[Request] = []
 
     def keep(request: httpx2.Request, origin: Origin) -> None:
-        with suppress(UnreadableChat):  # it makes no `Request`, and its sender must still get the 400
-            requests.append(Request.parse(request.url.path, request.content))
+        if read := readable(request):
+            requests.append(read)
 
     stop = watch(keep)
     try:

@@ -3,22 +3,24 @@
 import base64
 import inspect
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx2
 from google.genai import types
 from pydantic.alias_generators import to_camel
 
-from haru_lib.model import chat_reply, chat_request
+from haru_lib.model import chat_reply, chat_request, embed_formats, routes
+from haru_lib.model.interactions import reading
 from haru_lib.model.origin import HEADER, Origin
 
 Json = dict[str, Any]
 
 STATUS_NAMES = {
     400: "INVALID_ARGUMENT",
+    402: "RESOURCE_EXHAUSTED",
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
@@ -26,7 +28,11 @@ STATUS_NAMES = {
     503: "UNAVAILABLE",
     504: "DEADLINE_EXCEEDED",
 }
-_PATH = re.compile(r"/v1(?:beta|alpha)?/models/([^/:]+):(generateContent|streamGenerateContent|countTokens)$")
+_NOT_SERVED = (
+    "Only generateContent, streamGenerateContent, countTokens, embeddings, the list of models, interactions "
+    "and chat/completions work offline."
+)
+_QUERY = {"pageSize", "pageToken", "includeInput", "stream"}  # and never the key, which a URL may carry
 # Below these fields the keys are the user's own, and stay as they are.
 _USER_DATA = {
     "args",
@@ -48,34 +54,47 @@ class Request:
     method: str
     body: Json
     chat: Json | None = field(default=None, compare=False, repr=False)  # a chat-completions request, as it was sent
+    interaction: Json | None = field(default=None, compare=False, repr=False)  # likewise, an Interactions request
 
     @classmethod
-    def parse(cls, path: str, content: bytes) -> "Request":
-        if chat_request.is_chat(path):
-            return cls._parse_chat(content)
-        match = _PATH.search(path.partition("?")[0])
-        if not match:
-            raise Refusal(
-                "Only generateContent, streamGenerateContent, countTokens and chat/completions work offline.", 404
-            )
-        try:
-            body = _normalise(json.loads(content))
-        except (ValueError, RecursionError) as error:
-            raise Refusal(f"Invalid JSON payload received. {error}") from None
-        if not isinstance(body, dict):
-            raise Refusal("Invalid JSON payload received. Root element must be a message.")
-        return cls(match[1], match[2], body)
-
-    @classmethod
-    def _parse_chat(cls, content: bytes) -> "Request":
+    def parse(cls, path: str, content: bytes, verb: str = "POST") -> "Request":
+        """A request in another format is read as Gemini's own. Of an interaction, that is only what was sent now."""
+        method, name = routes.route_of(verb, path)
+        if not method:
+            raise Refusal(_NOT_SERVED, 404)
+        if verb != "POST":
+            query = _normalise(dict(parse_qsl(path.partition("?")[2])))
+            body = {"contents": [], **{key: value for key, value in query.items() if key in _QUERY}}
+            return cls("", method, {**body, "id": name}) if method in routes.INTERACTIONS else cls(name, method, body)
         try:
             sent = json.loads(content)
             if not isinstance(sent, dict):
                 raise ValueError("Root element must be a message.")
+            return cls._read(method, name, sent)
+        except (ValueError, RecursionError) as error:
+            kind = UnreadableChat if method == chat_request.METHOD else Refusal
+            raise kind(f"Invalid JSON payload received. {error}") from None
+
+    @classmethod
+    def _read(cls, method: str, model: str, sent: Json) -> "Request":
+        if method == chat_request.METHOD:
             model, method, body = chat_request.translate(sent)
             return cls(model, method, _normalise(body), sent)
-        except (ValueError, RecursionError) as error:
-            raise UnreadableChat(f"Invalid JSON payload received. {error}") from None
+        if method == routes.CHAT_EMBED:
+            model, body = embed_formats.read_openai(sent)
+            return cls(model, method, _normalise(body), sent)
+        if method == routes.CREATE_INTERACTION:
+            model, body = reading.translate(sent, [])
+            return cls(model, method, _normalise(body), interaction=sent)
+        body = _normalise(sent)
+        if method in routes.EMBEDDING:
+            body = embed_formats.read_batch([body] if method == routes.EMBED else body.get("requests", []))
+        return cls(model, method, body)
+
+    @property
+    def converses(self) -> bool:
+        """It is for the model that writes messages: not for an embedding model, nor about the list of models."""
+        return self.method not in (*routes.EMBEDDING, *routes.CATALOGUE)
 
     @property
     def contents(self) -> list[Json]:
@@ -119,6 +138,10 @@ class Reply:
         """In the format of `request`. An error has one form in both."""
         if request.chat is None or self.status != 200 or chat_reply.is_written(self.body):
             return self
+        if isinstance(self.body, dict) and request.method == routes.CHAT_EMBED:
+            return (
+                self if "data" in self.body else replace(self, body=embed_formats.write_openai(self.body, request.chat))
+            )
         if isinstance(self.body, dict):
             return replace(self, body=chat_reply.completion(self.body))
         options = request.chat.get("stream_options")
@@ -126,8 +149,8 @@ class Reply:
         return replace(self, body=chat_reply.chunks(self.body, with_usage=with_usage))
 
     def to_http(self) -> httpx2.Response:
-        if isinstance(self.body, list):  # not with fastapi.sse, which would load FastAPI into every lesson
-            kind, content = "text/event-stream", "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in self.body)
+        if isinstance(self.body, list):
+            kind, content = "text/event-stream", server_sent(self.body)
             content += "data: [DONE]\r\n\r\n" if chat_reply.is_written(self.body) else ""
         else:
             kind, content = "application/json", json.dumps(self.body)
@@ -154,9 +177,9 @@ class UnreadableChat(Refusal):
 Backend = Callable[[Request], Reply]
 
 
-def respond(backend: Backend, path: str, content: bytes) -> httpx2.Response:
+def respond(backend: Backend, path: str, content: bytes, verb: str = "POST") -> httpx2.Response:
     try:
-        request = Request.parse(path, content)
+        request = Request.parse(path, content, verb)
         return backend(request).as_asked(request).to_http()
     except Refusal as refusal:
         return refusal.reply(Origin.SIMULATOR).to_http()
@@ -164,7 +187,25 @@ def respond(backend: Backend, path: str, content: bytes) -> httpx2.Response:
 
 def transport_for(backend: Backend) -> httpx2.MockTransport:
     """Serves a sync and an async client alike."""
-    return httpx2.MockTransport(lambda request: respond(backend, request.url.path, request.content))
+    return httpx2.MockTransport(lambda request: respond(backend, path_of(request), request.content, request.method))
+
+
+def path_of(request: httpx2.Request) -> str:
+    """With its query."""
+    return request.url.raw_path.decode("ascii")
+
+
+def readable(request: httpx2.Request) -> Request | None:
+    """None for what only Gemini itself takes, such as an upload, or an image in another format."""
+    try:
+        return Request.parse(path_of(request), request.content, request.method)
+    except (Refusal, httpx2.RequestNotRead):
+        return None
+
+
+def server_sent(events: list[Json]) -> str:
+    """Not with fastapi.sse, which would load FastAPI into every lesson."""
+    return "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events)
 
 
 def json_of(response: httpx2.Response) -> Any:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from haru_lib import GEMINI_MODEL, SYSTEM, CassetteMiss, CustomerSession
 from haru_lib.chapters.ch09_other_sdks.formats import gemini_history, openai_history
-from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture, rules
+from haru_lib.model import Call, Cut, Empty, Fault, ScriptedModel, capture, rules
 from haru_lib.model.caching import PrefixCache
 from haru_lib.model.openai_sdk import make_openai_client, openai_client_for
 from haru_lib.model.server import serving
@@ -99,7 +99,15 @@ def test_cached_tokens_are_part_of_the_prompt_tokens():
 
 @pytest.mark.parametrize(
     ("step", "reason"),
-    [("네", "stop"), (Call("f"), "tool_calls"), (Empty("MAX_TOKENS"), "length"), (Empty("SAFETY"), "content_filter")],
+    [
+        ("네", "stop"),
+        (Call("f"), "tool_calls"),
+        (Empty("MAX_TOKENS"), "length"),
+        (Empty("SAFETY"), "content_filter"),
+        (Cut(Call("f")), "length"),
+        (Cut("반", "RECITATION"), "content_filter"),
+        (Cut(Call("f"), "MALFORMED_FUNCTION_CALL"), "malformed_function_call"),
+    ],
 )
 def test_finish_reasons(step, reason):
     assert create(openai_client_for(ScriptedModel(step)), [THANKS]).choices[0].finish_reason == reason
@@ -108,6 +116,26 @@ def test_finish_reasons(step, reason):
 def test_tool_choice():
     assert create(simulator, [QUESTION], tool_choice="none").choices[0].message.tool_calls is None
     assert create(simulator, [THANKS], tool_choice="required").choices[0].message.tool_calls
+
+
+def test_options_become_geminis_settings():
+    model = ScriptedModel('{"query": "우산"}끝 뒤', "{}")
+    wanted = {"type": "json_schema", "json_schema": {"name": "search", "schema": SCHEMA, "strict": True}}
+    reply = create(openai_client_for(model), [THANKS], response_format=wanted, stop="끝", n=1, user="C007")
+    create(openai_client_for(model), [THANKS], response_format={"type": "json_object"})
+    assert reply.choices[0].message.content == '{"query": "우산"}'
+    assert [request.body["generationConfig"] for request in model.requests] == [
+        {"responseMimeType": "application/json", "responseJsonSchema": SCHEMA, "stopSequences": ["끝"]},
+        {"responseMimeType": "application/json"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "option", [{"n": 2}, {"logprobs": True}, {"parallel_tool_calls": False}, {"response_format": {"type": "xml"}}]
+)
+def test_an_option_that_cannot_be_honoured_is_refused_by_name(option):
+    with pytest.raises(openai.BadRequestError, match=next(iter(option))):
+        create(simulator, [THANKS], **option)
 
 
 def unsigned(message):

@@ -20,7 +20,6 @@ from haru_lib import GEMINI_MODEL, CassetteMiss, ChatSession, ask, make_client
 from haru_lib.base import folder
 from haru_lib.model import CassetteError, Fault, LiveError, Origin, ScriptedModel, live, origin_of, settings
 from haru_lib.model.cassette import Cassette
-from haru_lib.model.server import serving
 from haru_lib.model.simulator import simulate
 from haru_lib.model.wire import Reply, Request
 
@@ -36,18 +35,6 @@ def no_env_file(tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "LIBRARY", tmp_path / "haru_lib")  # away from the checkout's .env
     monkeypatch.setenv("HARU_CASSETTE_DIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def upstream(monkeypatch):
-    with ExitStack() as stack:
-
-        def start(backend=simulate):
-            monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", stack.enter_context(serving(backend)))
-            monkeypatch.setenv("GEMINI_API_KEY", KEY)
-            return backend
-
-        yield start
 
 
 @pytest.fixture
@@ -145,6 +132,11 @@ def test_live_retries_for_aio_too(upstream, monkeypatch):
         (failing(404, "This model is no longer available to new users."), 404, "GEMINI_MODEL="),
         (failing(429, "quota", {"violations": [{"quotaId": "RequestsPerDay"}]}), 429, "내일"),
         (failing(429, "quota", {"retryDelay": "3600s"}), 429, "사용 한도"),
+        (failing(429, "requests, limit: 0, model: m", {"quotaId": "PerDay", "retryDelay": "9s"}), 429, "0이라서"),
+        (failing(429, "quota", {"violations": [{"quotaValue": "0"}]}), 429, "0이라서"),
+        (failing(402, "Payment required for this API key."), 402, "결제 상태"),
+        (failing(429, "Your prepayment credits are depleted."), 429, "결제 상태"),
+        (failing(400, "User location is not supported.", {"status": "FAILED_PRECONDITION"}), 400, "지역"),
     ],
 )
 def test_live_advice_comes_at_once_in_the_sdks_error_type(upstream, waits, backend, code, advice):

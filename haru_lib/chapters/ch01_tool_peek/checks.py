@@ -15,6 +15,7 @@ from haru_lib.checks.core import CheckFailed, attempted, check, fail, replay_cli
 from haru_lib.checks.predictions import filled_in
 from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, client_for, rules, simulator_client
 from haru_lib.model.scripted import ScriptEnded, play
+from haru_lib.model.settings import names_for
 from haru_lib.model.wire import Json, Reply, Request
 from haru_lib.shop import get_order_status
 
@@ -418,7 +419,7 @@ class _Look:
                 {"보낸 시스템 지시": request.system},
                 id="system-instruction-not-sent",
             )
-        if request.model != GEMINI_MODEL.removeprefix("models/"):
+        if request.model not in names_for(GEMINI_MODEL.removeprefix("models/")):
             fail("model에는 GEMINI_MODEL을 넣으세요.", {"보낸 model": request.model}, id="wrong-model")
 
 

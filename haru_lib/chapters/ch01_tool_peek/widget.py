@@ -85,7 +85,7 @@ def _heading(name: str, requests: int, runs: int) -> Markup:
 
 def _ran(result: Json) -> Markup:
     gist = result.get("error") or f"{result['order_id']} · {result['product']} · {result['status']}"
-    return _step("result", "도구 결과", f"SDK가 실행했습니다: {gist}")
+    return _step("result", "도구 결과", f"ask가 실행했습니다: {gist}")
 
 
 def _step(kind: str, label: str, text: str) -> Markup:
