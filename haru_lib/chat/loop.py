@@ -82,7 +82,7 @@ def run_tool(call: types.FunctionCall, tools: Sequence[Tool]) -> types.Part:
     else:
         try:
             result = call_tool(by_name[name], call.args or {})  # `tool(**args)`, once the arguments are checked
-            response = {"result": to_jsonable_python(result)}
+            response = {"result": to_jsonable_python(result, inf_nan_mode="null")}  # JSON has no NaN
         except Exception as error:
             response = {"error": f"{type(error).__name__}: {error}"}
     return types.Part.from_function_response(name=name, response=response, id=call.id)

@@ -51,6 +51,7 @@ _REFUSALS = {
         "signature-lost", "모델의 메시지에서 서명(thought_signature)이 빠졌습니다. 받은 메시지를 그대로 넣으세요."
     ),
     "valid role": Mistake("wrong-role", "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다."),
+    "ending with a model turn": Mistake("ends-with-model", "요청의 마지막 메시지는 role이 'user'여야 합니다."),
     "must not be empty": Mistake("empty-message", "내용이 없는 메시지를 보냈습니다."),
     "Invalid function name": Mistake("invalid-tool-name", "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다."),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from google import genai
 
@@ -20,13 +21,16 @@ class Runaway(BaseException):
         self.misconception = id
 
 
-def limited_client(model: ScriptedModel) -> genai.Client:
-    """Like `model.client`, but refused requests count towards the limit too."""
+def limited_client(model: ScriptedModel, *, rules_of: str | None = None) -> genai.Client:
+    """Like `model.client`, but refused requests count towards the limit too.
+
+    With `rules_of`, a request is judged as that model would judge it, whichever it names.
+    """
 
     def answer(request: Request) -> Reply:
         if len(model.requests) >= PATIENCE:
             raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
-        return model(request)
+        return model(replace(request, model=rules_of or request.model))
 
     return client_for(answer)
 

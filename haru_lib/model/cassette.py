@@ -6,7 +6,6 @@ import os
 import threading
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -85,10 +84,24 @@ class Cassette:
             write_whole(self.path, text.encode(errors="backslashreplace"))
 
 
-def keys_for(request: Request) -> list[str]:
-    """Under which a cassette may hold it: one from an earlier release has that release's default model."""
-    names = names_for(request.model) if request.converses else [request.model]
-    return [replace(request, model=name).key() for name in names]
+def keys_for(request: Request) -> Iterator[str]:
+    """Under which a cassette may hold it: one from another release has that release's default model."""
+    yield request.key()
+    if request.converses:
+        for name in names_for(request.model)[1:]:
+            yield Request(name, request.method, request.body).key()
+            yield Request(name, request.method, _other_temperature(request.body)).key()
+
+
+def _other_temperature(body: Json) -> Json:
+    """No temperature for 0, and 0 for none. LangChain leaves it out for a model that ignores it."""
+    config = dict(body["generationConfig"]) if isinstance(body.get("generationConfig"), dict) else {}
+    if "temperature" not in config:
+        config["temperature"] = 0.0
+    elif config["temperature"] == 0:
+        del config["temperature"]
+    others = {name: value for name, value in body.items() if name != "generationConfig"}
+    return {**others, "generationConfig": config} if config else others
 
 
 def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:

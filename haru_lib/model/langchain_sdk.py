@@ -9,6 +9,7 @@ from google import genai
 from langchain_google_genai import ChatGoogleGenerativeAI
 
 from haru_lib.model.client import make_client
+from haru_lib.model.rules import has_fixed_sampling
 from haru_lib.model.settings import GEMINI_MODEL
 
 __all__ = ["make_langchain_model"]
@@ -25,7 +26,7 @@ def make_langchain_model(client: genai.Client | None = None) -> ChatGoogleGenera
         api_key="unused",  # for the client that the model builds, which is replaced below
         vertexai=False,
         use_interactions_api=False,
-        temperature=0,
+        temperature=None if has_fixed_sampling(GEMINI_MODEL) else 0,  # LangChain warns of one that is ignored
         max_retries=1,  # attempts: the live transport retries
     )
     model.client = client or make_client()

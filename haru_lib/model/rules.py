@@ -35,6 +35,7 @@ _DATA_FIELDS = {
     "toolCall",
     "toolResponse",
 }
+_LISTED_ROLES = ("SYSTEM", "SYSTEM_1", "USER", "ASSISTANT", "DEVELOPER", "CONTEXT", "USER_CONTEXT", "MODEL", "USER")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
 # The type of each field that we read; a one-item list or dict stands for "a list of", "an object with".
 _NAMED = {"name": str, "id": str, "args": dict, "response": dict}
@@ -59,7 +60,7 @@ _SHAPE = {
 def validate(request: Request) -> None:
     """Raise `Refusal` where Gemini would answer with an error."""
     check_shape(request.body, _SHAPE, "GenerateContentRequest")
-    _check_contents(request.contents)
+    _check_contents(request.contents, request.model)
     if request.method == "countTokens":
         return
     _check_declarations(request.declarations)
@@ -72,8 +73,13 @@ def validate(request: Request) -> None:
     check_pairs(request.contents)
     if version >= 3:
         _check_signatures(request.contents)
-    if (version >= 3.6 or "3.5-flash-lite" in request.model) and _is_model(request.contents[-1]):
+    if has_fixed_sampling(request.model) and _is_model(request.contents[-1]):
         raise Refusal("Requests ending with a model turn are not supported.")
+
+
+def has_fixed_sampling(model: str) -> bool:
+    """These models ignore `temperature`. They also refuse a request that ends with a message of their own."""
+    return _version(model) >= 3.6 or "3.5-flash-lite" in model
 
 
 def not_found(model: str, method: str) -> Refusal:
@@ -140,7 +146,14 @@ def _check_settings(config: Json, version: float) -> None:
         raise Refusal(f"{where}.thinking_config.thinking_level: MINIMAL is not supported by this model.\n")
 
 
-def _check_contents(contents: list[Json]) -> None:
+def _bad_role(role: str, model: str) -> Refusal:
+    """Whether Gemini 3.6 takes the other roles that it lists is not known, so they get the older wording."""
+    if _version(model) < 3.6 or role.upper() in _LISTED_ROLES:
+        return Refusal("Please use a valid role: user, model.")
+    return Refusal(f"Role '{role}' is not supported. Please use a valid role: {', '.join(_LISTED_ROLES)}.")
+
+
+def _check_contents(contents: list[Json], model: str) -> None:
     if not contents:
         raise Refusal("* GenerateContentRequest.contents: contents is not specified\n")
     if len(contents) > MAX_CONTENTS:
@@ -148,7 +161,7 @@ def _check_contents(contents: list[Json]) -> None:
     for index, content in enumerate(contents):
         where = f"* GenerateContentRequest.contents[{index}].parts"
         if (content.get("role") or "user").lower() not in ("user", "model"):
-            raise Refusal("Please use a valid role: user, model.")
+            raise _bad_role(content["role"], model)
         if not content.get("parts"):
             raise Refusal(f"{where}: contents.parts must not be empty.\n")
         for position, part in enumerate(content["parts"]):

@@ -129,6 +129,10 @@ def test_kinds_of_parameter():
     assert run(tool, first=1)["error"].startswith("TypeError")
 
 
+def test_a_missing_number_in_a_result_is_sent_as_null():
+    assert run(lambda: {"price": float("nan")}) == {"result": {"price": None}}
+
+
 def test_a_validation_error_in_the_body_is_the_tools_own_failure():
     def tool(name: str):
         return Item(name=name, count="많이")

@@ -10,6 +10,7 @@ from google import genai
 
 from haru_lib import GEMINI_MODEL, CassetteMiss, get_order_status, make_client
 from haru_lib.model import Call, Cut, Fault, Origin, ScriptedModel, capture, client_for, origin_of, simulator_client
+from haru_lib.model.client import connect_to
 from haru_lib.model.interactions.store import InteractionStore, Stored
 from haru_lib.model.interactions.transport import WithInteractions
 from haru_lib.model.rules import ORPHAN_RESULT, WRONG_COUNT
@@ -262,3 +263,44 @@ def test_a_plain_client_and_live_errors(upstream):
 def test_live_advice_comes_in_the_kind_of_error_that_interactions_has(upstream, tmp_path, mode):
     upstream(ScriptedModel(Fault(402)))
     refused(402, "결제 상태", create, make_client(mode, tmp_path / "tape.json"), "질문")
+
+
+def with_one_value_replaced(value, new):
+    yield new
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            for changed in with_one_value_replaced(value[key], new):
+                copy = value.copy()
+                copy[key] = changed
+                yield copy
+
+
+STEPS = [
+    {"type": "user_input", "content": [{"type": "text", "text": "질문"}]},
+    {"type": "thought", "signature": "/w=="},
+    {"type": "function_call", "id": "c", "name": "f", "arguments": {}},
+    {"type": "function_result", "call_id": "c", "name": "f", "result": "x"},
+]
+CONFIG = {"stop_sequences": ["끝"], "thinking_level": "low", "tool_choice": {"allowed_tools": {"mode": "any"}}}
+FORMAT = {"type": "text", "mime_type": "application/json", "schema": {}}
+EMBED = {"content": {"parts": [{"text": "글"}]}, "taskType": "CLUSTERING", "outputDimensionality": 2}
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("interactions", {"model": "m", "input": STEPS, "generation_config": CONFIG, "response_format": FORMAT}),
+        ("interactions", {"model": "m", "input": "x", "tools": TOOLS, "previous_interaction_id": "", "stream": True}),
+        ("models/gemini-embedding-2:batchEmbedContents", {"requests": [EMBED]}),
+        ("models/gemini-embedding-2:embedContent", EMBED),
+        ("openai/embeddings", {"model": "gemini-embedding-2", "input": ["글"], "dimensions": 2}),
+        ("openai/chat/completions", {"model": "m", "messages": [{"role": "user", "content": "x"}], "stop": ["끝"]}),
+    ],
+)
+def test_a_wrong_value_anywhere_is_answered_or_refused_and_crashes_nothing(path, body):
+    transport, _, url = connect_to(ScriptedModel("네", repeat=True, limit=10_000))
+    with httpx2.Client(transport=transport, base_url=f"{url}v1beta/") as http:
+        assert http.post(path, json=body).status_code == 200
+        for new in (None, 7, "", "../?#", [], [[]], {"a": 1}):
+            for damaged in with_one_value_replaced(body, new):
+                assert http.post(path, json=damaged).status_code in (200, 400, 404), damaged

@@ -4,10 +4,14 @@ import json
 
 import nbformat
 import pytest
+from google.genai import errors
 
 from haru_lib import GEMINI_MODEL, CassetteMiss, ask, make_client
 from haru_lib.authoring import record as recording
-from haru_lib.chat import EmptyReply
+from haru_lib.chapters.ch07_summary_memory import checks as ch07
+from haru_lib.chat import EmptyReply, user_message
+from haru_lib.checks import make_history
+from haru_lib.checks.core import replay_client
 from haru_lib.cli import main
 from haru_lib.model import Cut, Empty, Fault, Origin, ScriptedModel, origin_of, traffic
 from haru_lib.model.cassette import Cassette
@@ -35,6 +39,15 @@ def test_a_recording_under_one_default_model_answers_for_the_other(tmp_path, mod
         say(make_client("replay", tape), model="gemini-4-hydrogen")
 
 
+def test_a_temperature_of_0_may_be_left_out_for_the_model_that_ignores_it_but_not_in_a_check(tmp_path):
+    tape, body = tmp_path / "tape.json", {**HELLO, "generationConfig": {"temperature": 0.0}}
+    Cassette(tape).add(Request(FORMER, "generateContent", body), Reply(ANSWER, Origin.GEMINI))
+    assert say(make_client("replay", tape)).text == say(replay_client(str(tape)), temperature=0).text == "녹음"
+    for client, config in ((make_client("replay", tape), {"temperature": 1}), (replay_client(str(tape)), {})):
+        with pytest.raises(CassetteMiss, match="temperature"):
+            say(client, **config)
+
+
 def test_a_chat_request_saved_without_its_settings_still_replays(tmp_path):
     tape, options = tmp_path / "tape.json", {"response_format": {"type": "json_object"}, "n": 2}
     Cassette(tape).add(
@@ -43,6 +56,16 @@ def test_a_chat_request_saved_without_its_settings_still_replays(tmp_path):
     client, messages = make_openai_client("replay", tape), [{"role": "user", "content": "안녕"}]
     reply = client.chat.completions.create(model=GEMINI_MODEL, messages=messages, **options)
     assert reply.choices[0].message.content == "녹음"
+
+
+def test_a_summary_request_that_the_former_default_took_keeps_its_grade():
+    def next_summary(client, summary, old, max_chars):
+        said = [message for message in old if message.parts[0].text]
+        return say(client, [user_message(f"{max_chars}자로 요약: {summary}"), *said]).text
+
+    ch07.next_summary(next_summary, "앞선 요약", "tc", 200)
+    with pytest.raises(errors.ClientError, match="ending with a model turn"):
+        next_summary(make_client(), "앞선 요약", make_history("tc"), 200)
 
 
 def test_a_latest_name_is_asked_of_v1beta():

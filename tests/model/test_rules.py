@@ -81,6 +81,11 @@ def test_accepted(contents):
 def test_rules_that_depend_on_the_model():
     assert post([Q, calls("a", signature=None), results("a")], "gemini-2.5-flash").status_code == 200
     assert [post([Q, A], model).status_code for model in ("gemini-3.5-flash", "gemini-3.6-flash")] == [200, 400]
+    assert post([Q, A], "gemini-flash-latest").status_code == 400
+    assert "Role 'tool' is not supported" in post([said("x", "tool")], "gemini-3.8-flash").text
+    minimal = {"contents": [Q], "generationConfig": {"thinkingConfig": {"thinkingLevel": "MINIMAL"}}}
+    assert [post(minimal, model).status_code for model in ("gemini-3.8-flash", "gemini-4-hydrogen")] == [200, 400]
+    assert post({"contents": [Q], "generationConfig": {"topP": 1.5}}, "gemini-3.8-flash").status_code == 400
 
 
 def test_a_broken_pair_says_that_we_are_stricter_than_gemini():

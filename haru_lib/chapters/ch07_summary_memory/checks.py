@@ -219,7 +219,8 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     given = {"summary": summary, "old": make_history(shape), "max_chars": max_chars}
     with stopping(given):
         try:
-            result = function(limited_client(model), summary, old, max_chars)
+            # Later models refuse a request that ends with the model's message, which the exercise does not forbid.
+            result = function(limited_client(model, rules_of="gemini-3.5-flash"), summary, old, max_chars)
         except AttributeError as error:
             if error.name != "parts" or not isinstance(error.obj, list):
                 raise

@@ -75,7 +75,7 @@ def _contents(steps: list[Json]) -> list[Json]:
     previous = None
     for step in steps:
         kind = "model" if step.get("type") in _MODEL_STEPS else step.get("type")
-        if kind != previous or kind == "user_input":
+        if not contents or kind != previous or kind == "user_input":
             contents.append({"role": "model" if kind == "model" else "user", "parts": []})
         contents[-1]["parts"] += _parts(step, names)
         previous = kind

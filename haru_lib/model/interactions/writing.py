@@ -28,8 +28,7 @@ class Writer:
         candidate: Json = next(iter(piece.get("candidates", [])), {})
         self._counts = piece.get("usageMetadata") or self._counts
         if self._reason in ("", "STOP"):
-            blocked = piece.get("promptFeedback", {}).get("blockReason")
-            self._reason = blocked or candidate.get("finishReason") or self._reason
+            self._reason = _failure_in(piece) or candidate.get("finishReason") or self._reason
         events = []
         for part in candidate.get("content", {}).get("parts", []):
             if "functionCall" in part:
@@ -96,3 +95,10 @@ class Writer:
 
     def _stop(self) -> list[Json]:
         return [{"event_type": "step.stop", "index": len(self.steps) - 1}] if self.steps else []
+
+
+def _failure_in(piece: Json) -> str | None:
+    """A blocked question, or an error in the middle of a stream."""
+    if "error" in piece:
+        return str(piece["error"].get("status", "UNKNOWN"))
+    return str(piece.get("promptFeedback", {}).get("blockReason", "")) or None
