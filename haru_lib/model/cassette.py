@@ -14,7 +14,7 @@ from haru_lib.base.files import write_whole
 from haru_lib.base.text import decode
 from haru_lib.model.chat_options import with_settings
 from haru_lib.model.origin import Origin
-from haru_lib.model.settings import cassette_folder, names_for
+from haru_lib.model.settings import cassette_folder, lasting_name, names_for
 from haru_lib.model.wire import Json, Reply, Request
 
 VERSION = 1
@@ -114,6 +114,8 @@ def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
     cassette, nearest = min(recorded, key=lambda pair: _distance(ours, _fields(pair[1])))
     theirs = _fields(nearest)
     field = next(name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name))
+    if field == "model":
+        ours[field], theirs[field] = request.model, nearest.model
     sent, kept = ours.get(field, "(없음)"), theirs.get(field, "(없음)")
     start = max(0, len(os.path.commonprefix([sent, kept])) - 40)
     return CassetteMiss(
@@ -123,7 +125,7 @@ def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
 
 
 def _fields(request: Request) -> dict[str, str]:
-    model = max(names_for(request.model)) if request.converses else request.model  # one name for those that are alike
+    model = lasting_name(request.model) if request.converses else request.model
     return dict(_leaves({"model": model, "method": request.method, **request.body}, ""))
 
 

@@ -5,6 +5,7 @@ import hashlib
 import re
 
 from haru_lib.model.origin import Origin
+from haru_lib.model.settings import lasting_name
 from haru_lib.model.tokens import estimate_contents, estimate_prompt
 from haru_lib.model.wire import Json, Reply, Request
 
@@ -41,7 +42,7 @@ def _until_a_stop_sequence(request: Request, parts: list[Json]) -> list[Json]:
 
 def _stamp(request: Request, parts: list[Json]) -> list[Json]:
     """Give each call an id, and sign the first. Both derive from the messages, so the reply stays repeatable."""
-    seed = Request(request.model, "", {"contents": request.contents}).key()
+    seed = Request(lasting_name(request.model), "", {"contents": request.contents}).key()
     stamped: list[Json] = []
     for index, part in enumerate(parts):
         if "functionCall" in part:

@@ -30,6 +30,11 @@ def names_for(model: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([model, *DEFAULT_MODELS])) if model in DEFAULT_MODELS else (model,)
 
 
+def lasting_name(model: str) -> str:
+    """One name for those that count as the same, which stays when the default moves on."""
+    return DEFAULT_MODELS[-1] if model in DEFAULT_MODELS else model
+
+
 def cassette_folder() -> Path:
     return Path(os.environ.get("HARU_CASSETTE_DIR") or data_folder() / "cassettes")
 

@@ -12,8 +12,7 @@ import httpx2
 from google.genai import types
 from pydantic.alias_generators import to_camel
 
-from haru_lib.model import chat_reply, chat_request, embed_formats, routes
-from haru_lib.model.interactions import reading
+from haru_lib.model import chat_reply, chat_request, embed_formats, interaction_request, routes
 from haru_lib.model.origin import HEADER, Origin
 
 Json = dict[str, Any]
@@ -84,7 +83,7 @@ class Request:
             model, body = embed_formats.read_openai(sent)
             return cls(model, method, _normalise(body), sent)
         if method == routes.CREATE_INTERACTION:
-            model, body = reading.translate(sent, [])
+            model, body = interaction_request.translate(sent, [])
             return cls(model, method, _normalise(body), interaction=sent)
         body = _normalise(sent)
         if method in routes.EMBEDDING:

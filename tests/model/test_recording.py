@@ -10,10 +10,10 @@ from haru_lib import GEMINI_MODEL, CassetteMiss, ask, make_client
 from haru_lib.authoring import record as recording
 from haru_lib.chapters.ch07_summary_memory import checks as ch07
 from haru_lib.chat import EmptyReply, user_message
-from haru_lib.checks import make_history
 from haru_lib.checks.core import replay_client
+from haru_lib.checks.histories import make_history
 from haru_lib.cli import main
-from haru_lib.model import Cut, Empty, Fault, Origin, ScriptedModel, origin_of, traffic
+from haru_lib.model import Call, Cut, Empty, Fault, Origin, ScriptedModel, origin_of, traffic
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.openai_sdk import make_openai_client
 from haru_lib.model.wire import Reply, Request
@@ -66,6 +66,11 @@ def test_a_summary_request_that_the_former_default_took_keeps_its_grade():
     ch07.next_summary(next_summary, "앞선 요약", "tc", 200)
     with pytest.raises(errors.ClientError, match="ending with a model turn"):
         next_summary(make_client(), "앞선 요약", make_history("tc"), 200)
+
+
+def test_a_made_up_call_has_the_id_and_signature_that_an_old_cassette_expects():
+    client = ScriptedModel(Call("f"), repeat=True).client
+    assert say(client).parts == say(client, model=FORMER).parts
 
 
 def test_a_latest_name_is_asked_of_v1beta():

@@ -10,9 +10,8 @@ from urllib.parse import quote
 import httpx2
 from google.genai import errors
 
-from haru_lib.model import routes
+from haru_lib.model import interaction_request, routes
 from haru_lib.model.fields import Json
-from haru_lib.model.interactions import reading
 from haru_lib.model.interactions.store import InteractionStore, Stored
 from haru_lib.model.interactions.writing import Writer
 from haru_lib.model.origin import FIELD, HEADER, Origin
@@ -105,10 +104,10 @@ class _Turn:
         previous = sent.get("previous_interaction_id")
         self._sent, self._store = sent, store
         self._earlier = store.get(str(previous)).conversation if previous else []
-        model, body = reading.translate(sent, self._earlier)
+        model, body = interaction_request.translate(sent, self._earlier)
         self.streams = bool(sent.get("stream"))
         self.request = _model_request(outer, model, body, streams=self.streams)
-        self._asked = reading.input_steps(sent)
+        self._asked = interaction_request.input_steps(sent)
         self._writer = Writer(len(self._earlier) + len(self._asked))
         self._facts = [number, model, body, sent.get("store") is False]
         self._head = {"object": "interaction", "model": model, "previous_interaction_id": previous}
