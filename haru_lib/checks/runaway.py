@@ -1,12 +1,12 @@
 """Stop a student's endless loop, even one that catches `Exception` and tries again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from google import genai
 
-from haru_lib.checks.core import fail, trying
+from haru_lib.checks.core import Details, fail, trying
 from haru_lib.model import ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 
@@ -36,7 +36,7 @@ def limited_client(model: ScriptedModel, *, rules_of: str | None = None) -> gena
 
 
 @contextmanager
-def stopping(details: Mapping[str, object]) -> Iterator[None]:
+def stopping(details: Details) -> Iterator[None]:
     """`trying`, which also turns a `Runaway` into its advice."""
     try:
         with trying(details):
