@@ -22,6 +22,7 @@ from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
 from haru_lib.model.client import replay
 from haru_lib.model.scripted import ScriptEnded
+from haru_lib.model.stand_ins import Complete
 from haru_lib.model.wire import Backend
 
 P = ParamSpec("P")
@@ -52,6 +53,7 @@ _REFUSALS = {
         "signature-lost", "모델의 메시지에서 서명(thought_signature)이 빠졌습니다. 받은 메시지를 그대로 넣으세요."
     ),
     "valid role": Mistake("wrong-role", "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다."),
+    "ending with a model turn": Mistake("ends-with-model", "요청의 마지막 메시지는 role이 'user'여야 합니다."),
     "must not be empty": Mistake("empty-message", "내용이 없는 메시지를 보냈습니다."),
     "Invalid function name": Mistake("invalid-tool-name", "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다."),
 }
@@ -177,7 +179,7 @@ def replay_backend(cassette: str) -> Backend:
         details = {"파일": cassette_path(cassette), "과제를 만드는 중이면": f"haru record {cassette}"}
         fail("카세트가 없어서 검사할 수 없습니다. 받은 자료에서 다시 복사하세요.", details, id="cassette-missing")
     answer, model = replay(cassette), Cassette(cassette_path(cassette)).model()
-    return lambda request: answer(replace(request, model=model or request.model))
+    return Complete(lambda request: answer(replace(request, model=model) if model and request.converses else request))
 
 
 def warm_up() -> None:

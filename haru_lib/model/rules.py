@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
+from haru_lib.model.chat_options import unhonoured
+from haru_lib.model.settings import DEFAULT_MODEL, EMBEDDING_MODELS
 from haru_lib.model.wire import Json, Refusal, Request, parts_of
 
 MAX_CONTENTS = 5000
@@ -33,6 +35,7 @@ _DATA_FIELDS = {
     "toolCall",
     "toolResponse",
 }
+_LISTED_ROLES = ("SYSTEM", "SYSTEM_1", "USER", "ASSISTANT", "DEVELOPER", "CONTEXT", "USER_CONTEXT", "MODEL", "USER")
 _FUNCTION_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
 # The type of each field that we read; a one-item list or dict stands for "a list of", "an object with".
 _NAMED = {"name": str, "id": str, "args": dict, "response": dict}
@@ -43,25 +46,48 @@ _SHAPE = {
     "systemInstruction": _CONTENT,
     "tools": [{"functionDeclarations": [_DECLARATION]}],
     "toolConfig": {"functionCallingConfig": {"mode": str, "allowedFunctionNames": [str]}},
-    "generationConfig": {"temperature": (int, float), "maxOutputTokens": int},
+    "generationConfig": {
+        "temperature": (int, float),
+        "topP": (int, float),
+        "maxOutputTokens": int,
+        "stopSequences": [str],
+        "thinkingConfig": {"thinkingLevel": str},
+    },
+    "chatOptions": dict,
 }
 
 
 def validate(request: Request) -> None:
     """Raise `Refusal` where Gemini would answer with an error."""
-    _check_shape(request.body, _SHAPE, "GenerateContentRequest")
-    _check_contents(request.contents)
+    check_shape(request.body, _SHAPE, "GenerateContentRequest")
+    _check_contents(request.contents, request.model)
     if request.method == "countTokens":
         return
     _check_declarations(request.declarations)
-    if not 0 <= request.body.get("generationConfig", {}).get("temperature", 0) <= 2:
-        raise Refusal("* GenerateContentRequest.generation_config.temperature: must be in the range [0.0, 2.0].\n")
-    check_pairs(request.contents)
+    if request.model in EMBEDDING_MODELS:
+        raise not_found(request.model, "generateContent")
     version = _version(request.model)
+    _check_settings(request.body.get("generationConfig", {}), version)
+    if options := unhonoured(request.body.get("chatOptions", {})):
+        raise Refusal(f"[하루: 오프라인 모델이 따를 수 없는 옵션이거나 값입니다: {', '.join(options)}]")
+    check_pairs(request.contents)
     if version >= 3:
         _check_signatures(request.contents)
-    if (version >= 3.6 or "3.5-flash-lite" in request.model) and _is_model(request.contents[-1]):
+    if has_fixed_sampling(request.model) and _is_model(request.contents[-1]):
         raise Refusal("Requests ending with a model turn are not supported.")
+
+
+def has_fixed_sampling(model: str) -> bool:
+    """These models ignore `temperature`. They also refuse a request that ends with a message of their own."""
+    return _version(model) >= 3.6 or "3.5-flash-lite" in model
+
+
+def not_found(model: str, method: str) -> Refusal:
+    return Refusal(
+        f"models/{model} is not found for API version v1beta, or is not supported for {method}. "
+        "Call ModelService.ListModels to see the list of available models and their supported methods.",
+        404,
+    )
 
 
 def check_pairs(contents: list[Json]) -> None:
@@ -93,22 +119,41 @@ def _is_model(content: Json) -> bool:
 
 
 def _version(model: str) -> float:
+    if model.endswith("-latest"):
+        model = DEFAULT_MODEL
     match = re.match(r"gemini-(\d+(?:\.\d+)?)", model)
     return float(match[1]) if match else 3.0
 
 
-def _check_shape(value: Any, shape: Any, where: str) -> None:
+def check_shape(value: Any, shape: Any, where: str) -> None:
     if not isinstance(value, type(shape) if isinstance(shape, list | dict) else shape):
         raise Refusal(f"Invalid JSON payload received. Invalid value at '{where}'.")
     if isinstance(shape, list):
         for index, item in enumerate(value):
-            _check_shape(item, shape[0], f"{where}[{index}]")
+            check_shape(item, shape[0], f"{where}[{index}]")
     elif isinstance(shape, dict):
         for name in filter(value.__contains__, shape):
-            _check_shape(value[name], shape[name], f"{where}.{name}")
+            check_shape(value[name], shape[name], f"{where}.{name}")
 
 
-def _check_contents(contents: list[Json]) -> None:
+def _check_settings(config: Json, version: float) -> None:
+    """From 3.6 on Gemini ignores the sampling settings, but still refuses one that is out of range."""
+    where = "* GenerateContentRequest.generation_config"
+    for name, field, most in (("temperature", "temperature", 2.0), ("topP", "top_p", 1.0)):
+        if not 0 <= config.get(name, 0) <= most:
+            raise Refusal(f"{where}.{field}: must be in the range [0.0, {most}].\n")
+    if version >= 4 and config.get("thinkingConfig", {}).get("thinkingLevel", "").upper() == "MINIMAL":
+        raise Refusal(f"{where}.thinking_config.thinking_level: MINIMAL is not supported by this model.\n")
+
+
+def _bad_role(role: str, model: str) -> Refusal:
+    """Whether Gemini 3.6 takes the other roles that it lists is not known, so they get the older wording."""
+    if _version(model) < 3.6 or role.upper() in _LISTED_ROLES:
+        return Refusal("Please use a valid role: user, model.")
+    return Refusal(f"Role '{role}' is not supported. Please use a valid role: {', '.join(_LISTED_ROLES)}.")
+
+
+def _check_contents(contents: list[Json], model: str) -> None:
     if not contents:
         raise Refusal("* GenerateContentRequest.contents: contents is not specified\n")
     if len(contents) > MAX_CONTENTS:
@@ -116,7 +161,7 @@ def _check_contents(contents: list[Json]) -> None:
     for index, content in enumerate(contents):
         where = f"* GenerateContentRequest.contents[{index}].parts"
         if (content.get("role") or "user").lower() not in ("user", "model"):
-            raise Refusal("Please use a valid role: user, model.")
+            raise _bad_role(content["role"], model)
         if not content.get("parts"):
             raise Refusal(f"{where}: contents.parts must not be empty.\n")
         for position, part in enumerate(content["parts"]):
