@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, NoReturn, ParamSpec, cast
+from typing import Any, NamedTuple, NoReturn, ParamSpec, cast
 
 from google import genai
 from google.genai import errors, types
@@ -16,14 +16,18 @@ from haru_lib.base.settings import is_grading
 from haru_lib.base.tally import current_tally
 from haru_lib.chat import ChatSession
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
+from haru_lib.checks.declarations import declaring_once
 from haru_lib.checks.runs import watch_cells
 from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
 from haru_lib.model.client import replay
 from haru_lib.model.scripted import ScriptEnded
+from haru_lib.model.stand_ins import Complete
 from haru_lib.model.wire import Backend
 
 P = ParamSpec("P")
+Function = Callable[..., Any]  # a student's
+Details = Mapping[str, object]  # what advice shows below its cause, by label
 
 # Every assignment's set-up cell imports this module, so `progress` knows of each answer that is run after it.
 if not is_grading():
@@ -49,6 +53,7 @@ _REFUSALS = {
         "signature-lost", "모델의 메시지에서 서명(thought_signature)이 빠졌습니다. 받은 메시지를 그대로 넣으세요."
     ),
     "valid role": Mistake("wrong-role", "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다."),
+    "ending with a model turn": Mistake("ends-with-model", "요청의 마지막 메시지는 role이 'user'여야 합니다."),
     "must not be empty": Mistake("empty-message", "내용이 없는 메시지를 보냈습니다."),
     "Invalid function name": Mistake("invalid-tool-name", "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다."),
 }
@@ -72,7 +77,7 @@ class NotAttempted(CheckFailed):
         super().__init__(f"{advice}\n  남은 곳: {what}" if what else advice)
 
 
-def fail(cause: str, details: Mapping[str, object] | None = None, *, id: str = "") -> NoReturn:
+def fail(cause: str, details: Details | None = None, *, id: str = "") -> NoReturn:
     """`details` are shown in order, e.g. {"입력": history, "기대한 값": 2, "실제 값": 3}.
 
     `id` names the misconception, e.g. "input-mutated". It stays the same when `cause` is reworded.
@@ -119,7 +124,7 @@ def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
     def decorate(function: Callable[P, None]) -> Callable[P, None]:
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> None:
-            with requirement(passed):
+            with requirement(passed), declaring_once():
                 named = {name: vetted(value) for name, value in kwargs.items()}
                 cast(Callable[..., None], function)(*map(vetted, args), **named)
                 print(f"✅ {passed}")
@@ -147,7 +152,7 @@ def requirement(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def trying(details: Mapping[str, object] | None = None) -> Iterator[None]:
+def trying(details: Details | None = None) -> Iterator[None]:
     """Turn an exception of the student's code into advice. `details` say what it was given."""
     try:
         yield
@@ -174,12 +179,13 @@ def replay_backend(cassette: str) -> Backend:
         details = {"파일": cassette_path(cassette), "과제를 만드는 중이면": f"haru record {cassette}"}
         fail("카세트가 없어서 검사할 수 없습니다. 받은 자료에서 다시 복사하세요.", details, id="cassette-missing")
     answer, model = replay(cassette), Cassette(cassette_path(cassette)).model()
-    return lambda request: answer(replace(request, model=model or request.model))
+    return Complete(lambda request: answer(replace(request, model=model) if model and request.converses else request))
 
 
 def warm_up() -> None:
     """The SDK builds its schemas on first use, and the shop reads its files then. Grading has it done once for all."""
-    ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
+    with declaring_once():
+        ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
 
 
 def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:

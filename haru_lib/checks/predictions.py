@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
+
+from haru_lib.base.equality import compares_in_its_own_way
 from haru_lib.checks.core import NotAttempted, attempted, fail
 
 Key = TypeVar("Key")
@@ -19,12 +22,14 @@ def prediction_for(predictions: object, key: str) -> Any:
     return _read(predictions, [key], shown=key)[key]
 
 
-def whole_numbers(predictions: object, keys: Sequence[Key]) -> dict[Key, int]:
-    """The predictions for `keys`, once they are all there and all whole numbers."""
+def whole_numbers(predictions: object, keys: Sequence[Key], *, least: int | None = None) -> dict[Key, int]:
+    """The predictions for `keys`, once they are all there and all whole numbers, none below `least`."""
     predicted = filled_in(predictions, keys)
+    advice = "예측은 정수로 적으세요." if least is None else f"예측은 {least} 이상의 정수로 적으세요."
     for key, value in predicted.items():
-        if not isinstance(value, Real) or float(value) % 1:
-            fail("예측은 정수로 적으세요.", {str(key): repr(value)}, id="not-a-whole-number")
+        is_whole = isinstance(value, Real) and not float(value) % 1
+        if not is_whole or (least is not None and value < least):
+            fail(advice, {str(key): repr(value)}, id="not-a-whole-number")
     return {key: int(value) for key, value in predicted.items()}
 
 
@@ -42,9 +47,24 @@ def _has_a_blank(value: object) -> bool:
     return value is ...
 
 
+def _is_plain(value: object) -> bool:
+    if compares_in_its_own_way(type(value)):
+        return False
+    if isinstance(value, dict):
+        return all(map(_is_plain, value.items()))
+    return not isinstance(value, list | tuple | set) or all(map(_is_plain, value))
+
+
 def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, Any]:
     attempted(predictions)
     if not isinstance(predictions, Mapping) or not set(keys) <= set(predictions):
         fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": shown}, id="keys-changed")
     no_blank_left(predictions)
-    return {key: predictions[key] for key in keys}
+    if not all(map(_is_plain, predictions.values())):  # there are so few answers that one object could equal them all
+        fail("예측에는 숫자나 문자열 같은 보통의 값을 적으세요.", id="not-a-plain-value")
+    return {key: _in_python(predictions[key]) for key in keys}
+
+
+def _in_python(value: object) -> object:
+    """numpy's True is no bool."""
+    return value.item() if isinstance(value, np.generic) else value

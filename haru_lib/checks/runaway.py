@@ -1,11 +1,12 @@
 """Stop a student's endless loop, even one that catches `Exception` and tries again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from google import genai
 
-from haru_lib.checks.core import fail, trying
+from haru_lib.checks.core import Details, fail, trying
 from haru_lib.model import ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 
@@ -20,19 +21,22 @@ class Runaway(BaseException):
         self.misconception = id
 
 
-def limited_client(model: ScriptedModel) -> genai.Client:
-    """Like `model.client`, but refused requests count towards the limit too."""
+def limited_client(model: ScriptedModel, *, rules_of: str | None = None) -> genai.Client:
+    """Like `model.client`, but refused requests count towards the limit too.
+
+    With `rules_of`, a request is judged as that model would judge it, whichever it names.
+    """
 
     def answer(request: Request) -> Reply:
         if len(model.requests) >= PATIENCE:
             raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
-        return model(request)
+        return model(replace(request, model=rules_of or request.model))
 
     return client_for(answer)
 
 
 @contextmanager
-def stopping(details: Mapping[str, object]) -> Iterator[None]:
+def stopping(details: Details) -> Iterator[None]:
     """`trying`, which also turns a `Runaway` into its advice."""
     try:
         with trying(details):

@@ -62,13 +62,32 @@ KINDS = {
         "repaired",
         False,
         "tested again after the cells below the test, which define: {}",
-        "검사 셀보다 아래에서 정의한 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
+        "검사 셀보다 아래에서 정의하거나 고친 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
+    ),
+    "our names": Kind(
+        "repaired",
+        False,
+        "tested again with these names as they were before the notebook changed them: {}",
+        "파이썬이나 준비 셀이 정한 값을 노트북에서 바꾸어서, 원래 값으로 되돌리고 다시 검사했습니다: {}",
+    ),
+    "definitions": Kind(
+        "repaired",
+        False,
+        "tested again after running, past any failing line, the cells that define: {}",
+        "다음 이름을 정의한 셀을, 오류가 나는 줄은 건너뛰며 다시 실행한 뒤에 검사했습니다: {}",
     ),
     "rebound": Kind(
         "graded",
         False,
-        "a failed answer uses names that the notebook has bound to something else: {}",
-        "파이썬이나 준비 셀이 정한 이름에 다른 값을 넣었고, 틀린 답이 그 이름을 씁니다. 변수 이름을 바꾸세요: {}",
+        "a failed answer uses names that the notebook has changed or bound to something else: {}",
+        "파이썬이나 준비 셀이 정한 값을 노트북에서 바꾸었고, 틀린 답이 그 값을 씁니다. "
+        "실험할 때는 복사본을 쓰거나 변수 이름을 바꾸세요: {}",
+    ),
+    "bound twice": Kind(
+        "graded",
+        False,
+        "a failed answer's name is bound more than once above its test, and only the last counts: {}",
+        "검사 셀 위에서 답의 이름에 값을 여러 번 넣었습니다. 마지막에 넣은 것으로 채점했습니다: {}",
     ),
     "undefined": Kind(
         "graded",
@@ -122,7 +141,8 @@ SCORED = ("graded", "repaired", "timed out", "crashed", "ambiguous")
 FOR_THE_INSTRUCTOR = ("forged", "unreadable")  # no score until one is typed in Formgrader
 # These two follow from the gradebook, not from a note.
 AWAITS_MARKING, MARKED_BY_HAND = "awaits marking", "marked by hand"
-STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, "missing", "not graded")
+EXCUSED, WITHDRAWN = "excused", "withdrawn"  # and these from term.toml, in place of "missing"
+STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, EXCUSED, WITHDRAWN, "missing", "not graded")
 
 
 @dataclass(frozen=True)

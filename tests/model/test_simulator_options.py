@@ -169,7 +169,6 @@ def test_an_odd_schema_still_gives_json(schema):
         ({"system_instruction": "해적처럼 말하세요."}, "해적처럼"),
         ({"system_instruction": f"{SYSTEM} 반말로 답하세요."}, "반말로"),
         ({"temperature": 1.5}, "temperature"),
-        ({"stop_sequences": [","]}, "stopSequences"),
         ({"candidate_count": 2}, "candidateCount"),
         ({"thinking_config": {"thinking_budget": 100}}, "thinkingConfig"),
         ({"tools": [types.Tool(google_search=types.GoogleSearch())]}, "googleSearch"),

@@ -13,7 +13,7 @@ from haru_lib.model.tokens import estimate_text
 from haru_lib.model.wire import Json, Refusal, Reply, Request
 
 _HONOURED = {*korean.WORDS["honoured"], *structured.OPTIONS}
-_IDLE = [("temperature", 0), ("candidateCount", 1), ("n", 1), ("safetySettings", [])]
+_IDLE = [("temperature", 0), ("candidateCount", 1), ("safetySettings", [])]
 
 
 def simulate(request: Request) -> Reply:
@@ -28,9 +28,7 @@ def simulate(request: Request) -> Reply:
     if not plan.calls and 0 < limit < estimate_text(text):
         text, reason = text[: len(text) * limit // estimate_text(text)], "MAX_TOKENS"
     parts: list[Json] = [{"functionCall": call} for call in plan.calls]
-    ignored = ", ".join(plan.ignored + _ignored(request))
-    notice = ignored and f"시뮬레이터가 따르지 못한 것: {ignored}"
-    return build_reply(request, parts or [{"text": text}], Origin.SIMULATOR, reason, notice)
+    return build_reply(request, parts or [{"text": text}], Origin.SIMULATOR, reason, plan.ignored + _ignored(request))
 
 
 def asks_back(request: Request) -> bool:
@@ -61,6 +59,6 @@ def _unheeded(system: str, message: str) -> list[str]:
 
 def _ignored(request: Request) -> list[str]:
     body = request.body
-    tables = [body, body.get("generationConfig", {}), body.get("chatOptions", {}), *body.get("tools", [])]
+    tables = [body, body.get("generationConfig", {}), *body.get("tools", [])]
     options = [option for table in tables + request.contents[-1]["parts"] for option in table.items()]
     return [name for name, it in options if name not in _HONOURED and (name, it) not in _IDLE]

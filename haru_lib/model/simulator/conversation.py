@@ -13,8 +13,6 @@ class NeedCalls(Exception):
 
 
 class Lookup(NamedTuple):
-    """A tool call with its result."""
-
     name: str
     args: Json
     result: Any
@@ -31,7 +29,6 @@ class Lookup(NamedTuple):
 
     @property
     def records(self) -> list[Json]:
-        """Every object in the result, at any depth."""
         values = [self.result]
         for value in values:
             if isinstance(value, dict | list):

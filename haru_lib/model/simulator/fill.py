@@ -1,7 +1,7 @@
 """Give each parameter its value: by a label, by unit, shape and particle, and last by what is left over."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
@@ -13,17 +13,17 @@ Values = dict[Parameter, list[Any]]  # a parameter with several values makes a c
 
 
 class Filling(Message):
-    def __init__(self, text: str, tool: Tool, today: date | None, asked: Sequence[Parameter] = ()) -> None:
+    def __init__(self, text: str, tool: Tool, today: date | None, *asked: Parameter) -> None:
         """`asked` are the parameters that the message is the reply for."""
         super().__init__(text, tool, today)
         self.asked = asked
         self.values: Values = {}
-        self.labels = {param: self._labels(param) for param in tool.parameters}
-        self._fill(tool.parameters, FIRM)
+        self.labels = {param: self._labels(param) for param in tool.params}
+        self._fill(tool.params, FIRM)
         self.firm = set(self.values)
-        wanted = [it for it in tool.parameters if it.required]
-        self._fill(wanted or [it for it in tool.parameters[:1] if it.kind in ("", "text", "genre")], LOOSE)
-        for flag in tool.parameters:
+        wanted = [it for it in tool.params if it.required]
+        self._fill(wanted or [it for it in tool.params[:1] if it.kind in ("", "text", "genre")], LOOSE)
+        for flag in tool.params:
             if flag.type == "boolean":
                 self._flag(flag)
 
@@ -32,7 +32,7 @@ class Filling(Message):
         found = set()
         for index, token in enumerate(self.tokens):
             senses = token.senses | self.at(index - 1).senses if index - 1 in self.own else token.senses
-            best = max(len(senses & it.terms) for it in self.tool.parameters)
+            best = max(len(senses & it.terms) for it in self.tool.params)
             if index in self.own and token.senses & param.terms and len(senses & param.terms) == best:
                 found.add(index)
         return found
@@ -82,9 +82,9 @@ class Filling(Message):
         is_joined = not last.stop and re.fullmatch("[을를의]?|이?라는", last.tail) and not self._opens(offer.last + 1)
         return LIKELY if labels & {offer.last, offer.last + 1} and is_joined else 0
 
-    def _fill(self, parameters: list[Parameter], least: float) -> None:
+    def _fill(self, params: list[Parameter], least: float) -> None:
         """The strongest pair first. A parameter that the message leaves unclear gets nothing."""
-        remaining = [it for it in parameters if it not in self.values]
+        remaining = [it for it in params if it not in self.values]
         while tops := {it: top for it in remaining if (top := self._top(it, least))}:
             param = max(tops, key=lambda it: (tops[it][0].score, it in self.asked, it.required, it.is_number))
             top = tops[param]
@@ -110,18 +110,15 @@ class Filling(Message):
         offers = self._scored(param)
         if param.is_list:
             return offers if param.is_number else self._joined(offers) or top
-        if len(self.tool.parameters) == 1 and not self.tool.acts and (joined := self._joined(offers)):
+        if len(self.tool.params) == 1 and not self.tool.acts and (joined := self._joined(offers)):
             return joined
         if not param.is_number:  # of several names, the one before a word of the tool's
-            top = [it for it in top if it.last + 1 in self.own and not self.at(it.last).stop] or top
+            top = [it for it in top if it.last + 1 in self.own or self.at(it.last).tail in ("을", "를")] or top
         return top[:1] if all(offer.value == top[0].value for offer in top) else []
 
     def _joined(self, offers: list[Offer]) -> list[Offer]:
-        """Those in a row such as 서울이랑 부산."""
-        ends = {
-            it.last for it in offers if re.match("이?랑|[와과,]|하고", self.at(it.last).tail or self.at(it.last).stop)
-        }
-        ends &= {offer.first - 1 for offer in offers}
+        ends = {offer.last for offer in offers} & {offer.first - 1 for offer in offers}
+        ends = {end for end in ends if re.match("이?랑|[와과,]|하고", self.at(end).tail or self.at(end).stop)}
         return [offer for offer in offers if ends & {offer.first - 1, offer.last}]
 
     def _take(self, param: Parameter, offers: list[Offer]) -> None:
@@ -131,7 +128,7 @@ class Filling(Message):
             self.taken.update(range(offer.first, (offer.first if param.is_number else offer.last) + 1))
 
     def _flag(self, flag: Parameter) -> None:
-        shared = self.tool.topic.union(*(it.terms for it in self.tool.parameters if it is not flag)) - {"switch"}
+        shared = self.tool.topic.union(*(it.terms for it in self.tool.params if it is not flag)) - {"switch"}
         named = [it for it in self.tokens if it.senses & flag.terms - shared]
         if is_consent(flag):
             self.values |= {flag: [False]} if flag.required else {}

@@ -76,7 +76,6 @@ def is_verb(word: str) -> bool:
 
 
 def split_particle(word: str) -> tuple[str, str]:
-    """Take off the longest particle that suits the sound before it."""
     for cut in range(1, len(word)):
         noun, tail = word[:cut], word[cut:]
         clashes = tail[0] in ("는를가와랑야예" if final(noun[-1]) else "은을이과으") and tail != "이고"
@@ -125,7 +124,6 @@ def day_of(text: str, today: date | None = None) -> date | None:
 
 
 def clock_of(text: str) -> str | None:
-    """As HH:MM."""
     if not (found := re.search(r"(\d+|[가-힣]{1,2}?) ?[시:](?!간) ?(\d*)", text)):
         return None
     hour, minute = int(number_of(found[1])), 30 if "반" in text else int(found[2] or 0)

@@ -25,7 +25,7 @@ class Message:
 
     def __init__(self, text: str, tool: Tool, today: date | None) -> None:
         self.text, self.tool, self.today = text, tool, today
-        kinds = {"number" if it.is_number else it.kind for it in tool.parameters}
+        kinds = {"number" if it.is_number else it.kind for it in tool.params}
         unread = {"date", "time", "expression"} if "number" in kinds else {"expression"}
         self.tokens = read(text, *sorted(unread - kinds - ({"date"} if "time" in kinds else set())))
         self.taken: set[int] = set()
@@ -47,7 +47,7 @@ class Message:
         parts = {part for part in token.senses - HINTS if SENSES.get(part, {part}) & own}
         for part in sorted(parts | token.senses & WORDS["filler"], key=lambda part: (-len(part), part)):
             rest = rest.replace(part, "")
-        return bool(parts) and (token.kind == "verb" or rest in "새장명값량자표지s")
+        return bool(parts) and (token.kind == "verb" or rest in "새장명값량자표지들s")
 
     def offers(self, param: Parameter) -> list[Offer]:
         if param.is_number and not param.choices:
@@ -58,23 +58,19 @@ class Message:
             return []
         if param.kind in ("date", "time"):
             return list(self._moments(param))
-        if param.kind == "question":
-            return [Offer(0, 0, LOOSE, self.text)]
         if param.kind in ("email", "phone", "url", "expression"):
             return [self.cut(index, index, FIRM) for index in self.free(param.kind)]
         return self._texts(param)
 
     def _named(self, param: Parameter) -> Iterator[Offer]:
-        """One of an enum, or a unit or a language."""
-        for index in self.free("noun", "verb", "unit", "number", "date", "code", "filler"):
-            if self.at(index + 1).text in WORDS["instead"]:
+        for index, token in enumerate(self.tokens):
+            if index in self.taken or self.at(index + 1).text in WORDS["instead"]:
                 continue
-            token = self.at(index)
             units = UNITS.get(token.text.lower(), [])
             names = {token.text.lower(), token.text.removesuffix("요일"), *(unit.code.lower() for unit in units)}
             for choice in param.choices:
                 if str(choice).lower() in names or token.senses & terms(str(choice).lower()) - self.tool.topic:
-                    yield Offer(index, index, FIRM + (LOOSE if str(choice).lower() in names else 0), choice)
+                    yield Offer(index, index, FIRM + LOOSE, choice)
             if units and not param.choices and param.kind in ("unit", units[-1].kind):
                 wants_code = re.search(r"currency|code|코드|iso|\ben\b", param.about)
                 yield Offer(index, index, FIRM, units[-1].code if wants_code else token.text)
@@ -112,10 +108,10 @@ class Message:
         if param.kind == "code":
             bare = [index for index in self.free("number") if self.at(index + 1).text not in UNITS.keys() - {"번"}]
             return offers + [self.cut(index, index, LOOSE) for index in bare]
-        if param.kind == "text" and not (offers or self.own or self.taken):
+        if param.kind == "question" or param.kind == "text" and not (offers or self.own or self.taken):
             return [Offer(0, len(self.tokens), LOOSE, self.text)]
         if param.kind == "text":
-            return offers or [self.cut(run[0], run[-1], LOOSE) for run in self.runs(whole_clauses=True)]
+            return offers or [self.cut(run[0], run[-1], LOOSE) for run in self.runs(clauses=True)]
         return offers + [self._name(run, param) for run in self.runs()]
 
     def _cited(self, param: Parameter) -> Iterator[Offer]:
@@ -130,16 +126,14 @@ class Message:
             if index in self.taken or is_topic or token.stop or re.match("에게|한테|께|중에|에서?$", token.tail):
                 first = index + 1
 
-    def runs(self, *, whole_clauses: bool = False) -> Iterator[list[int]]:
+    def runs(self, *, clauses: bool = False) -> Iterator[list[int]]:
         """Unbroken rows of nouns that are not the tool's own, such as 아이폰 15; or of all other words as well."""
         run: list[int] = []
         inner = "" if self.tool.takes("person") else "의"  # 반지의 제왕, but 아이유의 밤편지
         for index, token in enumerate([*self.tokens, Token()]):
-            if is_part := index not in self.taken and self._joins(
-                index, whole_clauses and bool(run or token.kind == "date")
-            ):
+            if is_part := index not in self.taken and self._joins(index, clauses and bool(run)):
                 run.append(index)
-            if not is_part or not whole_clauses and (token.stop or token.tail not in ("", inner)):
+            if not is_part or not clauses and (token.stop or token.tail not in ("", inner)):
                 has_word = any(self.at(it).kind in ("noun", "code", "url") for it in run)
                 if has_word and self.at(run[-1] + 1).text not in WORDS["instead"]:
                     yield run
@@ -160,7 +154,7 @@ class Message:
         shaped = [index for index in run if shape and shape.fullmatch(self.at(index).text)]
         if shape and shape.fullmatch(f"-{last.tail}"):
             return self.cut(run[0], run[-1], FIRM + LOOSE if shaped or param.kind == "person" else LIKELY)
-        if shaped and len(self.tool.parameters) > 1:  # 부산 돼지국밥
+        if shaped and len(self.tool.params) > 1:  # 부산 돼지국밥
             return self.cut(run[0] if param.kind == "place" else shaped[0], shaped[-1], FIRM)
         return self.cut(run[0], run[-1], FIRM if shaped else LOOSE)
 

@@ -19,7 +19,7 @@ from haru_lib.model.simulator.shop.sentence import order_ids_in
 from haru_lib.model.simulator.tools import Parameter, Tool
 from haru_lib.model.wire import Json, Refusal, Request
 
-OPTIONS = ("responseMimeType", "responseSchema", "responseJsonSchema", "response_format")
+OPTIONS = ("responseMimeType", "responseSchema", "responseJsonSchema")
 MAX_DEPTH = 4
 
 _JSON, _ENUM = "application/json", "text/x.enum"
@@ -45,7 +45,7 @@ def shaped(plan: Plan, request: Request, turn: Turn, forced: list[Tool], today: 
         text, unknown = _answer(shape, turn, plan, today)
         return Plan([], [text], plan.ignored + unknown)
     calls = [{"name": it.name, "args": it.args} for it in turn.lookups if it.name in [tool.name for tool in forced]]
-    blank = {"name": forced[0].name, "args": {it.key: _blank(it) for it in forced[0].parameters if it.required}}
+    blank = {"name": forced[0].name, "args": {it.key: _blank(it) for it in forced[0].params if it.required}}
     return Plan(
         calls[-1:] or [blank], [], [*plan.ignored, "ANY 모드(맞는 호출이 없어 지난 호출이나 빈 인자를 썼습니다)"]
     )
@@ -56,9 +56,6 @@ def _shape_of(request: Request) -> Shape | None:
     config = request.body.get("generationConfig", {})
     kind = config.get("responseMimeType", "text/plain")
     schemas = [config[name] for name in ("responseSchema", "responseJsonSchema") if name in config]
-    wanted = request.body.get("chatOptions", {}).get("response_format")
-    if isinstance(wanted, dict) and wanted.get("type") in ("json_object", "json_schema"):
-        kind, schemas = _JSON, [_resolved(wanted.get("json_schema"), {}).get("schema", {})]
     if len(schemas) > 1:
         raise Refusal("[하루: response_schema와 response_json_schema는 둘 중 하나만 줄 수 있습니다.]")
     if kind not in (_JSON, _ENUM):

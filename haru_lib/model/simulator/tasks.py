@@ -10,7 +10,7 @@ from haru_lib.model.simulator.korean import FORMS, MAX_CHARS, WORDS, normalise
 from haru_lib.model.simulator.tools import Parameter, Tool
 
 MAX_TURNS = 6  # over which one task is followed
-ENOUGH, SOME = 1.0, 0.4  # a word of the tool's topic; another of its words, a firm value or a plain request
+TOPICAL, SOME = 1.0, 0.4  # for a word of the tool's topic; for another of its words
 
 
 class Task(NamedTuple):
@@ -21,7 +21,7 @@ class Task(NamedTuple):
 
     @property
     def missing(self) -> list[Parameter]:
-        return [it for it in self.tool.parameters if it.required and it not in self.values]
+        return [it for it in self.tool.params if it.required and it not in self.values]
 
 
 class Chooser(NamedTuple):
@@ -55,26 +55,25 @@ class Chooser(NamedTuple):
         for tool in self.tools:
             filling = Filling(text, tool, self.today)
             task = Task(tool, filling.values, not tool.acts or _requests(filling))
-            if _suits(filling, task) and (score := self._fit(filling, task)) >= ENOUGH:
+            if _suits(filling, task) and (score := self._fit(filling, task)) >= 2 * SOME:
                 ranked.append(((round(score, 2), -len(task.missing)), task))
         best = [task for rank, task in ranked if rank == max(rank for rank, _ in ranked)]
         return [best[0]._replace(rival=best[1].tool)] if best[1:] else best
 
     def _fit(self, filling: Filling, task: Task) -> float:
-        tool, score, met = task.tool, SOME * len(filling.firm), set[str]()
+        tool, score, met = task.tool, 0.3 * len(filling.firm), set[str]()
         topic = tool.topic - WORDS["weak"] or tool.topic
         for token in filling.tokens:
             if (senses := token.senses & tool.terms - self.common) and not senses & met:
-                score += ENOUGH if senses & topic else SOME
+                score += TOPICAL if senses & topic else SOME
                 met |= senses
-        if not tool.parameters:  # each name that it has no use for speaks against it
+        if not tool.params:  # each name that it has no use for speaks against it
             return score - SOME * len(list(filling.runs())[1:])
-        return score + SOME if tool.acts and task.requested else score
+        return score + SOME / 2 if tool.acts and task.requested else score
 
     def _supplied(self, task: Task, text: str, fresh: list[Task]) -> list[Task]:
-        """The open task, with what this reply adds to it."""
         asked = task.missing or [it for it in task.values if it.required]
-        filling = Filling(text, task.tool, self.today, asked)
+        filling = Filling(text, task.tool, self.today, *asked)
         is_new = fresh and fresh[0].tool is not task.tool and not filling.firm and FORMS["asks"].search(text)
         if is_new or not task.requested or not _is_reply(filling, task):
             return []
@@ -93,9 +92,8 @@ class Chooser(NamedTuple):
 
 
 def _again(tool: Tool, lookup: Lookup) -> Task:
-    """The same call, with the tool's flag for consent set if it has one."""
-    values: Values = {it: [lookup.args[it.key]] for it in tool.parameters if it.key in lookup.args}
-    return Task(tool, values | {it: [True] for it in tool.parameters if is_consent(it)})
+    values: Values = {it: [lookup.args[it.key]] for it in tool.params if it.key in lookup.args}
+    return Task(tool, values | {it: [True] for it in tool.params if is_consent(it)})
 
 
 def _frame(filling: Filling) -> str:

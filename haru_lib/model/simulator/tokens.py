@@ -50,6 +50,8 @@ def _word(token: Token, before: Token, rest: str) -> Token:
     noun, tail = split_particle(word)
     if _is_known(word) or len(word) == 2 and not _is_known(noun):
         noun, tail = word, ""
+    elif word[-1] in "도만" and len(word) > 2 and _is_known(word[:-1]):
+        noun, tail = word[:-1], word[-1]
     if before.kind == "number" and not before.tail and (noun.lower() in UNITS or before.end == token.start):
         kind = "unit"
     elif noun.lower() in WORDS["filler"]:
@@ -82,5 +84,5 @@ def terms(text: str) -> set[str]:
         parts = [part for part in token.senses - HINTS if token.kind != "filler" or part.startswith(word)]
         found.update(*(SENSES.get(part, ()) for part in parts))
         if word not in SENSES and (token.kind == "noun" or token.kind == "verb" and word != token.text):
-            found |= {word} if len(word) < 4 or word.isascii() else {word, word[:-2], word[-2:]} - SENSES.keys()
+            found |= {word} if word.isascii() else {word, word[:2], word[len(word) // 4 * 2 :]} - SENSES.keys()
     return found - WORDS["filler"]

@@ -34,13 +34,13 @@ class Parameter:
 
 
 class Tool:
-    def __init__(self, name: str, summary: str, parameters: list[Parameter]) -> None:
-        self.name, self.summary, self.parameters = name, summary, parameters
+    def __init__(self, name: str, summary: str, params: list[Parameter]) -> None:
+        self.name, self.summary, self.params = name, summary, params
         self.opening = re.split(r"[.\n:]", re.sub(r"\([^()]*\)", "", summary))[0].strip()
         self.label = f"{words_of(name)} {self.opening.lower()}"
         self.acts = self._acts()
         self.topic = terms(self.label) - ({"sum"} if self.acts else set())
-        self.terms = self.topic.union(terms(summary), *(it.terms for it in parameters))
+        self.terms = self.topic.union(terms(summary), *(it.terms for it in params))
         actions = self.topic & WORDS["changes"]
         actions = actions - {"buy"} or actions  # the 주문 of cancel_order is no verb
         actions |= {"add", "set"} if actions & {"add", "set", "book"} else set()
@@ -52,7 +52,7 @@ class Tool:
         return _read(json.dumps(declaration))
 
     def takes(self, kind: str) -> Parameter | None:
-        return next((param for param in self.parameters if param.kind == kind), None)
+        return next((param for param in self.params if param.kind == kind), None)
 
     def _acts(self) -> bool:
         """It changes something, or its description ends on a verb that we do not know only to tell."""
@@ -62,7 +62,7 @@ class Tool:
         )[-1]
         if FORMS["tells"].match(name) or FORMS["tells"].search(verb):
             return False
-        is_sum = self.parameters and all(it.is_number and not it.kind for it in self.parameters)  # add(a, b)
+        is_sum = self.params and all(it.is_number and not it.kind for it in self.params)  # add(a, b)
         named = terms(verb if is_sum or FORMS["tells"].search(name) else f"{name} {verb}")
         return verb.endswith("다") or bool(named & WORDS["changes"])
 
@@ -72,7 +72,6 @@ def words_of(name: str) -> str:
 
 
 def _typed(schema: Any) -> Json:
-    """Of `int | None`, the int."""
     schema = schema if isinstance(schema, dict) else {}
     if isinstance(options := schema.get("anyOf"), list) and options:
         schema = schema | _typed(options[0])
@@ -88,5 +87,5 @@ def _read(declared: str) -> Tool:
     required = schema["required"] if isinstance(schema.get("required"), list) else []
     lines = dict(re.findall(r"(?m)^[ \t-]{0,12}(?::param )?(\w+) ?(?:\(.{0,30}\))?: (.+)", manual))
     by = "".join(re.findall("^(.{2,9}?)으?로 ", manual)) if len(properties) == 1 else ""  # "주문번호로 …"
-    parameters = [Parameter(key, it, key in required, lines.get(key, by)) for key, it in properties.items()]
-    return Tool(declaration["name"], re.split(r"\n *(?:Args|Returns|인자|매개변수|:param)", manual)[0], parameters)
+    params = [Parameter(key, it, key in required, lines.get(key, by)) for key, it in properties.items()]
+    return Tool(declaration["name"], re.split(r"\n *(?:Args|Returns|인자|매개변수|:param)", manual)[0], params)

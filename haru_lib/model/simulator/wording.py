@@ -61,9 +61,9 @@ def result(lookup: Lookup, acts: bool = False) -> Line:
     return say(form, asked, rest or [] if lookup.fields else plain(lookup.result))
 
 
-def which_values(parameters: list[tools.Parameter]) -> AskBack:
+def which_values(params: list[tools.Parameter]) -> AskBack:
     labels = []
-    for it in parameters:
+    for it in params:
         label = _label(it.key) if it.label.isascii() else re.sub("이?면 True", "인지", it.label)
         hints = it.choices or re.findall("YYYY-MM-DD|HH:MM", it.description.replace(label, ""))
         labels.append(say("{}({})", label, hints) if hints else label)

@@ -46,7 +46,6 @@ def at_a_loss(context: Context) -> Line:
 
 
 def with_orders(context: Context, task: Task) -> Task:
-    """With the orders meant, if its tool takes one."""
     param, said = task.tool.takes("order_id"), context.said
     if not param or param in task.values or not (param.required or said.order_ids):
         return task
@@ -70,7 +69,6 @@ def _targets(context: Context, tool: Tool) -> list[str]:
 
 
 def status(context: Context, tool: Tool) -> list[Line]:
-    """Whether an order can be cancelled hangs on how far it has got."""
     with suppress(AskBack):
         if tool.takes("order_id") and context.said.has("picks|nouns|after_order"):
             return orders.describe(context, ["status"])

@@ -44,7 +44,7 @@ class Context:
 
     def look_up(self, tool: Tool, values: list[str]) -> list[Lookup]:
         """The result for each value, or for "" of a call without one. What is lacking is asked for all at once."""
-        calls = [{"name": tool.name, "args": {tool.parameters[0].key: it} if it else {}} for it in values]
+        calls = [{"name": tool.name, "args": {tool.params[0].key: it} if it else {}} for it in values]
         known = [it for it in self.lookups if not it.failed] + self.now.lookups
         found = [[it for it in known if (it.name, it.args) == tuple(call.values())] for call in calls]
         if not all(found):
@@ -80,7 +80,6 @@ class Context:
         return understand(message, *(word for name in names for word in nouns.words_in(name) if len(word) > 1))
 
     def _last_topics(self) -> list[str]:
-        """Those of the last question that had its own."""
         for asked in (self._read(turn.question) for turn in reversed(self.earlier)):
             if asked.has("order|product|bought|has_id|sure"):
                 topics = [it.replace("order_list", "status") for it in asked.asks("order") + asked.asks("product")]
@@ -122,7 +121,7 @@ def _rewritten(rule: str, topics: list[str], last: list[str]) -> list[str]:
 @lru_cache(maxsize=256)
 def _abilities(tool: Tool) -> set[str]:
     """Empty unless it does one of the shop's usual look-ups, and needs nothing but the thing to look up."""
-    takes = " ".join(it.kind or it.type for it in tool.parameters if it.required or it.kind == "order_id")
+    takes = " ".join(it.kind or it.type for it in tool.params if it.required or it.kind == "order_id")
     cues = {} if tool.acts or understand(tool.opening).matter else DATA["abilities"].get(takes or "nothing", {})
     return {ability for ability, cue in cues.items() if re.search(cue, tool.label)}
 

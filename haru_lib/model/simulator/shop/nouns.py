@@ -8,7 +8,7 @@ from functools import lru_cache
 from haru_lib.model.simulator.korean import DATA, NIEUN, RIEUL, STEMS, WORDS, final, groups, is_verb, squash
 
 Phrase = tuple[str, ...]
-Piece = tuple[str, str]  # its text and its kind
+Piece = tuple[str, str]  # text, kind
 
 COLORS = {word: words[0] for words in groups(DATA["words"]["colors"]) for word in words}
 _CUES = re.findall(r"(?<=[|('])[가-힣]{2,}(?=[|)'])", str([DATA[it] for it in ("strong", "weak", "matters")]))
@@ -83,22 +83,18 @@ def _touches(word: str, noun: str) -> bool:
 
 
 def best_names(names: list[str], nouns: Phrase, text: str) -> list[str]:
-    """Those of `names` that the nouns fit best; of equals, those of which `text` holds most."""
     scores = {}
     for name in names:
         words = words_in(name)
         if touched := [word for word in words if any(_touches(word, noun) for noun in nouns)]:
-            scores[name] = (
-                words[-1] in touched,
-                len(touched) + sum(len(word) for word in words if word in squash(text)),
-            )
+            scores[name] = (words[-1] in touched, len(touched) + sum(len(it) for it in words if it in squash(text)))
     return [name for name, score in scores.items() if score == max(scores.values())]
 
 
 def names_its_kind(name: str, nouns: Phrase) -> bool:
     """The nouns say what the thing is (의자), and not only a word that describes it (캠핑)."""
-    words = words_in(name)
-    return any(_touches(words[-1], noun) or len(noun) > 4 and _touches(words[-1], noun[-3:]) for noun in nouns)
+    kind = words_in(name)[-1]
+    return any(_touches(kind, noun) or _touches(kind, noun[-max(2, len(kind)) :]) for noun in nouns)
 
 
 def covers(names: list[str], nouns: Phrase, text: str) -> list[str]:

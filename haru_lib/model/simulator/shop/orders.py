@@ -68,7 +68,6 @@ def is_open(order: Json) -> bool:
 
 
 def _mine(context: Context) -> list[Json]:
-    """The customer's orders, latest first."""
     if not (tool := context.tool("orders")):
         if _named(context.said, known := list(context.orders.values())):
             return known
@@ -96,7 +95,6 @@ def _narrow(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
 
 
 def _described(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
-    """By the product that is named, or that the conversation is about."""
     if (named := _named(said, orders)) or not context.focus[PRODUCTS] or said.has("nouns !pointer"):
         return named
     pointed = [order for order in orders if order.get("product") in context.focus[PRODUCTS]]

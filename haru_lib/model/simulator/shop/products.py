@@ -48,7 +48,6 @@ def _ordered(context: Context, order_ids: list[str]) -> list[str]:
 
 
 def _referent(context: Context) -> list[str]:
-    """What 그거, or a dropped subject, stands for."""
     said = context.said
     if not said.has("focus"):
         raise ask("what_is_it" if said.has("pointer") else "what_product")
@@ -126,7 +125,6 @@ def _told(product: Json, topics: list[str], said: Sentence) -> str:
 
 
 def _asked(options: list[Json], said: Sentence) -> tuple[list[Json], list[str]]:
-    """The options of the colour and size that are named, and what to say if there is no such colour."""
     if said.has("other"):
         return options, []
     colored = [option for option in options if option["color"] in said.colors]

@@ -1,8 +1,4 @@
-"""Summaries: write one when a request asks for it, and find one that a request carries.
-
-A summary is a list of notes, oldest first: a gist, and after a colon a detail. To meet a limit they lose their details,
-then the older ones their order numbers, and then the oldest go. What the instruction says to keep goes last.
-"""
+"""Write a summary when a request asks for one, and find one that it carries. A note is "gist: detail"."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +14,6 @@ _HEADING, _SPEAKER = FORMS["heading"], FORMS["speaker"]
 
 
 def asked_for(request: Request) -> str:
-    """The summary, if the last message asks for one, or the system text of a request with no tools does."""
     *earlier, last = request.contents
     lines = [line.strip()[:MAX_CHARS] for line in text_of(last).splitlines()]
     orders = [line for line in lines if _asks(line) or _is_free(line) and FORMS["imperative"].search(line)]
@@ -55,13 +50,12 @@ def without_summary(system: str) -> str:
 
 
 def notes_in(text: str) -> list[str]:
-    """The sentences of a text that is headed as a summary. Any other text has none."""
     heading = _HEADING.match(text.lstrip())
     return _sentences(text.lstrip()[heading.end() :]) if heading else []
 
 
 def name_in(note: str) -> str:
-    return "".join(next(iter(FORMS["name_in_note"].findall(note)), ()))
+    return "".join(sum(FORMS["name_in_note"].findall(note)[:1], ()))
 
 
 def quote_in(note: str) -> str:
@@ -74,7 +68,6 @@ def tells_of_oneself(said: Sentence) -> bool:
 
 
 def _is_free(line: str) -> bool:
-    """Neither a line of a transcript nor a note."""
     return not _SPEAKER.match(line) and not line.startswith("-")
 
 
@@ -87,7 +80,6 @@ def _asks(line: str) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    """A line that opens on a dash is one note, however many sentences it has."""
     pieces = [[it[1:]] if it[:1] == "-" else re.split(r"(?<=\.) ", it) for it in map(str.strip, text.splitlines())]
     return [piece.strip()[:MAX_CHARS] for group in pieces for piece in group if re.search(r"\w", piece)]
 
@@ -126,12 +118,10 @@ def _notes_of_turn(question: str, answer: str) -> Iterator[str]:
     elif tells_of_oneself(said):
         yield f"고객의 말 “{question}”"
     titles = {order_id: title for title, order_id in re.findall(r"(‘[^’]{1,60}’\((O\d+)\))", answer)}
-    status = re.search(r"현재 (\S{1,9}) 상태", answer)
+    status = "".join(f": {it}" for it in re.findall(r"현재 (\S{1,9}) 상태", answer)[:1])
     order_ids = dict.fromkeys([*said.order_ids, *order_ids_in(answer)])
     for order_id in order_ids:
-        yield f"{titles.get(order_id, order_id)} 주문 문의" + (
-            f": {status[1]}" if status and len(order_ids) == 1 else ""
-        )
+        yield f"{titles.get(order_id, order_id)} 주문 문의{status if len(order_ids) == 1 else ''}"
     for name, detail in re.findall(r"‘([^’]{1,60})’의 (.{1,300}?)(?:입니다|이고|습니다)", answer):
         yield f"‘{name}’ 상품 문의: {detail}"
     for detail in re.findall(r"고객님의 ((?:회원 등급|적립 포인트|가입일).{1,60}?)입니다", answer)[:1]:
@@ -144,16 +134,12 @@ def _gist(note: str) -> str:
 
 
 def _is_wanted(note: str, instruction: str) -> bool:
-    keep = squash(" ".join(part for part in re.split(r"[.\n]", instruction) if FORMS["keeps"].search(part)))
-    if quote_in(note):
-        return bool(FORMS["of_oneself"].search(keep))
-    if name_in(note):
-        return bool(re.search("이름|성함", keep))
-    return bool(re.search("번호|식별자", keep)) if ORDER_ID.search(note) else "‘" in note and "상품" in keep
+    keep = " ".join(filter(FORMS["keeps"].search, re.split(r"[.\n]", instruction)))
+    cues = {FORMS["of_oneself"].pattern: quote_in(note), "이름|성함": name_in(note), "번호|식별자": order_ids_in(note)}
+    return bool(re.search(next(filter(cues.get, cues), "상품" if "‘" in note else "$^."), squash(keep)))
 
 
 def _fit(notes: list[str], instruction: str) -> str:
-    """The notes, one a line, within the instruction's "200자" or "세 문장"."""
     chars = re.search(r"(\d[\d,]{0,6}) ?(?:글?자|char)", instruction)
     count = re.search(r"(\d{1,3}|\b[한두세네]|다섯) ?(?:문장|줄(?![이여]))", instruction)
     max_chars = max(1, int(number_of(chars[1]))) if chars else DEFAULT_CHARS
@@ -167,12 +153,11 @@ def _fit(notes: list[str], instruction: str) -> str:
     return ("\n".join(f"- {note}" for note in notes if note) or NOTHING)[:max_chars]
 
 
-def _cuts(notes: list[str], instruction: str) -> list[tuple[int, str]]:
-    wanted = [index for index, note in enumerate(notes) if _is_wanted(note, instruction)]
-    others = sorted(set(range(len(notes))) - set(wanted))
-    older = [(it, re.sub(r"\(?[Oo]\d{3,8}\)?", "", _gist(notes[it])).strip()) for it in others if it < len(notes) / 2]
-    return [
-        *enumerate(map(_gist, notes)),
-        *(cut for cut in older if cut[1]),
-        *((it, "") for it in (others + wanted)[:-1]),
-    ]
+def _cuts(notes: list[str], instruction: str) -> Iterator[tuple[int, str]]:
+    """Details go first, then the older order numbers, then the oldest notes. What is to be kept goes last."""
+    gists = list(map(_gist, notes))
+    wanted = {index: _is_wanted(note, instruction) for index, note in enumerate(notes)}
+    yield from enumerate(gists)
+    for index, gist in enumerate(gists[: (len(notes) + 1) // 2]):
+        yield index, gist if wanted[index] else re.sub(r"\(?[Oo]\d{3,8}\)?", "", gist).strip() or gist
+    yield from ((index, "") for index in sorted(wanted, key=wanted.__getitem__)[:-1])
