@@ -14,7 +14,7 @@ from haru_lib.model import interaction_request, routes
 from haru_lib.model.fields import Json
 from haru_lib.model.interactions.store import InteractionStore, Stored
 from haru_lib.model.interactions.writing import Writer
-from haru_lib.model.origin import FIELD, HEADER, Origin
+from haru_lib.model.origin import FIELD, HEADER, NOTICE_HEADER, Origin
 from haru_lib.model.wire import Refusal, Reply, Request, path_of, server_sent
 
 # For every client of this process: as with Gemini, an interaction outlives the client that made it.
@@ -116,12 +116,14 @@ class _Turn:
         self._open(response)
         self._writer.add(response.json())
         self._writer.finish()
-        return Reply(self._close(), self._origin).to_http()
+        whole = Reply(self._close(), self._origin).to_http()
+        whole.headers.update(_notice_of(response))
+        return whole
 
     def stream_of(self, response: httpx2.Response) -> httpx2.Response:
         self._open(response)
         response.request = self.request  # EventSource wants one
-        headers = {"content-type": "text/event-stream", HEADER: self._origin.value}
+        headers = {"content-type": "text/event-stream", HEADER: self._origin.value, **_notice_of(response)}
         return httpx2.Response(200, headers=headers, stream=_Events(self, response))
 
     def opening(self) -> bytes:
@@ -191,6 +193,10 @@ class _Events(httpx2.SyncByteStream, httpx2.AsyncByteStream):
 
 def _is_ours(request: httpx2.Request) -> bool:
     return routes.route_of(request.method, request.url.path).method in routes.INTERACTIONS
+
+
+def _notice_of(response: httpx2.Response) -> dict[str, str]:
+    return {name: value for name, value in response.headers.items() if name == NOTICE_HEADER}
 
 
 def _model_request(outer: httpx2.Request, model: str, body: Json, *, streams: bool) -> httpx2.Request:

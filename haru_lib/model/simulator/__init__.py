@@ -27,8 +27,8 @@ def simulate(request: Request) -> Reply:
     text, reason, limit = plan.text, "STOP", request.body.get("generationConfig", {}).get("maxOutputTokens", 0)
     if not plan.calls and 0 < limit < estimate_text(text):
         text, reason = text[: len(text) * limit // estimate_text(text)], "MAX_TOKENS"
-    parts: list[Json] = [{"functionCall": call} for call in plan.calls]
-    return build_reply(request, parts or [{"text": text}], Origin.SIMULATOR, reason, plan.ignored + _ignored(request))
+    parts: list[Json] = [{"functionCall": call} for call in plan.calls] or [{"text": text}]
+    return build_reply(request, parts, Origin.SIMULATOR, reason, plan.ignored + _ignored(request))
 
 
 def asks_back(request: Request) -> bool:

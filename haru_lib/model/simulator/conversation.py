@@ -9,7 +9,7 @@ from haru_lib.model.wire import Json, parts_of, text_of
 
 
 class NeedCalls(Exception):
-    """The history lacks some results. Its arguments are the calls."""
+    """Its arguments are the calls whose results are lacking."""
 
 
 class Lookup(NamedTuple):

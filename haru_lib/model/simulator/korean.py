@@ -55,7 +55,7 @@ for _kind, _units in DATA["units"].items():
 DATA["parts"]["UNIT"] = "|".join(UNITS)
 DAYS = {"그저께": -2, "엊그제": -2, "그제": -2, "어제": -1, "오늘": 0, "내일": 1, "모레": 2}
 _NUMERALS = {word: int(value) for value, *words in groups(DATA["words"]["numerals"]) for word in words}
-WORDS = {kind: frozenset(words.split()) for kind, words in DATA["words"].items()}
+WORDS = {kind: set(words.split()) for kind, words in DATA["words"].items()}
 STEMS = {form for stem in WORDS["stems"] for form in _conjugations(stem)}
 FORMS = patterns("forms")
 

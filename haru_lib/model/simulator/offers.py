@@ -1,4 +1,4 @@
-"""What a message offers for a parameter: stretches of its tokens, each with its value and its strength."""
+"""What a message offers for a parameter: stretches of tokens, each with a value and a strength."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from haru_lib.model.simulator.korean import UNITS, WORDS, clock_of, day_of, numb
 from haru_lib.model.simulator.tokens import HINTS, SENSES, Token, read, terms
 from haru_lib.model.simulator.tools import Parameter, Tool
 
-FIRM, LIKELY, LOOSE = 2.0, 1.5, 0.5  # from a value that shows what it is, to one that is merely of the right type
+FIRM, LIKELY, LOOSE = 2.0, 1.5, 0.5  # a loose value is merely of the right type
 _SHAPES = patterns("shapes")
 
 
@@ -127,7 +127,7 @@ class Message:
                 first = index + 1
 
     def runs(self, *, clauses: bool = False) -> Iterator[list[int]]:
-        """Unbroken rows of nouns that are not the tool's own, such as 아이폰 15; or of all other words as well."""
+        """Unbroken rows of nouns that are not the tool's own, or with `clauses` of any words."""
         run: list[int] = []
         inner = "" if self.tool.takes("person") else "의"  # 반지의 제왕, but 아이유의 밤편지
         for index, token in enumerate([*self.tokens, Token()]):

@@ -1,4 +1,4 @@
-"""Work on each thing that the message wants. Call tools if any of them needs one; otherwise answer."""
+"""Work on each thing that the message wants: call tools, ask back or answer."""
 
 import re
 from datetime import date

@@ -30,7 +30,7 @@ class Chooser(NamedTuple):
     today: date | None
 
     def tasks(self, turns: list[Turn]) -> list[Task]:
-        """What the last turn wants. A task that is still open is found by going through the turns before it."""
+        """What the last turn wants, with any task that the turns before it left open."""
         tasks: list[Task] = []
         before = Turn("")
         for turn in turns[-MAX_TURNS:] if self.tools else []:
@@ -83,12 +83,11 @@ class Chooser(NamedTuple):
     def _varied(self, task: Task, text: str, fresh: list[Task]) -> list[Task]:
         """The last call with another value: "그럼 부산은?"."""
         filling = Filling(text, task.tool, self.today)
-        if fresh:
-            goes_on = fresh[0].tool is task.tool and fresh[0].missing and (filling.values or "거기" in text)
-        else:
-            is_short = len(filling.free("verb")) < 2 and not list(filling.runs())
-            goes_on = filling.values and is_short and re.search(r"([은는도면]|어때)요?\W{0,3}$", text)
-        return [Task(task.tool, task.values | filling.values)] if goes_on and not task.tool.acts else []
+        is_short = not filling.free("verb")[1:] and not list(filling.runs()) and FORMS["elliptic"].search(text)
+        goes_on = fresh[0].tool is task.tool and fresh[0].missing if fresh else is_short
+        if goes_on and (filling.values or "거기" in text) and not task.tool.acts:
+            return [Task(task.tool, task.values | filling.values)]
+        return []
 
 
 def _again(tool: Tool, lookup: Lookup) -> Task:

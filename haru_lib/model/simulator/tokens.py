@@ -8,10 +8,10 @@ from haru_lib.model.simulator.korean import DATA, FORMS, UNITS, WORDS, groups, i
 
 _KINDS = patterns("tokens")
 _GROUPS = [group for text in DATA["senses"].values() for group in groups(text)]
-SENSES: dict[str, set[str]] = {}  # of each known word
+SENSES: dict[str, set[str]] = {}
 for _group in _GROUPS:
-    for _word in _group:
-        SENSES.setdefault(_word.lstrip("~"), set()).add(_group[0])
+    for _it in _group:
+        SENSES.setdefault(_it.lstrip("~"), set()).add(_group[0])
 HINTS = {word[1:] for group in _GROUPS for word in group if word.startswith("~")}
 KOREAN = {word: group[1].lstrip("~") for group in _GROUPS[::-1] for word in group}
 
@@ -47,19 +47,19 @@ def read(text: str, *unread: str) -> tuple[Token, ...]:
 
 def _word(token: Token, before: Token, rest: str) -> Token:
     word, kind = token.text, "noun"
-    noun, tail = split_particle(word)
-    if _is_known(word) or len(word) == 2 and not _is_known(noun):
-        noun, tail = word, ""
-    elif word[-1] in "도만" and len(word) > 2 and _is_known(word[:-1]):
-        noun, tail = word[:-1], word[-1]
+    noun, tail = _split(word)
     if before.kind == "number" and not before.tail and (noun.lower() in UNITS or before.end == token.start):
         kind = "unit"
-    elif noun.lower() in WORDS["filler"]:
+    elif noun.lower() in WORDS["filler"] or word[0] == "몇":
         kind = "filler"
     elif is_verb(word) and not (tail and _is_known(noun)):
         kind, noun, tail = "verb", word, ""
-    senses = _senses(squash(noun), kind, word + rest.replace(" ", ""))
-    return token._replace(kind=kind, text=noun, tail=tail, senses=senses)
+    return token._replace(kind=kind, text=noun, tail=tail, senses=_senses(squash(noun), kind, squash(word + rest)))
+
+
+def _split(word: str) -> tuple[str, str]:
+    noun, tail = (word[:-1], word[-1]) if word[-1] in "도만" and _is_known(word[:-1]) else split_particle(word)
+    return (word, "") if _is_known(word) or len(word) == 2 and not _is_known(noun) else (noun, tail)
 
 
 def _is_known(noun: str) -> bool:
@@ -67,7 +67,7 @@ def _is_known(noun: str) -> bool:
 
 
 def _senses(word: str, kind: str, onward: str) -> frozenset[str]:
-    """The word, its parts, and the senses of those that are known. A known one may run on into the next: 할 일."""
+    """Its parts and their senses. A known one may run on into the next word."""
     parts = {word, word.removesuffix("s")}
     if not word.isascii():
         parts |= {word[start:end] for start in range(len(word)) for end in range(start + 2, len(word) + 1)}
@@ -77,10 +77,10 @@ def _senses(word: str, kind: str, onward: str) -> frozenset[str]:
 
 
 def terms(text: str) -> set[str]:
-    """The senses of a declaration's words: narrower than a message's, so that 리스트 misses 크리스마스."""
-    found = set()
+    """The senses of a declaration's words, which are narrower than a message's."""
+    found = set[str]()
     for token in read(text):
-        word = re.sub("(?<=..)[하합한할해된되됩받].*", "", squash(token.text))
+        word = re.sub("(?<=..)([하합한할해된되됩받]|인지).*", "", squash(token.text))
         parts = [part for part in token.senses - HINTS if token.kind != "filler" or part.startswith(word)]
         found.update(*(SENSES.get(part, ()) for part in parts))
         if word not in SENSES and (token.kind == "noun" or token.kind == "verb" and word != token.text):

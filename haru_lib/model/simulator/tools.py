@@ -72,7 +72,8 @@ def words_of(name: str) -> str:
 
 
 def _typed(schema: Any) -> Json:
-    schema = schema if isinstance(schema, dict) else {}
+    if not isinstance(schema, dict):
+        return _typed({})
     if isinstance(options := schema.get("anyOf"), list) and options:
         schema = schema | _typed(options[0])
     return schema | {"type": [*re.findall("[a-z]+", str(schema.get("type", "")).lower()), "string"][0]}

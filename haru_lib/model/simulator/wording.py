@@ -26,7 +26,7 @@ class _Korean(Formatter):
 
 
 def say(form: str, *values: object) -> str:
-    """`form` is a name in the table `say`, or itself a format. One such as {:은/는} attaches that particle."""
+    """`form` is a name in the table `say`, or a format. {:은/는} attaches that particle."""
     return _Korean().format(korean.DATA["say"].get(form, form), *values).strip()
 
 

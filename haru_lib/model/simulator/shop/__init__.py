@@ -1,4 +1,4 @@
-"""What the shop adds to the general case: its usual look-ups, and what its customers mean by 그거 or 어제 산 거."""
+"""What the shop adds to the general case: its usual look-ups, and references to orders."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from haru_lib.model.simulator.wording import AskBack, Line, ask, say, titles
 
 
 def tasks(context: Context, chosen: list[Task]) -> list[Task]:
-    """Hand-offs to other agents, which get the question word for word; or else what the shop leaves of `chosen`."""
+    """Hand-offs to other agents; or else what the shop leaves of `chosen`."""
     agents = {}
     for field, cue in DATA["agents"].items():
         able = {len(re.split(cue, it.label)[0]): it for it in context.tools if re.search(cue, it.label)}

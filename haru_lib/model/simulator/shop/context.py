@@ -27,7 +27,7 @@ class Context:
         self.said = self._completed(self._read(self.now.question))
 
     def _remember(self, turns: list[Turn]) -> None:
-        """An action may have changed what was looked up before it, and an earlier failure is worth another try."""
+        """An action may have changed what was looked up before it."""
         acting = [tool.name for tool in self.tools if tool.acts]
         self.lookups: list[Lookup] = []
         for lookup in (lookup for turn in turns for lookup in turn.lookups if not lookup.awaits):
@@ -43,7 +43,7 @@ class Context:
         return next((tool for it in abilities for tool in self.own if it in _abilities(tool)), None)
 
     def look_up(self, tool: Tool, values: list[str]) -> list[Lookup]:
-        """The result for each value, or for "" of a call without one. What is lacking is asked for all at once."""
+        """The result for each value; "" stands for no argument."""
         calls = [{"name": tool.name, "args": {tool.params[0].key: it} if it else {}} for it in values]
         known = [it for it in self.lookups if not it.failed] + self.now.lookups
         found = [[it for it in known if (it.name, it.args) == tuple(call.values())] for call in calls]
@@ -120,14 +120,14 @@ def _rewritten(rule: str, topics: list[str], last: list[str]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _abilities(tool: Tool) -> set[str]:
-    """Empty unless it does one of the shop's usual look-ups, and needs nothing but the thing to look up."""
+    """Empty unless it is one of the shop's usual look-ups."""
     takes = " ".join(it.kind or it.type for it in tool.params if it.required or it.kind == "order_id")
     cues = {} if tool.acts or understand(tool.opening).matter else DATA["abilities"].get(takes or "nothing", {})
     return {ability for ability, cue in cues.items() if re.search(cue, tool.label)}
 
 
 def orders_in(lookup: Lookup) -> list[Json]:
-    """A student's tool may put anything under these names, so only text counts."""
+    """A student's tool may put anything under these names."""
     found = [{"order_id": [*order_ids_in(str(lookup.args)), None][0]} | it for it in lookup.records if "status" in it]
     return [it for it in found if all(isinstance(it.get(k, ""), str) for k in ("order_id", "product", "ordered_on"))]
 

@@ -46,9 +46,9 @@ def _cost(before: Piece, text: str, kind: str) -> float:
     if kind in ("particle", "ending"):
         return 0.3
     cost = 1.05 if was == "unknown" and len(text) == 1 else 0.9
-    if kind == "unknown":  # dearer in mid-word, so that it keeps its own first syllable: 그럼 + 가습기
+    if kind == "unknown":  # dearer in mid-word, so that it keeps its first syllable
         cost = len(text) + {"start": 0, "free": 0.3}.get(was, 0.8) + (4 if text[-1] in "은는를" else 2)
-    # Nearly any noun can be spelt with one-syllable words (머 + 그 + 컵), but few of those really precede a word.
+    # Nearly any noun can be spelt in one-syllable words (머 + 그 + 컵), but few really precede a word.
     leans = word in WORDS["proclitics"] or was == "stem" and final(word[-1]) in (NIEUN, RIEUL)
     is_strained = len(word) == 1 and was in ("free", "stem") and not leans and text[0] not in WORDS["auxiliaries"]
     return cost + 3 if is_strained else cost
@@ -74,7 +74,7 @@ def _touches(word: str, noun: str) -> bool:
         return True
     if 2 < len(noun) < len(word) < 9 and re.fullmatch(".{0,2}".join(noun), word):  # 공청기, 공기청정기
         return True
-    # Letter by letter, so 후라이팬 is 프라이팬 but 제습기 is not 가습기.
+    # Letter by letter: 후라이팬, 프라이팬.
     ours, theirs = (unicodedata.normalize("NFD", text).translate(_SOUND_ALIKE) for text in (word, noun))
     if min(len(word), len(noun)) < 3 or abs(len(word) - len(noun)) > 1:
         return len(word) == len(noun) == 2 and ours[:-1] == theirs[:-1]
@@ -94,10 +94,10 @@ def best_names(names: list[str], nouns: Phrase, text: str) -> list[str]:
 def names_its_kind(name: str, nouns: Phrase) -> bool:
     """The nouns say what the thing is (의자), and not only a word that describes it (캠핑)."""
     kind = words_in(name)[-1]
-    return any(_touches(kind, noun) or _touches(kind, noun[-max(2, len(kind)) :]) for noun in nouns)
+    return any(_touches(kind, it) for noun in nouns for it in (noun, noun[-len(kind) :]))
 
 
 def covers(names: list[str], nouns: Phrase, text: str) -> list[str]:
-    """The best names of which every noun is part, give or take a syllable: 무릎 is not in 손목 보호대."""
+    """The best names of which every noun is part, give or take a syllable."""
     best = {name: "|".join(map(re.escape, words_in(name))) for name in best_names(names, nouns, text)}
     return [name for name in best if all(it in name or len(re.sub(best[name], "", it)) < len(it[:2]) for it in nouns)]

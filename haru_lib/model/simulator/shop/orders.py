@@ -16,7 +16,7 @@ def answer(context: Context) -> list[Line]:
     if said.has("order_list !picks") and not _named(said, _mine(context)):
         orders, which = _of_status(said, _mine(context))
         lines = [f"- {_title(order)}: {order['status']}" for order in orders[:MAX_LISTED]]
-        return [say("orders" if orders else "no_orders", [which] if which else [], len(orders)), *lines]
+        return [say("orders" if orders else "no_orders", which or [], len(orders)), *lines]
     return describe(context, list(dict.fromkeys(it.replace("order_list", "status") for it in said.asks("order"))))
 
 
@@ -27,7 +27,7 @@ def describe(context: Context, fields: list[str]) -> list[Line]:
 
 
 def fetch(context: Context, order_ids: list[str], fields: list[str]) -> dict[str, Line]:
-    """Bring the fields into the context. Returns what to say of each order whose result is not an order."""
+    """Returns what to say of each order whose result is not an order."""
     odd: dict[str, Line] = {}
     for field in fields:
         lacking = [it for it in order_ids if field not in context.orders.get(it, {}) and it not in odd]
@@ -46,7 +46,7 @@ def meant(context: Context, said: Sentence) -> list[str]:
     if said.has("pointer !focus !picks !nouns") and not said.has("bought status|carrier !that_order"):
         raise ask("what_is_it")
     if not (chosen := (_picked if said.has("picks") else _narrow)(context, said, _mine(context))):
-        raise ask("no_order_fits") if _mine(context) else ask("no_orders", [])
+        raise ask("no_orders", "말씀하신") if said.has("ever") else ask("no_order_fits")
     return [order["order_id"] for order in chosen]
 
 
@@ -116,8 +116,7 @@ def _of_status(said: Sentence, orders: list[Json]) -> tuple[list[Json], str]:
 
 
 def _picked(context: Context, said: Sentence, orders: list[Json]) -> list[Json]:
-    # In "최근 주문 상태랑 우산 가격", the product belongs to the other question.
-    orders = said.has("!order|!product") and _named(said, orders) or orders
+    orders = said.has("!order|!product") and _named(said, orders) or orders  # not in "주문 상태랑 우산 값"
     if said.dates:
         orders = [order for order in orders if any(_falls_on(order, when) for when in said.dates)]
     if said.has("previous !nouns"):

@@ -62,11 +62,12 @@ def _which(names: list[str]) -> AskBack:
 
 
 def _named(context: Context) -> list[str]:
-    """Nouns in a clause of background count only if no other does. Last, the whole text may hold a name."""
+    """Nouns of background count only if no other does. Last, the whole text is tried."""
     said = context.said
     asked = [phrase for phrase in said.phrases if not said.asides.issuperset(phrase)] or said.phrases
     near: list[str] = []
-    for phrases in (asked, said.phrases, [(said.text,)] if said.has("product") else []):
+    whole: list[Phrase] = [(said.text,)] if said.has("product") else []
+    for phrases in (asked, said.phrases, whole):
         if names := _find(context, phrases, near):
             return names
     if said.has("!instead pointer|focus pointer|!subject"):
@@ -78,7 +79,7 @@ def _named(context: Context) -> list[str]:
 
 
 def _find(context: Context, phrases: list[Phrase], near: list[str]) -> list[str]:
-    """In the history, or else by a search. What fits only by a word that describes it goes to `near`."""
+    """In the history, or else by a search. What fits only loosely goes to `near`."""
     names, unseen, text = [], [], squash(context.said.text)
     for phrase in phrases:
         known = covers(context.focus[PRODUCTS], phrase, text) or covers(context.names, phrase, text)
@@ -120,7 +121,7 @@ def _told(product: Json, topics: list[str], said: Sentence) -> str:
     for topic in topics:
         facts += told.get(topic) or [_options(options, topic)]
     if "sizes" in topics and all(option["size"] == "FREE" for option in options):
-        facts.append(about)  # any measure is there
+        facts.append(about)
     return f"‘{product['name']}’의 {' '.join(dict.fromkeys(facts))}"
 
 

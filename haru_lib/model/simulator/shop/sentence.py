@@ -17,11 +17,11 @@ class Sentence(NamedTuple):
     topics: list[str]
     signals: set[str]
     matter: str  # one that the shop's own tools do not cover
-    name: str  # the customer's
+    name: str
     order_ids: list[str]
     dates: list[str]  # "26-7-11", "-7-", or a word such as 어제
     phrases: list[Phrase]  # unknown nouns, one group for each thing in "A랑 B"
-    asides: set[str]  # those in a clause of background
+    asides: set[str]
     colors: list[str]
     place: int  # of "두 번째", from 0
 
@@ -47,7 +47,7 @@ def understand(message: str, *product_words: str) -> Sentence:
     name, rest = _take_name(FORMS["bare_order_id"].sub(lambda found: f" o{found[1].zfill(6)}", text))
     order_ids = order_ids_in(rest)
     dates, rest = _take_dates(ORDER_ID.sub("#", rest))
-    cues = squash(re.sub(r"\b산\b", "샀", rest) if "산 거" not in rest else rest)
+    cues = squash(re.sub(r"\b산\b(?! 거)", "샀", rest))
     for word in product_words:
         cues = cues.replace(word, "@")
     topics, sure = _topics(cues)
@@ -110,7 +110,7 @@ def _phrases(text: str) -> list[Phrase]:
 
 
 def _asides(text: str) -> set[str]:
-    """The nouns of clauses that neither ask nor tell of buying, as "노트북 샀는데 언제 와요?" does."""
+    """The nouns of clauses that neither ask nor tell of buying."""
     clauses = [clause for clause in FORMS["clause_end"].split(text) if re.search("[가-힣]{2}", clause)]
     main = [clause for clause in clauses if set(_topics(squash(clause))[0]) - {"sold"}] or clauses[-1:]
     main += filter(FORMS["wanting"].search, clauses)

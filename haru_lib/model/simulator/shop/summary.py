@@ -35,7 +35,7 @@ def _merged(notes: Iterator[str]) -> list[str]:
 
 
 def set_apart(request: Request) -> list[Json]:
-    """The messages, with a summary as one of its own: it may have come in the system text, or above the question."""
+    """A summary in the system text, or above the question, becomes a message of its own."""
     contents = request.contents
     for index in [index for index, content in enumerate(contents) if starts_turn(content)][-1:]:
         opening, _, question = "\n".join(it.get("text", "") for it in contents[index]["parts"]).strip().rpartition("\n")
@@ -72,7 +72,7 @@ def _is_free(line: str) -> bool:
 
 
 def _asks(line: str) -> bool:
-    """A summary of the customer's orders, or of their own questions, is for the other stages."""
+    """A summary of one's orders, or of one's questions, is for the other stages."""
     if not _is_free(line) or not (found := FORMS["summarise"].search(squash(line[:300]))):
         return False
     said = understand(line)

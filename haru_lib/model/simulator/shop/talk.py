@@ -27,7 +27,7 @@ def _recalled(context: Context, earlier: list[str]) -> Line:
 
 
 def about_oneself(context: Context) -> Line:
-    """Take note of "저는 부산에 살아요", and quote it for "제가 어디 산다고 했죠?". "" for anything else."""
+    """Take note of "저는 부산에 살아요", and quote it when asked. "" for anything else."""
     said, asked = context.said, understand(context.now.question)
     if said.has("first_meant"):
         first = said.order_ids + list(said.nouns)
