@@ -87,6 +87,11 @@ def test_a_request_calls_the_tool_and_its_question_is_passed_on(message):
         "O001982 취소하려고 하는데 버튼이 없어요",
         "친구가 'O001982 취소해 줘'라고 했어요",
         "O001982 주문해 주세요",
+        "O001982 왜 취소해",
+        "O001982 누가 취소해 줘요?",
+        "O001982 어떻게 취소해요",
+        "O001982 나중에 취소할게요",
+        "O001982 상태가 취소",
     ],
 )
 def test_a_refusal_or_a_question_does_not(message):
@@ -216,6 +221,20 @@ def test_another_kind_of_action_gets_its_own_flag_set_after_a_yes():
 def test_which_tools_act(name, description, kind, acts):
     schema = {"properties": {"value": {"type": kind}}}
     assert Tool.read({"name": name, "description": description, "parameters": schema}).acts == acts
+
+
+def test_a_students_tool_beside_the_shops_gets_the_product_in_hand_and_a_whole_address():
+    def get_reviews(product: str) -> str:
+        """상품의 후기를 조회합니다."""
+        return "튼튼해요"
+
+    def change_address(order_id: str, address: str) -> str:
+        """주문의 배송지를 변경합니다."""
+        return "완료"
+
+    talk = Talk(get_reviews, change_address)
+    assert talk.say("덤벨 얼마예요?", "그거 후기 보여 주세요") == "육각 덤벨 조회 결과입니다. 튼튼해요"
+    assert "마포구 월드컵로 10 처리" in talk.say("O001982 배송지를 마포구 월드컵로 10으로 바꿔 주세요")
 
 
 def test_the_word_before_a_matter_is_its_argument():

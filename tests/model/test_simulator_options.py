@@ -2,16 +2,19 @@
 
 import enum
 import json
+from types import SimpleNamespace
 from typing import Literal
 
 import pytest
 from google.genai import errors, types
+from IPython.core.events import EventManager, available_events
 from pydantic import BaseModel, ConfigDict, Field
 
 from haru_lib import GEMINI_MODEL, SYSTEM, CustomerSession, get_order_status
 from haru_lib.chat import run_turn
-from haru_lib.model import capture, simulator_client
+from haru_lib.model import capture, simulator_client, traffic
 from haru_lib.model.simulator import asks_back
+from haru_lib.views import labels
 
 CLIENT = simulator_client()
 JSON = {"response_mime_type": "application/json"}
@@ -178,6 +181,25 @@ def test_what_it_cannot_honour_is_announced_beside_the_answer(config, named):
     response = reply("안녕하세요", **config)
     assert named in announced(response)
     assert response.text == reply("안녕하세요").text
+
+
+def test_the_notice_reaches_the_notebook_from_any_route(monkeypatch):
+    shell, shown = SimpleNamespace(events=EventManager(None, available_events)), []
+    monkeypatch.setattr(traffic, "_watchers", [])
+    monkeypatch.setattr(traffic, "notice_readers", [])
+    monkeypatch.setattr(labels, "notice_readers", traffic.notice_readers)
+    monkeypatch.setattr(labels, "get_ipython", lambda: shell)
+    monkeypatch.setattr(labels, "show", shown.append)
+    labels._label_cells.__wrapped__()
+    shell.events.trigger("pre_run_cell", None)
+    reply("안녕하세요", system_instruction="<b>해적</b>처럼 말하세요.")
+    CLIENT.interactions.create(model=GEMINI_MODEL, input="안녕하세요", system_instruction="영어로 답하세요.")
+    shell.events.trigger("post_run_cell", None)
+    assert "&lt;b&gt;해적" in shown[0] and "영어로" in shown[1]
+    shell.events.trigger("pre_run_cell", None)
+    reply("안녕하세요", system_instruction=SYSTEM)
+    shell.events.trigger("post_run_cell", None)
+    assert len(shown) == 2
 
 
 def test_a_picture_and_an_overlong_message_are_announced():

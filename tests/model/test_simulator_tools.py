@@ -16,8 +16,7 @@ from benchmarks.own_tools import FILE, cases_in, last_calls, outcomes
 from haru_lib import peek
 from haru_lib.chat import run_turn
 from haru_lib.model import simulator, simulator_client
-from haru_lib.model.simulator.korean import DATA, expand
-from haru_lib.model.simulator.korean import clock_of, number_of
+from haru_lib.model.simulator.korean import DATA, clock_of, expand, number_of
 
 CLIENT = simulator_client()
 CASES = list(cases_in(FILE))

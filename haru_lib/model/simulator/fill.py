@@ -28,7 +28,7 @@ class Filling(Message):
                 self._flag(flag)
 
     def _labels(self, param: Parameter) -> set[int]:
-        """The tokens that, with the word before them, name this parameter no worse than any other."""
+        """The tokens that name this parameter no worse than any other."""
         found = set()
         for index, token in enumerate(self.tokens):
             senses = token.senses | self.at(index - 1).senses if index - 1 in self.own else token.senses
@@ -102,7 +102,7 @@ class Filling(Message):
         return [offer for offer in offers if offer.score >= max(least, *(it.score for it in offers))]
 
     def _in_order(self, param: Parameter, rivals: list[Parameter], top: list[Offer]) -> bool:
-        """Values go to parameters in the order said: for a and b, for from and to, or as we asked for them."""
+        """The order said counts for a and b, for from and to, and after our question."""
         alike = all(it.name == param.name or len(it.name) < 2 or it.role for it in rivals)
         return len(top) <= len(rivals) + 1 and (alike or param in self.asked or top[0].score >= LIKELY)
 

@@ -1,4 +1,4 @@
-"""The tables of language.toml with the shop's on top, just enough grammar, and numbers and dates."""
+"""The word tables, just enough grammar, and numbers and dates."""
 
 import re
 import tomllib

@@ -21,7 +21,7 @@ class Offer(NamedTuple):
 
 
 class Message:
-    """A message as one tool sees it. Tokens that have gone into an argument are `taken`."""
+    """A message as one tool sees it. Tokens in an argument are `taken`."""
 
     def __init__(self, text: str, tool: Tool, today: date | None) -> None:
         self.text, self.tool, self.today = text, tool, today
@@ -96,7 +96,7 @@ class Message:
                 yield Offer(index - 1 if day and self.at(index - 1).kind == "date" else index, index, FIRM, value)
 
     def _written(self, day: str, clock: str, about: str) -> str:
-        """In the form that the parameter asks for, if it names one; otherwise as it was said."""
+        """In the form that the parameter names, or else as it was said."""
         parts: list[object] = [day_of(day, self.today)] if re.search(r"yyyy|iso|\d{4}-| date(-time)?$", about) else []
         parts += [clock_of(clock)] if re.search(r"hh:mm|\d:\d\d|date-time", about) else []
         joint = "T" if re.search(r"-time|[d\d]t[h\d]", about) else " "
@@ -106,7 +106,8 @@ class Message:
         whole = {"code": ("code", "phone"), "person": ("email", "phone")}.get(param.kind, ())
         offers = [self.cut(index, index, FIRM) for index in self.free(*whole)] + list(self._cited(param))
         if param.kind == "code":
-            bare = [index for index in self.free("number") if self.at(index + 1).text not in UNITS.keys() - {"번"}]
+            bare = [it for it in self.free("number") if self.at(it + 1).text not in UNITS.keys() - {"번"}]
+            bare += [it for it in self.free("noun") if self.at(it).text.isascii()]
             return offers + [self.cut(index, index, LOOSE) for index in bare]
         if param.kind == "question" or param.kind == "text" and not (offers or self.own or self.taken):
             return [Offer(0, len(self.tokens), LOOSE, self.text)]

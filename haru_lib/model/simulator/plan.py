@@ -52,7 +52,7 @@ def _carry_out(task: Task, context: Context) -> list[wording.Line]:
         return [*shop.status(context, tool), wording.say("only_on_request")]
     # An earlier turn's result is never reused: it told of then, and the user asks now.
     if not (lookups := [lookup for lookup in now.lookups if lookup.name == tool.name]):
-        raise _needed(shop.with_orders(context, task))
+        raise _needed(shop.completed(context, task))
     if tool.takes("question") and isinstance(lookups[0].result, str):  # another agent's answer
         return [lookups[0].result]
     lines = [wording.result(lookup, tool.acts) for lookup in lookups]

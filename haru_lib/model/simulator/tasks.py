@@ -127,7 +127,7 @@ def _suits(filling: Filling, task: Task) -> bool:
 
 
 def _is_reply(filling: Filling, task: Task) -> bool:
-    """It gives what we asked for. For an action it must hold little but values, or be a plain request itself."""
+    """For an action, it must hold little but values, or be a plain request itself."""
     text, is_bare = _frame(filling), all(filling.at(it).text[0] in "해하할부주줘" for it in filling.free("verb"))
     is_plain = (is_bare or filling.firm) and not re.search(r"\?|\b[안못] ", text) and not FORMS["declines"].search(text)
     if FORMS["no"].match(text) or task.tool.acts and not (is_plain or _requests(filling)):

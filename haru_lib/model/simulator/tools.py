@@ -1,4 +1,4 @@
-"""What a declared tool is for and what it takes, judged by its name, description and schema alone."""
+"""What a tool is for and what it takes, judged by its declaration alone."""
 
 import json
 import re

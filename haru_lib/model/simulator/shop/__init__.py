@@ -26,7 +26,7 @@ def tasks(context: Context, chosen: list[Task]) -> list[Task]:
 def goals(context: Context, chosen: list[Task]) -> list[Callable[[Context], list[Line]]]:
     said = context.said
     if chosen:
-        return [talk.member] if context.tool("member") and said.has("sure member") else []
+        return []
     if line := talk.about_oneself(context):
         return [lambda _: [line]]
     if context.tools and not context.own:
@@ -45,8 +45,10 @@ def at_a_loss(context: Context) -> Line:
     return ask("no_tool", said.matter) if said.matter else ask("not_understood")
 
 
-def with_orders(context: Context, task: Task) -> Task:
+def completed(context: Context, task: Task) -> Task:
     param, said = task.tool.takes("order_id"), context.said
+    if (of_product := [it for it in task.missing if "product" in it.terms]) and said.has("pointer focus"):
+        return task._replace(values={of_product[0]: products.referent(context)} | task.values)
     if not param or param in task.values or not (param.required or said.order_ids):
         return task
     order_ids = _targets(context, task.tool) if task.tool.acts else orders.meant(context, said)

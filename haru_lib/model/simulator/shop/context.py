@@ -66,7 +66,7 @@ class Context:
         return [among[said.place if said.has("ordinal|first") else -1 if said.has("latter") else -2]]
 
     def _mention(self, turn: Turn) -> tuple[list[str], list[str]]:
-        """What a turn's answer names, whoever wrote it; failing that, what its question did."""
+        """What a turn's answer names, or else its question."""
         names = [it for it in self.names if it in turn.answer] + re.findall("‘([^’]{1,60})’", turn.answer)
         if names or order_ids_in(turn.answer):
             return order_ids_in(turn.answer), sorted(dict.fromkeys(names), key=turn.answer.index)
@@ -87,7 +87,7 @@ class Context:
         return []
 
     def _completed(self, said: Sentence) -> Sentence:
-        """With the signals that the history adds, and the topics that the rules then give."""
+        """With the history's signals, and the topics that the rules give."""
         answer, last = [Turn(""), *self.earlier][-1].answer, self._last_topics()
         facts = {"focus": self.mentions, "after_order": order_ids_in(answer), "after_question": answer.endswith("?")}
         facts |= {"notes": self.notes, "single": len(said.topics) == 1, "again": set(said.topics) & set(last)}

@@ -32,7 +32,7 @@ def _meant(context: Context) -> list[str]:
     if said.has("!nouns picks|bought picks|!focus"):
         return _ordered(context, orders.meant(context, said))
     if said.has("!nouns|points_back !nouns|focus"):
-        return _referent(context)
+        return referent(context)
     if said.has("of_order !order") and context.tool("orders"):
         with suppress(AskBack):  # "내가 산 보호대"
             return _ordered(context, orders.meant(context, said))
@@ -47,7 +47,7 @@ def _ordered(context: Context, order_ids: list[str]) -> list[str]:
     return names
 
 
-def _referent(context: Context) -> list[str]:
+def referent(context: Context) -> list[str]:
     said = context.said
     if not said.has("focus"):
         raise ask("what_is_it" if said.has("pointer") else "what_product")
@@ -71,7 +71,7 @@ def _named(context: Context) -> list[str]:
         if names := _find(context, phrases, near):
             return names
     if said.has("!instead pointer|focus pointer|!subject"):
-        return _referent(context)
+        return referent(context)
     if not said.has("product"):
         raise ask("not_understood")
     query = f"“{' '.join(asked[-1])}”"
