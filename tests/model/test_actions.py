@@ -215,6 +215,8 @@ def test_another_kind_of_action_gets_its_own_flag_set_after_a_yes():
         ("refund_policy", "환불 규정을 알려 줍니다.", "string", False),
         ("can_cancel", "취소할 수 있는지 확인합니다.", "string", False),
         ("get_order_status", "주문 상태 조회: 배송중, 배송완료, 취소", "string", False),
+        ("feed_cat", "고양이에게 사료를 줍니다.", "string", True),
+        ("issue_coupon", "쿠폰을 발급합니다.", "string", True),
         ("add", "Add two numbers.", "integer", False),
     ],
 )

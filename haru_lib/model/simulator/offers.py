@@ -106,14 +106,15 @@ class Message:
         whole = {"code": ("code", "phone"), "person": ("email", "phone")}.get(param.kind, ())
         offers = [self.cut(index, index, FIRM) for index in self.free(*whole)] + list(self._cited(param))
         if param.kind == "code":
-            bare = [it for it in self.free("number") if self.at(it + 1).text not in UNITS.keys() - {"번"}]
-            bare += [it for it in self.free("noun") if self.at(it).text.isascii()]
-            return offers + [self.cut(index, index, LOOSE) for index in bare]
+            return offers + [self.cut(it, it, LOOSE) for it in filter(self._is_bare, self.free("number", "noun"))]
         if param.kind == "question" or param.kind == "text" and not (offers or self.own or self.taken):
             return [Offer(0, len(self.tokens), LOOSE, self.text)]
         if param.kind == "text":
             return offers or [self.cut(run[0], run[-1], LOOSE) for run in self.runs(clauses=True)]
         return offers + [self._name(run, param) for run in self.runs()]
+
+    def _is_bare(self, index: int) -> bool:
+        return self.at(index).text.isascii() and self.at(index + 1).text not in UNITS.keys() - {"번"}
 
     def _cited(self, param: Parameter) -> Iterator[Offer]:
         """What stands in quotes or before 라는, and for a text before 라고."""

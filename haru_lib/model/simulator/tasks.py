@@ -68,7 +68,7 @@ class Chooser(NamedTuple):
                 score += TOPICAL if senses & topic else SOME
                 met |= senses
         if not tool.params:  # each name that it has no use for speaks against it
-            return score - SOME * len(list(filling.runs())[1:])
+            return score - SOME / 2 * len(list(filling.runs())[1:])
         return score + SOME / 2 if tool.acts and task.requested else score
 
     def _supplied(self, task: Task, text: str, fresh: list[Task]) -> list[Task]:

@@ -76,7 +76,7 @@ def _typed(schema: Any) -> Json:
         return _typed({})
     if isinstance(options := schema.get("anyOf"), list) and options:
         schema = schema | _typed(options[0])
-    return schema | {"type": [*re.findall("[a-z]+", str(schema.get("type", "")).lower()), "string"][0]}
+    return dict(schema) | {"type": [*re.findall("[a-z]+", str(schema.get("type", "")).lower()), "string"][0]}
 
 
 @lru_cache(maxsize=256)

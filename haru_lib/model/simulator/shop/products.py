@@ -34,7 +34,7 @@ def _meant(context: Context) -> list[str]:
     if said.has("!nouns|points_back !nouns|focus"):
         return referent(context)
     if said.has("of_order !order") and context.tool("orders"):
-        with suppress(AskBack):  # "내가 산 보호대"
+        with suppress(AskBack):
             return _ordered(context, orders.meant(context, said))
     return _named(context)
 
@@ -68,7 +68,8 @@ def _named(context: Context) -> list[str]:
     near: list[str] = []
     whole: list[Phrase] = [(said.text,)] if said.has("product") else []
     for phrases in (asked, said.phrases, whole):
-        if names := _find(context, phrases, near):
+        names = _find(context, phrases, near)
+        if names and (said.has("focus|!pointer") or names_its_kind(names[0], said.nouns)):
             return names
     if said.has("!instead pointer|focus pointer|!subject"):
         return referent(context)
