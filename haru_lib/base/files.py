@@ -3,7 +3,7 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 MB = 1024 * 1024
@@ -34,9 +34,14 @@ def visible_files(folder: Path) -> list[Path]:
 
 def digest(folder: Path, paths: Iterable[Path]) -> str:
     """A fingerprint of these files' contents and of their names within `folder`."""
+    return named_digest({path.relative_to(folder): path for path in paths})
+
+
+def named_digest(files: Mapping[Path, Path]) -> str:
+    """The same, for files that stand under other names than their own."""
     total = hashlib.sha256()
-    for path in paths:
-        total.update(os.fsencode(path.relative_to(folder).as_posix()))
+    for name, path in files.items():
+        total.update(os.fsencode(name.as_posix()))
         try:
             if path.stat().st_size <= MAX_FILE_MB * MB:
                 with path.open("rb") as file:

@@ -25,13 +25,17 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all")
     parser.add_argument("--check", action="store_true", help="write nothing; fail if release/ is stale")
 
-    parser = add("roster", _roster, "import the class list from a CSV file")
-    parser.add_argument("file", type=Path, metavar="FILE.csv")
+    parser = add("roster", _roster, "import the class list from a CSV or .xlsx file")
+    parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--section", metavar="NAME", help="put everyone in the file into this section")
 
-    parser = add("collect", _collect, "fill submitted/ from an LMS download")
-    parser.add_argument("download", type=Path, metavar="ZIP_OR_DIR")
+    parser = add("collect", _collect, "fill submitted/ from an LMS download, or give collected work its times")
+    parser.add_argument("download", type=Path, metavar="ZIP_OR_DIR", help="or one notebook, or Moodle's worksheet")
     parser.add_argument("--assignment", help="for files that do not show which assignment they are")
+    parser.add_argument("--worksheet", type=Path, metavar="FILE", help="Moodle's grading worksheet, for hand-in times")
+    parser.add_argument("--student", metavar="ID", help="whose work it is, such as a notebook that came by email")
+    parser.add_argument("--at", metavar="TIME", help='when that student handed it in, such as "2027-03-30 21:10"')
+    parser.add_argument("--accept", action="store_true", help="take notebooks of an earlier assignment too")
 
     parser = add("grade", _grade, "grade submitted/, and write the feedback and the class report")
     parser.add_argument("assignments", nargs="*", metavar="ASSIGNMENT", help="default: all that were handed in")
@@ -98,8 +102,10 @@ def _roster(args: argparse.Namespace) -> int:
 
 def _collect(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
+    from haru_lib.grading.collecting.collect import Stated
 
-    return 0 if cycle.collect_download(_course(), args.download, args.assignment) else 1
+    stated = Stated(args.student, args.at, args.worksheet, args.accept)
+    return 0 if cycle.collect_download(_course(), args.download, args.assignment, stated) else 1
 
 
 def _grade(args: argparse.Namespace) -> int:

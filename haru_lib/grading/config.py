@@ -4,6 +4,7 @@ import os
 import sysconfig
 from pathlib import Path
 
+from sqlalchemy import URL
 from traitlets.config import Config
 
 from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS
@@ -20,6 +21,9 @@ def configure(c: Config, root: str | Path) -> None:
         os.environ["PATH"] = scripts + os.pathsep + path
 
     c.CourseDirectory.root = str(Path(root).resolve())
+    database = Path(root).resolve() / "gradebook.db"
+    if "%" in str(database) or "?" in str(database):  # nbgrader would put the path into a URL as it is
+        c.CourseDirectory.db_url = URL.create("sqlite", database=str(database)).render_as_string()
     c.CourseDirectory.course_id = "haru"
     c.GenerateAssignment.preprocessors = [*MASTER_STEPS, SaveCellsKeepGrades, *HIDING_STEPS]
     c.Autograde.exporter_class = hooks.AutogradeLoop

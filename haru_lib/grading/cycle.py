@@ -3,6 +3,7 @@
 import functools
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,10 @@ from pathlib import Path
 from nbgrader.converters import Autograde
 
 from haru_lib.base.files import visible_files
-from haru_lib.base.text import printable
+from haru_lib.base.text import nfc, printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
-from haru_lib.grading.collecting.collect import collect
+from haru_lib.grading.collecting.collect import Stated, collect
 from haru_lib.grading.collecting.roster import enrol, enrolled, read_roster
 from haru_lib.grading.course import Course
 from haru_lib.grading.execution.job import Setup
@@ -32,29 +33,43 @@ REPORT = "report.html"
 def import_roster(course: Course, path: Path, section: str | None = None) -> None:
     people, remarks = read_roster(path)
     if section:
-        people = [replace(person, section=section) for person in people]
+        people = [replace(person, section=nfc(section).strip()) for person in people]
     with open_gradebook(course) as gradebook:
-        before = {person.id for person in enrolled(gradebook)}
+        before = {person.id: person.name for person in enrolled(gradebook)}
         enrol(gradebook, people, from_roster=True)
+    course.share()
     listed = {person.id for person in people}
-    print(
-        f"{len(people)} students read, {len(listed - before)} of them new; the first is {people[0].id} {people[0].name}"
-    )
-    _list("Left out", remarks)
-    _list("In the gradebook but not in this file, and kept", sorted(before - listed))
+    new = len(listed - before.keys())
+    print(printable(f"{len(people)} students read, {new} of them new; the first is {people[0].id} {people[0].name}"))
+    sections = Counter(person.section for person in people)
+    if any(sections):
+        print("Sections:", printable(", ".join(f"{name or 'none'} ({count})" for name, count in sections.items())))
+    _list("Left out", remarks, most=None)
+    renamed = [person for person in people if person.name and before.get(person.id, "") not in ("", person.name)]
+    _list("Renamed", [printable(f"{person.id}: {before[person.id]} to {person.name}") for person in renamed])
+    _list("In the gradebook but not in this file, and kept", sorted(before.keys() - listed))
 
 
-def collect_download(course: Course, download: Path, assignment: str | None = None) -> bool:
+def collect_download(
+    course: Course, download: Path, assignment: str | None = None, stated: Stated | None = None
+) -> bool:
     """False if any file could not be placed."""
-    outcome = collect(course, download, course.assignments([assignment])[0] if assignment else None)
+    outcome = collect(course, download, course.assignments([assignment])[0] if assignment else None, stated)
+    course.share()
     placed = [f"{count} placed in {name}" for name, count in sorted(outcome.placed.items())] or ["0 placed"]
-    print(f"{', '.join(placed)}, {outcome.unchanged} unchanged, {len(outcome.unplaced)} not placed")
+    timed = f", {outcome.timed} given a hand-in time" if outcome.timed else ""
+    print(f"{', '.join(placed)}{timed}, {outcome.unchanged} unchanged, {len(outcome.unplaced)} not placed")
     _list("Remarks", outcome.remarks)
+    if untimed := outcome.without_time:
+        who = ", ".join(untimed) if len(untimed) <= 5 else f"{len(untimed)} students"
+        print(f"No hand-in time for {who}, so lateness is unknown. {outcome.why_no_time}")
     for name, people in outcome.missing.items():
         _list(f"Nothing handed in for {name}", [f"{person.id} {person.name}" for person in people])
     _list("Not placed", outcome.unplaced, most=None)
-    if outcome.unplaced:
-        print("To place one yourself, copy it to submitted/STUDENT_ID/ASSIGNMENT/ under any name.")
+    if outcome.apart:
+        print("To accept all that was kept apart, collect this download again with --accept.")
+    if len(outcome.unplaced) > outcome.apart:
+        print("To place one yourself: haru collect FILE --student ID, or copy it to submitted/STUDENT_ID/ASSIGNMENT/.")
     return not outcome.unplaced
 
 
@@ -73,6 +88,7 @@ def grade(course: Course, wanted: Sequence[str] = (), *, force: bool = False, sc
     converter.force = force or converter.force
     Batch(converter, _console(), _cluster(scheduler) if scheduler else None).grade(names)
     _write_pages(course, touched, names)
+    course.share()
 
 
 def _write_pages(course: Course, reported: list[str], just_graded: list[str]) -> None:

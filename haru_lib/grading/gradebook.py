@@ -18,6 +18,13 @@ from haru_lib.grading.assignment.folder import CourseFolder
 
 Resources = dict[str, Any]
 
+# A student who was only met, in a download or in submitted/, has no LMS id, no email and an empty first name.
+IMPORTED_BY_NBGRADER = (
+    (api.Student.first_name != "")
+    | (api.Student.email != "")
+    | (api.Student.first_name.is_(None) & (api.Student.last_name.is_not(None) | ~api.Student.submissions.any()))
+)
+
 
 @contextlib.contextmanager
 def open_gradebook(course: CourseFolder) -> Iterator[api.Gradebook]:
@@ -68,6 +75,8 @@ def follow_source(gradebook: api.Gradebook, assignment: Assignment, log: logging
         if notebook.name != assignment.notebook and len(entry.notebooks) == 1:
             notebook.name = assignment.notebook  # the instructor renamed the file
     saved = {cell.name: cell.checksum for notebook in entry.notebooks for cell in notebook.source_cells}
+    imported = gradebook.db.query(api.Student).filter(api.Student.lms_user_id.is_(None), IMPORTED_BY_NBGRADER)
+    imported.update({api.Student.lms_user_id: ""}, synchronize_session=False)  # while it still shows
     for name in (api.Student.last_name, api.Student.first_name):  # Formgrader shows a missing one as "None"
         gradebook.db.query(api.Student).filter(name.is_(None)).update({name: ""})
     gradebook.db.commit()

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from haru_lib.base.files import digest, visible_files, write_whole
+from haru_lib.base.files import digest, named_digest, visible_files, write_whole
 from haru_lib.grading import GradingError
 from haru_lib.grading.notes import FOR_THE_INSTRUCTOR, KINDS, SCORED, STATUSES, Note
+from haru_lib.grading.term.times import TIMESTAMP
 
 VERSION = 2  # version 1 lacks some fields, and is read as it is
 FILE_NAME = "result.json"
@@ -81,6 +82,15 @@ class Result:
     def explanation(self) -> str:
         return "; ".join(note.english for note in self.notes)
 
+    def is_of(self, submitted: Path, autograded: Path) -> bool:
+        """Whether that work is what was graded. An older result's fingerprint covers timestamp.txt as it was then."""
+        if self.work == work_digest(submitted):
+            return True
+        files = {path.relative_to(submitted): path for path in visible_files(submitted)}
+        if (autograded / TIMESTAMP).is_file():
+            files[Path(TIMESTAMP)] = autograded / TIMESTAMP
+        return self.work == named_digest(dict(sorted(files.items())))
+
     def save(self, folder: Path) -> None:
         document = {"version": VERSION, "status": self.status, **asdict(self)}
         write_whole(folder / FILE_NAME, json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace"))
@@ -105,4 +115,5 @@ class Result:
 
 
 def work_digest(folder: Path) -> str:
-    return digest(folder, visible_files(folder))
+    """Without its time, which changes no cell's result."""
+    return digest(folder, [path for path in visible_files(folder) if path != folder / TIMESTAMP])

@@ -158,7 +158,7 @@ def test_collecting_again_loses_nothing(root, capsys):
     assert "1 unchanged" in said
     assert "holds newer work" in said
     assert list(placed(root).values()) == [RIGHT]
-    assert [path.read_bytes() for path in root.glob("submitted/*/*/.earlier/*/*")] == [WRONG]
+    assert [path.read_bytes() for path in root.glob("submitted/*/*/.earlier/*/[!.]*")] == [WRONG]
 
 
 def test_a_folder_with_two_assignments_is_sorted_by_content(root, tmp_path):

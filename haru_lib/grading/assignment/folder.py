@@ -1,5 +1,6 @@
 """Where a course keeps each step's work, as nbgrader's settings describe it."""
 
+import contextlib
 import difflib
 import fnmatch
 import functools
@@ -39,6 +40,18 @@ class CourseFolder:
         before, _, _ = str(self.folder(step, assignment, "<student>")).partition("<student>")
         names = os.listdir(before) if os.path.isdir(before) else []
         return sorted(n for n in names if not n.startswith(".") and self.folder(step, assignment, n).is_dir())
+
+    def share(self) -> None:
+        """With nbgrader's groupshared, let the group's other instructors change what grading has written."""
+        if not self.directory.groupshared:
+            return
+        paths = [*self.root.glob("gradebook.db*"), *self.root.glob("*.html")]
+        for step in ("submitted", "autograded", "feedback"):
+            paths += [self.folder(step), *self.folder(step).rglob("*")]
+        for path in paths:
+            with contextlib.suppress(FileNotFoundError, PermissionError):  # another instructor's is shared already
+                if not path.is_symlink():
+                    path.chmod(path.stat().st_mode & 0o7777 | (0o2770 if path.is_dir() else 0o660))
 
     def handed_in(self) -> list[str]:
         """The assignments that anyone has handed in."""

@@ -1,77 +1,201 @@
 """From an LMS download to submitted/."""
 
-import json
-import os
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
-from haru_lib.base.files import visible_files, write_whole
 from haru_lib.grading import GradingError
-from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.download import Entry, read_download
-from haru_lib.grading.collecting.owners import Owners, Unplaced, Upload
-from haru_lib.grading.collecting.roster import Person, enrol, enrolled, has_roster
+from haru_lib.grading.collecting.files import Assignments, File
+from haru_lib.grading.collecting.hand_in import BY_HAND, NO_ZONE, state_time, stated_time, times_from_worksheet
+from haru_lib.grading.collecting.naming import Upload, nbgraders_names, read_names
+from haru_lib.grading.collecting.origin import Origin
+from haru_lib.grading.collecting.owners import Owners, Unplaced
+from haru_lib.grading.collecting.placing import Collected, Placing
+from haru_lib.grading.collecting.roster import STUDENT_ID, Person, enrol, enrolled, has_roster
+from haru_lib.grading.collecting.table import read_tables, tables_in
+from haru_lib.grading.collecting.worksheet import is_worksheet, read_worksheet
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.repair.intake import RECEIPTS, is_notebook
-from haru_lib.grading.repair.matching import Match
-from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence, read_cells
-from haru_lib.grading.results import work_digest
+from haru_lib.grading.repair.intake import is_notebook
+from haru_lib.grading.repair.notebook_file import Unreadable
+from haru_lib.grading.term.slips import did_you_mean
 
-_SAME_TIME = 120  # seconds; files that close together were stamped by the download, not by the student
-_ORIGIN = ".origin.json"
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
-@dataclass
-class Collected:
-    placed: Counter[str] = field(default_factory=Counter)  # submissions by assignment
-    unchanged: int = 0
-    remarks: list[str] = field(default_factory=list)
-    unplaced: list[str] = field(default_factory=list)
-    missing: dict[str, list[Person]] = field(default_factory=dict)
-    assignments: set[str] = field(default_factory=set)  # those that the download held
+@dataclass(frozen=True)
+class Stated:
+    """What the instructor says of a download."""
+
+    student: str | None = None  # all of it is this student's
+    at: str | None = None  # and was handed in then
+    worksheet: Path | None = None
+    accept: bool = False  # an old assignment's notebooks are meant
 
 
-@dataclass
-class _File:
-    entry: Entry
-    owner: Person
-    upload: Upload
-    assignment: str = ""
-    answered: bool = False
-    blank: bool = False
-
-
-def collect(course: CourseFolder, download: Path, only: str | None = None) -> Collected:
+def collect(course: CourseFolder, download: Path, only: str | None = None, stated: Stated | None = None) -> Collected:
     """`only` names the assignment of the files that do not show it themselves."""
+    stated = stated or Stated()
+    if download.is_file() and download.suffix.lower() in _TABLES and stated == Stated():
+        return times_from_worksheet(course, [only] if only else course.handed_in(), download)
+    if stated.at and (submission := _submission_at(course, download)):
+        return state_time(course, *submission, stated_time(course, stated.at))
+    return _collect_files(course, download, only, stated)
+
+
+def _submission_at(course: CourseFolder, path: Path) -> tuple[str, str] | None:
+    """The assignment and the student, if this is a folder of submitted/."""
+    for name in course.handed_in():
+        for student in course.students("submitted", name):
+            if course.folder("submitted", name, student).resolve() == path.resolve():
+                return name, student
+    return None
+
+
+def _collect_files(course: CourseFolder, download: Path, only: str | None, stated: Stated) -> Collected:
     outcome = Collected()
-    assignments = _Assignments(course, outcome.remarks)
+    placing = Placing(course, outcome, by_hand=bool(stated.student or stated.at), accept=stated.accept)
+    placing.at = stated_time(course, stated.at) if stated.at else None
+    assignments = Assignments(course, outcome.remarks)
     with ExitStack() as cleanup:
         entries = read_download(download, cleanup)
         if not entries:
             raise GradingError(f"{download} has no files")
         gradebook = cleanup.enter_context(open_gradebook(course))
-        people = enrolled(gradebook)
-        owners = Owners(people, closed=has_roster(gradebook))
-        files = []
-        for entry in entries:
-            try:
-                files.append(assignments.identify(_File(entry, owners.find(entry.path), Upload.of(entry.path))))
-            except (Unplaced, Unreadable) as error:
-                outcome.unplaced.append(f"{entry.path}: {error}")
-        default = only or _usual_assignment(files) or assignments.named_in(download.name)
-        senders = _place_all(course, files, default, outcome)
+        people, closed = enrolled(gradebook), has_roster(gradebook)
+        paths = [entry.path for entry in entries]
+        uploads = nbgraders_names(paths, download.resolve().name, course.assignments()) or read_names(paths, people)
+        entries, placing.clocks = _take_worksheet(entries, uploads, stated.worksheet)
+        outcome.why_no_time = _why_no_time(course, uploads, placing.clocks)
+        owners = Owners(people, closed=closed)
+        owners.survey(uploads)
+        if stated.student:
+            files = _all_of(_student(stated.student, people, closed), entries, uploads, owners)
+        else:
+            files = _with_owners(_without_cover_notes(entries, uploads), uploads, owners, outcome)
+        if stated.at and len({file.owner.id for file in files}) > 1:
+            raise GradingError(f"--at is the time of one student's work, and {download} holds several students'")
+        files, default = _with_assignments(files, assignments, only, download.name, outcome)
+        placing.expected = only or _announced(files, assignments, download.name, default)
+        senders = placing.place_all(files)
         enrol(gradebook, [person for person in senders if person not in people], from_roster=False)
-    for name in [default] if default else sorted(outcome.assignments):
-        present = set(course.students("submitted", name))
-        outcome.missing[name] = [person for person in people if person.id not in present]
+    if not placing.by_hand:
+        _note_missing(course, default, people, outcome)
     return outcome
 
 
-def _usual_assignment(files: list[_File]) -> str:
+def _note_missing(course: CourseFolder, default: str, people: list[Person], outcome: Collected) -> None:
+    for name in [default] if default else sorted(outcome.assignments):
+        present = set(course.students("submitted", name))
+        outcome.missing[name] = [person for person in people if person.id not in present]
+
+
+def _take_worksheet(
+    entries: list[Entry], uploads: dict[str, Upload], given: Path | None
+) -> tuple[list[Entry], dict[str, datetime]]:
+    """The other files, and the times of the worksheet that was given or lies beside the students' folders."""
+    numbers = {upload.user for upload in uploads.values() if upload.lms == "moodle"}
+    others, found = [], []
+    for entry in entries:
+        clocks = _as_worksheet(entry) if numbers and not uploads[entry.path].lms else None
+        if clocks is None:
+            others.append(entry)
+        elif numbers & clocks.keys():
+            found.append(clocks)
+    if given:
+        found = [read_worksheet(read_tables(given), str(given))]
+        if numbers.isdisjoint(found[0]):
+            raise GradingError(f"{given} has a time for nobody in this download; is it another assignment's?")
+    times: dict[str, datetime] = {}
+    for clocks in found:
+        if any(times.setdefault(number, time) != time for number, time in clocks.items()):
+            raise GradingError("the download holds worksheets that disagree; name the right one with --worksheet")
+    return others, times
+
+
+def _as_worksheet(entry: Entry) -> dict[str, datetime] | None:
+    if not entry.name.lower().endswith(_TABLES):
+        return None
+    try:
+        tables = tables_in(entry.read(), entry.path)
+    except (GradingError, Unreadable):
+        return None  # it is reported as a file without an owner
+    return read_worksheet(tables, entry.path) if is_worksheet(tables) else None
+
+
+def _why_no_time(course: CourseFolder, uploads: dict[str, Upload], clocks: dict[str, datetime]) -> str:
+    systems = {upload.lms for upload in uploads.values()}
+    if not course.term and (clocks or "blackboard" in systems):
+        return f"{'The worksheet' if clocks else 'Blackboard'} gives them, but {NO_ZONE}, and collect again"
+    if "moodle" in systems and not clocks:
+        return "Moodle's grading worksheet has them: haru collect WORKSHEET.csv"
+    return BY_HAND
+
+
+def _without_cover_notes(entries: list[Entry], uploads: dict[str, Upload]) -> list[Entry]:
+    """Blackboard adds a .txt to each attempt. Alone, it shows that something other than a file was handed in."""
+    with_files = {upload.prefix for upload in uploads.values() if upload.lms == "blackboard"}
+    return [entry for entry in entries if f"{entry.name.removesuffix('.txt')}_" not in with_files]
+
+
+def _with_owners(entries: list[Entry], uploads: dict[str, Upload], owners: Owners, outcome: Collected) -> list[File]:
+    files = []
+    for entry in entries:
+        try:
+            files.append(File(entry, owners.find(entry.path, uploads[entry.path]), uploads[entry.path]))
+        except Unplaced as error:
+            outcome.unplaced.append(f"{entry.path}: {error}")
+    return files
+
+
+def _student(given: str, people: list[Person], closed: bool) -> Person:
+    for person in people:
+        if person.id.casefold() == given.casefold():
+            return person
+    if closed:
+        raise GradingError(f"{given} is not on the roster{did_you_mean(given, [person.id for person in people])}")
+    if not STUDENT_ID.fullmatch(given):
+        raise GradingError(f"{given!r} cannot be an id; use letters, digits and _ . @ -")
+    return Person(given)
+
+
+def _all_of(student: Person, entries: list[Entry], uploads: dict[str, Upload], owners: Owners) -> list[File]:
+    """The student chose these names, so none of them gives a time."""
+    apparent = {file.owner.id for file in _with_owners(entries, uploads, owners, Collected())}
+    accounts = {upload.user for upload in uploads.values()} - {""}
+    if len(apparent) > 1 or len(accounts) > 1:
+        raise GradingError("--student is for one student's work, and these files are several students'")
+    moodle = {path: upload for path, upload in uploads.items() if upload.lms == "moodle"}  # for the worksheet
+    return [File(entry, student, moodle.get(entry.path, Upload())) for entry in entries]
+
+
+def _with_assignments(
+    files: list[File], assignments: Assignments, only: str | None, download: str, outcome: Collected
+) -> tuple[list[File], str]:
+    """The files whose assignment is known, and the assignment of those that did not show it."""
+    readable = []
+    for file in files:
+        try:
+            readable.append(assignments.identify(file))
+        except Unreadable as error:
+            outcome.unplaced.append(f"{file.entry.path}: {error}")
+    default = only or _usual_assignment(readable) or assignments.named_in(download)
+    for file in readable:
+        file.assignment = file.assignment or default or _of_the_same_upload(file, readable)
+        if not file.assignment:
+            outcome.unplaced.append(f"{file.entry.path}: which assignment is it? Say with --assignment")
+    return [file for file in readable if file.assignment], default
+
+
+def _of_the_same_upload(file: File, files: list[File]) -> str:
+    beside = {other.assignment for other in files if other.upload.prefix == file.upload.prefix} - {""}
+    return beside.pop() if file.upload.prefix and len(beside) == 1 else ""
+
+
+def _usual_assignment(files: list[File]) -> str:
     """An LMS exports one assignment at a time, so a damaged file belongs where nearly all the others do."""
     seen = Counter(file.assignment for file in files if file.assignment)
     for name, count in seen.items():
@@ -80,136 +204,14 @@ def _usual_assignment(files: list[_File]) -> str:
     return ""
 
 
-def _place_all(course: CourseFolder, files: list[_File], default: str, outcome: Collected) -> list[Person]:
-    """Returns the students whose files they were."""
-    groups: dict[tuple[str, str], list[_File]] = defaultdict(list)
-    for file in files:
-        if name := file.assignment or default:
-            groups[file.owner.id, name].append(file)
-        else:
-            outcome.unplaced.append(f"{file.entry.path}: which assignment is it? Say with --assignment")
-    senders = {}
-    for (student, name), group in sorted(groups.items()):
-        if default and name != default:
-            outcome.remarks.append(f"{student}: handed in {name}, not {default}")
-        _place(course, student, name, _latest(group, outcome), outcome)
-        outcome.assignments.add(name)
-        senders[student] = group[0].owner
-    return list(senders.values())
-
-
-class _Assignments:
-    """Tells assignments apart by the cells that only one of them has, and failing that by name."""
-
-    def __init__(self, course: CourseFolder, remarks: list[str]) -> None:
-        self._names, self._all = course.assignments(), {}
-        for name in self._names:
-            try:
-                self._all[name] = Assignment(course, name)
-            except GradingError as error:  # one broken source must not hold up the others
-                remarks.append(f"{name} is known by its name alone, since its source cannot be read: {error}")
-        marks = {
-            name: {mark for cell in a.release.cells for mark in (grade_id(cell), essence(cell.source))}
-            for name, a in self._all.items()
-        }
-        counts = Counter(mark for found in marks.values() for mark in found)
-        telling = {mark for mark, count in counts.items() if count == 1} - {""}
-        self._owner_of = {mark: name for name, found in marks.items() for mark in found & telling}
-
-    def named_in(self, text: str) -> str:
-        """hw3_loops is named by its whole name or by hw3."""
-        patterns = {name: rf"(?<![a-z]){re.escape(name.split('_')[0])}(?!\d)" for name in self._names}
-        whole = [name for name in self._names if name.lower() in text.lower()]
-        found = whole or [name for name, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)]
-        return found[0] if len(found) == 1 else ""
-
-    def identify(self, file: _File) -> _File:
-        file.assignment = self.named_in(file.entry.name) or self.named_in(file.entry.path)
-        data = file.entry.read()
-        try:
-            cells: list[Cell] = read_cells(data)[0] if is_notebook(file.entry.name) else []
-            marks = (mark for cell in cells for mark in (cell.grade_id, essence(cell.source)))
-            if votes := Counter(self._owner_of[mark] for mark in marks if mark in self._owner_of):
-                file.assignment = votes.most_common(1)[0][0]
-            if file.assignment in self._all and cells:
-                file.answered = bool(Match(self._all[file.assignment], cells).answers)
-                file.blank = not file.answered
-        except Unreadable:
-            pass  # placed all the same, so that grading reports it as unreadable and not as missing
-        return file
-
-
-def _latest(group: list[_File], outcome: Collected) -> list[_File]:
-    """The newest notebook. Where their order is unknown all are kept, and grading chooses or flags them."""
-    files = [file for file in group if is_notebook(file.entry.name)] or group
-    if any(file.answered for file in files):
-        files = [file for file in files if not file.blank]
-    if not all(file.upload.lms == "moodle" for file in files):  # Moodle exports only the last attempt
-        files = _newest(files)
-    outcome.remarks += _remarks_on(group, files)
-    return files
-
-
-def _remarks_on(group: list[_File], kept: list[_File]) -> list[str]:
-    student, remarks = group[0].owner.id, []
-    if left := [file.entry.name for file in group if file not in kept]:
-        remarks.append(f"{student}: kept {', '.join(file.entry.name for file in kept)}; left {', '.join(left)}")
-    if any(file.upload.late for file in kept):
-        remarks.append(f"{student}: Canvas marks it late")
-    return remarks
-
-
-def _newest(files: list[_File]) -> list[_File]:
-    """The last upload that holds answers, and any that is not clearly older."""
-    answered = [file for file in files if file.answered]
-    serial, modified = max((file.upload.serial, file.entry.modified) for file in answered or files)
-    return [file for file in files if (file.upload.serial, file.entry.modified) >= (serial, modified - _SAME_TIME)]
-
-
-def _file_name(file: _File, taken: dict[str, bytes]) -> str:
-    """The student's own name for the file, made safe on every OS."""
-    name = file.entry.name.removeprefix(file.upload.prefix)
-    name = re.sub(r'[<>:"/\\|?*]', "_", name).strip(". ")[-70:].lstrip(". ") or "file"
-    reserved = re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name) or name in RECEIPTS
-    name = f"file.{name}" if reserved or name.lower() == "ipynb" else name
-    return f"{len(taken) + 1}-{name}" if name.casefold() in map(str.casefold, taken) else name
-
-
-def _place(course: CourseFolder, student: str, assignment: str, files: list[_File], outcome: Collected) -> None:
-    folder = course.folder("submitted", assignment, student)
-    if not folder.resolve().is_relative_to(course.folder("submitted").resolve()):
-        outcome.unplaced += [f"{file.entry.path}: {folder} leads outside submitted/" for file in files]
-        return
-    contents: dict[str, bytes] = {}
-    for file in files:
-        contents[_file_name(file, contents)] = file.entry.read()
-    present = [path for path in visible_files(folder) if path.name not in RECEIPTS]
-    if {path.read_bytes() for path in present} == set(contents.values()):
-        outcome.unchanged += 1
-        return
-    if present:
-        if max(path.stat().st_mtime for path in present) > max(file.entry.modified for file in files) + _SAME_TIME:
-            outcome.unplaced += [
-                f"{file.entry.path}: {folder} holds newer work; remove that to use this" for file in files
-            ]
-            return
-        earlier = folder / ".earlier" / work_digest(folder)[:12]  # grading skips hidden folders
-        for path in visible_files(folder):
-            target = earlier / path.relative_to(folder)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
-        outcome.remarks.append(f"{student}: replaced earlier work, which is now in {earlier}")
-    for (name, data), file in zip(contents.items(), files, strict=True):
-        write_whole(folder / name, data)
-        os.utime(folder / name, (file.entry.modified, file.entry.modified))
-    origin = {"version": 1, "lms_prefix": files[0].upload.prefix}
-    write_whole(folder / _ORIGIN, json.dumps(origin, ensure_ascii=False).encode())
-    outcome.placed[assignment] += 1
+def _announced(files: list[File], assignments: Assignments, download: str, default: str) -> str:
+    """The assignment that the instructor's own naming gives: Blackboard's title, or the download's name."""
+    titles = {file.upload.box for file in files if file.upload.lms == "blackboard"}
+    if len(titles) == 1 and (named := assignments.named_in(titles.pop())):
+        return named
+    return default if is_notebook(download) else assignments.named_in(download) or default
 
 
 def lms_prefix(folder: Path) -> str:
     """How the LMS began the name of this submission; it knows a feedback file by the same beginning."""
-    try:
-        return Upload.of(json.loads((folder / _ORIGIN).read_text(encoding="utf-8"))["lms_prefix"]).prefix
-    except (OSError, ValueError, KeyError, TypeError):
-        return ""
+    return Upload.of(Origin.load(folder).lms_prefix).prefix

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import re
 import stat
 import zipfile
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ MAX_FILES = 20_000
 MAX_TOTAL_MB = 10_000
 _MAX_IN_STUDENT_ZIP = 200
 _UTF8_NAME = 0x800
+_LITTER = re.compile(r"(?i)(eh)?thumbs\.db|desktop\.ini|Icon\??|~\$.*|.*:Zone\.Identifier")  # of Windows and macOS
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def read_download(path: Path, cleanup: ExitStack) -> list[Entry]:
         except (zipfile.BadZipFile, ValueError) as error:
             raise GradingError(f"{path} is not a zip, or its download was cut short") from error
     _check_limits(path, entries)
-    entries = [inner for entry in entries for inner in _opened(entry)]
+    entries = [inner for entry in entries if not _LITTER.fullmatch(entry.name) for inner in _opened(entry)]
     _check_limits(path, entries)
     return entries
 

@@ -1,34 +1,22 @@
-"""The class list, from a CSV as Excel, Moodle or Canvas saves it, into nbgrader's gradebook."""
+"""The class list, from a file as a registrar, Excel or an LMS saves it, into nbgrader's gradebook."""
 
-import csv
-import io
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nbgrader import api
 from sqlalchemy import Column, MetaData, String, Table, inspect
 
-from haru_lib.base.files import MB
-from haru_lib.base.text import NotText, nfc, read_text
+from haru_lib.base.text import nfc, printable
 from haru_lib.grading import GradingError
+from haru_lib.grading.collecting import table as tables
+from haru_lib.grading.collecting.columns import Columns, blocks_under
+from haru_lib.grading.gradebook import IMPORTED_BY_NBGRADER
 
-MAX_MB = 10
-_HEADER_WITHIN = 30  # rows; a registrar's sheet has a title above it
-
-# Headings without case, spaces and punctuation, the likeliest first.
-_HEADINGS = {
-    "id": "학번 학생번호 studentid studentnumber studentno idnumber id번호 sisuserid sisloginid "
-    "username 사용자명 아이디 id",
-    "name": "성명 학생명 학생이름 fullname studentname name student 학생 전체이름 이름",
-    "last": "성 lastname surname familyname",
-    "first": "firstname givenname 이름",
-    "email": "이메일 이메일주소 전자우편 메일 email emailaddress",
-    "lms": "lmsuserid id",
-    "section": "분반 분반명 수강분반 수강반 반 section sections 섹션 group groups 그룹 모둠",
-}
-_NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "합계", "총계", "계", "total"}
+_NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent"}
+_TOTAL = re.compile(r"((합계|총계|소계|총원|인원|수강|전체|총|계|수|명|total|count|students)\d{0,4})+")
 STUDENT_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.@-]{0,62}[A-Za-z0-9])?")  # it becomes a folder's name
 
 # Beside nbgrader's tables, and with no foreign key, so that nbgrader can still remove a student.
@@ -57,36 +45,145 @@ def letters(text: str) -> str:
     return re.sub(r"[\W_]", "", nfc(text)).casefold()
 
 
+@dataclass(frozen=True)
+class _Listed:
+    """What one row holds under one list's headings."""
+
+    place: str
+    values: dict[str, str]  # by role
+    filled: list[str]
+    spills: bool  # past the last heading
+
+    @property
+    def student(self) -> str:
+        return _number(self.values["id"])
+
+
 def read_roster(path: Path) -> tuple[list[Person], list[str]]:
     """The students in the file, and a remark on each row that was left out."""
-    rows, header_at, columns = _table(path)
+    chosen, remarks = _tables(path)
+    listed = [entry for table in chosen for entry in _listed(table, path) if not _is_no_student(entry)]
+    numbered = [entry for entry in listed if re.search(r"\d{6}", entry.student)]
     people: dict[str, Person] = {}
-    remarks = []
-    for line, row in rows[header_at + 1 :]:
-        values = {role: _value(row, column) for role, column in columns.items()}
-        filled = list(filter(None, row))
-        if not filled or row == rows[header_at][1] or letters(filled[0]) in _NOT_STUDENTS:
+    for entry in listed:
+        if _lacks_an_id(entry, among_numbers=2 * len(numbered) >= len(listed)):
+            remarks.append(printable(f"{entry.place} has no student id: {', '.join(entry.filled)[:80]}"))
             continue
-        student = _number(values["id"])
-        is_footnote = len(filled) == 1 and len(columns) > 1 and not STUDENT_ID.fullmatch(student)
-        if not student or is_footnote:
-            remarks.append(f"line {line} has no student id: {', '.join(filled)[:80]}")
-            continue
-        person = _person(student, values, f"{path}, line {line}")
-        earlier = people.setdefault(student.casefold(), person)
-        if earlier.name != person.name:
-            raise GradingError(f"{path}, line {line}: {student} is both {earlier.name} and {person.name}")
+        person = _person(entry.student, entry.values, f"{path}, {entry.place}")
+        earlier = people.setdefault(person.id.casefold(), person)
+        people[person.id.casefold()] = _joined(earlier, person, f"{path}, {entry.place}")
+        if person.section and earlier.section not in ("", person.section):
+            remarks.append(f"{entry.place} lists {person.id} again, in {person.section}; {earlier.section} is kept")
     if not people:
-        raise GradingError(f"{path} has a header but no students")
+        raise GradingError("; ".join([f"{path} has a header but no students", *remarks[:3]]))
     return list(people.values()), remarks
 
 
-def _value(row: list[str], column: int) -> str:
-    return row[column] if column < len(row) else ""
+def _tables(path: Path) -> tuple[list[tables.Table], list[str]]:
+    """Every sheet that holds a list, or the text with the separator that fits; and a remark on each other sheet."""
+    found = tables.read_tables(path)
+    chosen = [table for table in found if _roles(table) and not table.is_hidden]
+    if not found or not found[0].sheet:
+        chosen = sorted(chosen, key=_roles, reverse=True)[:1]
+    for table in chosen or found:
+        if table.fault:
+            raise GradingError(f"{path}, {table.fault}")
+    if not chosen:
+        raise GradingError(f"{path}: no column is headed 학번, Student ID, ID number or SIS User ID. Add that heading.")
+    return chosen, _remarks_on_sheets([table for table in found if table.sheet and table not in chosen])
+
+
+def _remarks_on_sheets(others: list[tables.Table]) -> list[str]:
+    return [
+        f"sheet {table.sheet} {'is hidden' if table.is_hidden else 'has no column headed 학번 or Student ID'}"
+        for table in others
+        if any(row.filled for row in table.rows)
+    ]
+
+
+def _roles(table: tables.Table) -> int:
+    """How many columns its best header names."""
+    return max((len(block) for row in table.rows for block in blocks_under(row, [])), default=0)
+
+
+def _listed(table: tables.Table, path: Path) -> Iterator[_Listed]:
+    """Further down, another header may begin another list."""
+    blocks: list[Columns] = []
+    header = tables.Row(0, [])
+    section = table.sheet if re.search(r"(?i)분반|\w ?반$|section", table.sheet) else ""
+    for position, row in enumerate(table.rows):
+        _refuse_swallowed_rows(table, row, path)
+        if _is_header(row, blocks):
+            found = blocks_under(row, table.rows[position + 1 :])
+            if not blocks or row.line > header.line + 1 or len(found[0]) > len(blocks[0]):  # a header of two rows
+                blocks, header = found, row
+            continue
+        for block in blocks:
+            own = [row.text(column) for role, column in block.items() if role != "section"]
+            filled = list(filter(None, own)) if len(blocks) > 1 else row.filled
+            values = {role: row.text(column) for role, column in block.items()}
+            values["section"] = values.get("section") or section
+            if filled:
+                yield _Listed(table.place(row), values, filled, any(row.cells[len(header.cells) :]))
+
+
+def _is_header(row: tables.Row, blocks: list[Columns]) -> bool:
+    has_an_id = any(re.search(r"\d{4}", row.text(block["id"])) for block in blocks)
+    return not has_an_id and bool(blocks_under(row, []))
+
+
+def _refuse_swallowed_rows(table: tables.Table, row: tables.Row, path: Path) -> None:
+    """A quote that is left open is closed by the next one, and the students between become one cell."""
+    if not table.separator:
+        return
+    for cell in row.cells:
+        if _looks_like_rows(cell.split("\n")[1:], table.separator, len(row.cells)):
+            raise GradingError(f'{path}, line {row.line}: a quote (") is not closed on its line, and hides the next')
+
+
+def _looks_like_rows(lines: list[str], separator: str, width: int) -> bool:
+    """A note may have several lines too, but it has no ids, and fewer separators than a row."""
+    for line in lines:
+        cells = line.split(separator)
+        if any(re.fullmatch(r"[A-Za-z]*\d{5,}", cell.strip(' "')) for cell in cells):
+            return True
+        if len(cells) > 1 and (len(cells) >= width or line.endswith('"')):
+            return True
+    return False
+
+
+def _is_no_student(entry: _Listed) -> bool:
+    """Canvas's own rows, or a total. 계 is a surname too, but then a name or an id stands beside it."""
+    first, *rest = map(letters, entry.filled)
+    is_count = all(re.fullmatch(r"\d{0,4}명?", text) or _TOTAL.fullmatch(text) for text in rest)
+    is_named = first == "계" and bool(entry.values.get("first"))
+    return first in _NOT_STUDENTS or bool(_TOTAL.fullmatch(first) and is_count and not is_named)
+
+
+def _lacks_an_id(entry: _Listed, *, among_numbers: bool) -> bool:
+    """A footer, a note or a shifted row has something in the id's column too."""
+    student = entry.student
+    if not student or re.fullmatch(r"\D*[가-힣]\D*", student):
+        return True
+    if len(entry.filled) == 1 and entry.values.keys() - {"id", "section"} and not STUDENT_ID.fullmatch(student):
+        return True
+    if not among_numbers:
+        return False
+    has_a_name = any(re.search(r"[^\W\d]", entry.values.get(role, "")) for role in ("name", "last", "first"))
+    is_word = student.isalpha() and (entry.spills or not has_a_name)
+    return is_word or bool(re.fullmatch(r"\d{1,3}|\d{4}[-.]\d\d[-.]\d\d", student))
+
+
+def _joined(earlier: Person, again: Person, where: str) -> Person:
+    if earlier.name and again.name and earlier.name != again.name:
+        raise GradingError(f"{where}: {again.id} is both {earlier.name} and {again.name}")
+    if earlier.lms_id and again.lms_id and earlier.lms_id != again.lms_id:
+        raise GradingError(f"{where}: {again.id} has two accounts, {earlier.lms_id} and {again.lms_id}")
+    return replace(again, **{field: value for field, value in vars(earlier).items() if value})
 
 
 def _person(student: str, values: dict[str, str], where: str) -> Person:
-    if re.fullmatch(r"\d[.,]\d+E\+?\d+", student, re.IGNORECASE):
+    if re.fullmatch(r"\d([.,]\d+E\+?|E\+)\d+", student, re.IGNORECASE):
         raise GradingError(f"{where}: Excel rounded the id to {student}. Format that column as text and save again.")
     if not STUDENT_ID.fullmatch(student):
         raise GradingError(f"{where}: {student!r} cannot be an id; use letters, digits and _ . @ -")
@@ -103,54 +200,6 @@ def _number(text: str) -> str:
     text = re.sub(r"^=\"(.*)\"$|^'", lambda found: found[1] or "", unicodedata.normalize("NFKC", text))
     text = re.sub(r"^([\d,. ']+?)[.,]00?$", r"\1", text)
     return re.sub(r"\D", "", text) if re.fullmatch(r"\d{1,3}([,. ']\d{3})+", text) else text
-
-
-def _table(path: Path) -> tuple[list[tuple[int, list[str]]], int, dict[str, int]]:
-    """The rows with their line numbers, the header's position, and the column of each role."""
-    if path.stat().st_size > MAX_MB * MB:
-        raise GradingError(f"{path} is over the limit of {MAX_MB} MB for a roster")
-    if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise GradingError(f"{path} is an Excel workbook or a zip. In Excel, save it as CSV.")
-    try:
-        text = read_text(path).replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\0")
-    except NotText:
-        raise GradingError(f"{path} is not text in UTF-8, UTF-16 or CP949. In Excel, save it as CSV UTF-8.") from None
-    found = []
-    for separator in ",\t;|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [" ".join(value.split()) for value in row]) for row in reader]
-        except csv.Error as error:
-            raise GradingError(f"{path}, line {reader.line_num}: {error}") from error
-        for position, (_, row) in enumerate(rows[:_HEADER_WITHIN]):
-            if columns := _columns(row, [later for _, later in rows[position + 1 :]]):
-                found.append((rows, position, columns))
-    if not found:
-        raise GradingError(f"{path}: no column is headed 학번, Student ID, ID number or SIS User ID. Add that heading.")
-    return max(found, key=lambda table: len(table[2]))
-
-
-def _columns(header: list[str], body: list[list[str]]) -> dict[str, int]:
-    # 학번(ID) and 성명(한글) are common.
-    headings = [letters(re.sub(r"\(.*\)", "", heading)) for heading in header]
-    columns = {}
-    for role, names in _HEADINGS.items():
-        matching = [headings.index(name) for name in names.split() if name in headings]
-        if matching:
-            columns[role] = _first_filled(matching, body)
-    if "name" in columns and "last" not in columns:  # 이름 is then the whole name
-        columns.pop("first", None)
-    if columns.get("lms") == columns.get("id") and not any(name.startswith("sis") for name in headings):
-        columns.pop("lms", None)
-    return columns if "id" in columns else {}
-
-
-def _first_filled(columns: list[int], body: list[list[str]]) -> int:
-    """An LMS exports columns that the school leaves empty."""
-    for column in columns:
-        if any(_value(row, column) for row in body):
-            return column
-    return columns[0]
 
 
 def enrol(gradebook: api.Gradebook, people: list[Person], *, from_roster: bool) -> None:
@@ -174,15 +223,17 @@ def enrol(gradebook: api.Gradebook, people: list[Person], *, from_roster: bool) 
 def enrolled(gradebook: api.Gradebook) -> list[Person]:
     student = api.Student
     rows = gradebook.db.query(student.id, student.last_name, student.first_name, student.email, student.lms_user_id)
-    sections = _sections(gradebook)
+    sections = sections_of(gradebook)
     return [replace(Person(*(value or "" for value in row)), section=sections.get(row.id, "")) for row in rows]
 
 
-def _sections(gradebook: api.Gradebook) -> dict[str, str]:
+def sections_of(gradebook: api.Gradebook) -> dict[str, str]:
+    """By student, of those who have one."""
     if not inspect(gradebook.db.connection()).has_table(_SECTIONS.name):
         return {}
     return {row.student_id: row.section for row in gradebook.db.execute(_SECTIONS.select())}
 
 
 def has_roster(gradebook: api.Gradebook) -> bool:
-    return gradebook.db.query(api.Student.id).filter(api.Student.lms_user_id.is_not(None)).first() is not None
+    is_listed = api.Student.lms_user_id.is_not(None) | IMPORTED_BY_NBGRADER
+    return gradebook.db.query(api.Student.id).filter(is_listed).first() is not None

@@ -1,6 +1,7 @@
 """Running many jobs at once on this machine."""
 
 import os
+import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
@@ -44,7 +45,10 @@ class LocalPool:
 
 def library_digest() -> str:
     """Changes with any code of haru_lib, since a mended check can change a score."""
-    return digest(LIBRARY, sorted(path for path in LIBRARY.rglob("*") if path.suffix in (".py", ".toml")))
+    code = [path for path in LIBRARY.rglob("*") if path.suffix in (".py", ".toml")]
+    # A wheel also carries the course, a checkout has JupyterLab's checkpoints, and Windows sorts paths without case.
+    own = [path for path in code if not re.search(r"^template/|(^|/)\.", path.relative_to(LIBRARY).as_posix())]
+    return digest(LIBRARY, sorted(own, key=Path.as_posix))
 
 
 def data_files(setup: Setup) -> tuple[Path, list[Path]]:

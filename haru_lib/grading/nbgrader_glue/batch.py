@@ -11,24 +11,26 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import filterfalse
-from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from nbgrader import api, utils
 from nbgrader.converters import Autograde
+from nbgrader.preprocessors import AssignLatePenalties
 from tqdm import tqdm
 from traitlets.utils.importstring import import_item
 
 from haru_lib.base.files import digest, write_whole
-from haru_lib.base.text import printable, read_text
+from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading import gradebook as book
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.assignment.settings import Grading
 from haru_lib.grading.assignment.versions import notebook_bytes, refuse_autotests
+from haru_lib.grading.collecting.attempts import EARLIER, Attempts
+from haru_lib.grading.collecting.roster import sections_of
 from haru_lib.grading.execution.job import Outcome, Setup
 from haru_lib.grading.execution.pool import LocalPool, Pool, data_files, library_digest
 from haru_lib.grading.nbgrader_glue.credit import requirements_of
@@ -39,6 +41,7 @@ from haru_lib.grading.notes import Note, merged
 from haru_lib.grading.repair.intake import copy_receipts, read_submission
 from haru_lib.grading.repair.prose import as_typed
 from haru_lib.grading.results import Result, work_digest
+from haru_lib.grading.term.times import handed_in_at
 
 _UNREAD = "**The submitted file could not be read, so this is the blank assignment.** A score typed here counts."
 
@@ -107,6 +110,7 @@ class _AssignmentRun:
         assignment = self.assignment
         refuse_autotests(assignment.master, assignment.name)
         students = assignment.course.selected_students("submitted", assignment.name)
+        self._settle([student for student in students if (assignment.submitted(student) / EARLIER).is_dir()])
         todo = set(students) if self.converter.force else set(filterfalse(self._up_to_date, students))
         pool = self._pool() if todo else None  # first, so that its imports overlap with the gradebook's set-up
 
@@ -121,10 +125,47 @@ class _AssignmentRun:
         for student in set(students) - todo - book.graded_students(self.gradebook, assignment.name):
             if (result := Result.load(assignment.autograded(student))) and result.is_in_formgrader:
                 todo.add(student)  # the gradebook was deleted
+        self._follow_times(set(students) - todo)
         if todo:
             self._grade_all(sorted(todo), pool or self._pool())
         if students:
             self.log.info("%s: %d done now, %d unchanged", assignment.name, len(todo), len(students) - len(todo))
+
+    def _settle(self, students: list[str]) -> None:
+        """A changed deadline can make another of a student's attempts count."""
+        if not students:
+            return
+        course, name = self.assignment.course, self.assignment.name
+        with book.open_gradebook(course) as gradebook:
+            sections = sections_of(gradebook)
+        for student in students:
+            if shelf := Attempts(course, name, student, sections.get(student, "")).settle():
+                self.log.info("%s: another attempt has come to count; the one before is in %s", student, shelf)
+
+    def _follow_times(self, students: set[str]) -> None:
+        """A time that came or changed after grading reaches Formgrader and nbgrader's penalty, and no cell runs."""
+        assignment, submitted = self.assignment, api.SubmittedAssignment
+        rows = self.gradebook.db.query(submitted.student_id, submitted.timestamp)
+        for student, entered in rows.filter_by(assignment_id=self.entry.assignment_id).all():
+            result = Result.load(assignment.autograded(student)) if student in students else None
+            if result is None or not result.is_in_formgrader:
+                continue
+            notes = [note for note in result.notes if note.kind != "timestamp"]
+            time = _timestamp(assignment, student, notes)
+            if (time, len(notes)) != (entered, len(result.notes)):
+                self._store_time(student, time, replace(result, notes=notes))
+
+    def _store_time(self, student: str, time: datetime | None, result: Result) -> None:
+        assignment = self.assignment
+        entry = book.enter(self.gradebook, self.entry, student, time)
+        entry.late_submission_penalty = None
+        self.gradebook.db.commit()
+        resources = book.resources(assignment, student) | {"haru": {"late": entry.assignment.total_seconds_late > 0}}
+        for preprocessor in self.after:
+            if isinstance(preprocessor, AssignLatePenalties):
+                preprocessor(assignment.master, resources)
+        copy_receipts(assignment.submitted(student), assignment.autograded(student))
+        result.save(assignment.autograded(student))
 
     def _pool(self) -> Pool:
         return self.cleanup.enter_context(contextlib.closing(self.batch.start_pool(self.assignment.setup)))
@@ -213,7 +254,7 @@ class _AssignmentRun:
         assignment, folder = self.assignment, self.assignment.autograded(student)
         if earlier := Result.load(folder):
             replace(earlier, source="").save(folder)
-        timestamp = _timestamp(assignment.submitted(student), result.notes)
+        timestamp = _timestamp(assignment, student, result.notes)
         result.notes = merged(result.notes)
         result.points = {exercise.id: exercise.points for exercise in assignment.exercises}
 
@@ -240,10 +281,11 @@ def _may_have_lost_to_the_clock(runnable: Runnable, outcomes: list[Outcome]) -> 
     return any(outcome.incident == "timed out" for outcome in outcomes) and any(test.error for test in tests)
 
 
-def _timestamp(folder: Path, notes: list[Note]) -> datetime | None:
-    path = folder / "timestamp.txt"
+def _timestamp(assignment: Assignment, student: str, notes: list[Note]) -> datetime | None:
+    """In UTC without a zone, as nbgrader stores it."""
     try:
-        return utils.parse_utc(read_text(path).strip()) if path.is_file() else None
-    except (ValueError, OverflowError):
+        time = handed_in_at(assignment.submitted(student), assignment.course.zone)
+    except ValueError:
         notes.append(Note("timestamp"))
         return None
+    return time and time.replace(tzinfo=None)

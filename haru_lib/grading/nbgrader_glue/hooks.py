@@ -38,6 +38,8 @@ class _Loop(NotebookExporter):
         except GradingError as error:
             self.converter.log.error("%s", error)
             raise NbGraderException(str(error)) from error
+        finally:
+            self.course.share()
 
     def convert(self, names: list[str]) -> None:
         raise NotImplementedError

@@ -8,10 +8,11 @@ from nbgrader import api
 
 from haru_lib.base.text import printable
 from haru_lib.grading.assignment import Assignment, Exercise
-from haru_lib.grading.collecting.roster import enrolled
+from haru_lib.grading.collecting.attempts import Attempts
+from haru_lib.grading.collecting.roster import enrolled, sections_of
 from haru_lib.grading.gradebook import graded_students
 from haru_lib.grading.notes import AWAITS_MARKING, MARKED_BY_HAND, SCORED, STATUSES, Note
-from haru_lib.grading.results import Result, work_digest
+from haru_lib.grading.results import Result
 
 
 @dataclass(frozen=True)
@@ -111,10 +112,13 @@ class Standing:
 
 def standings(gradebook: api.Gradebook, assignment: Assignment, only: list[str] | None = None) -> list[Standing]:
     """One for each student who is on the roster or has handed in."""
-    names = {person.id: person.name for person in enrolled(gradebook)}
+    names, sections = {person.id: person.name for person in enrolled(gradebook)}, sections_of(gradebook)
     students = sorted({*names, *assignment.course.students("submitted", assignment.name)} if only is None else only)
     graded = graded_students(gradebook, assignment.name)
-    table = {s: Standing(s, names.get(s, ""), _current_result(assignment, s, s in graded)) for s in students}
+    table = {
+        s: Standing(s, names.get(s, ""), _current_result(assignment, s, s in graded, sections.get(s, "")))
+        for s in students
+    }
     entered = {student: standing for student, standing in table.items() if standing.result.is_in_formgrader}
     exercises = {exercise.id: exercise for exercise in assignment.exercises}
 
@@ -140,14 +144,16 @@ def _rows(gradebook: api.Gradebook, assignment: Assignment, kind: Any, *columns:
     return list(query.order_by(api.BaseCell.name))
 
 
-def _current_result(assignment: Assignment, student: str, in_gradebook: bool) -> Result:
+def _current_result(assignment: Assignment, student: str, in_gradebook: bool, section: str = "") -> Result:
     folder = assignment.submitted(student)
     if not folder.is_dir():
         return Result([Note("missing")])
     result = Result.load(assignment.autograded(student))
     if result is None or (result.scored and not in_gradebook):
         return Result([Note("not graded", "handed in, not yet graded")])
-    if result.work != work_digest(folder):
+    if Attempts(assignment.course, assignment.name, student, section).waiting():
+        return Result([Note("not graded", "another attempt has come to count")])
+    if not result.is_of(folder, assignment.autograded(student)):
         return Result([Note("not graded", "the submission changed after grading")])
     if result.source != assignment.digest:
         return Result([Note("not graded", "the assignment changed after grading")])
