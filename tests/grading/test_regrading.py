@@ -130,20 +130,20 @@ def test_a_new_time_runs_no_cell_and_a_new_deadline_grades_the_attempt_that_coun
         book.add_assignment(NAME, duedate="2027-03-30 14:59:00")
     folder = submit(tmp_path, "a", solved(total="total = len")).parent
     assert haru(tmp_path, "grade") == 0
-    for time, score in (("2027-03-31 00:30 KST", "0"), ("soon", "7"), ("2027-03-30 23:30 KST", "7")):
-        submit(tmp_path, "a", time.encode(), "timestamp.txt")
+    for text, score in (("2027-03-31 00:30 KST", "0"), ("soon", "7"), ("2027-03-30 23:30 KST", "7")):
+        submit(tmp_path, "a", text.encode(), "timestamp.txt")
         assert scores(tmp_path)["a"][1] == "graded"
         assert haru(tmp_path, "grade") == 0
         assert "0 done now, 1 unchanged" in capsys.readouterr().err
         assert scores(tmp_path) == {"a": (score, "graded")}
-        assert ("not a date" in exported(tmp_path)["a"]["notes"]) == (time == "soon")
+        assert ("not a date" in exported(tmp_path)["a"]["notes"]) == (text == "soon")
 
     (tmp_path / "term.toml").write_text(f"{term}assignments.{NAME}.due = 2027-03-30T23:40:00", encoding="utf-8")
     better = submit(tmp_path / "mail", "a", solved())
     assert haru(tmp_path, "collect", better, "--student", "a", "--at", "2027-03-30 23:50") == 0
     assert scores(tmp_path) == {"a": ("7", "graded")}
     (tmp_path / "term.toml").write_text(f"{term}assignments.{NAME}.due = 2027-03-30T23:59:00", encoding="utf-8")
-    assert exported(tmp_path)["a"]["notes"] == "another attempt has come to count"
+    assert exported(tmp_path)["a"]["notes"] == "another attempt has come to count; run `haru grade`"
     assert haru(tmp_path, "grade") == 0
     assert scores(tmp_path) == {"a": ("10", "graded")}
     assert len(list(folder.glob(".earlier/*/*.ipynb"))) == 1

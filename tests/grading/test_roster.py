@@ -34,6 +34,7 @@ FILES = {
         '"가상, 하나",71,20260001,one,A\n가상둘,72,00123456,two,A\n"Student, Test",99,,x1,A\n'
     ).encode(),
     "full-width digits": PLAIN.replace("2026", "２０２６").encode(),
+    "padded and coloured": PLAIN.replace("가상하나", "\x1b[32m가상하나\x1b[0m\0").encode() + b"\x1a",
     "listed twice": (PLAIN + "20260001,가상하나\n").encode(),
 }
 

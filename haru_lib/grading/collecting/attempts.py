@@ -102,7 +102,9 @@ class Attempts:
     @property
     def deadline(self) -> datetime | None:
         term = self.course.term
-        return term and term.deadline(self.assignment, self.student, term.section_of(self.student, self.section))
+        if term is None:
+            return None
+        return term.deadline(self.assignment, self.student, term.section_of(self.student, self.section))
 
     def counting(self) -> Attempt | None:
         """Never a blank over a filled one."""

@@ -11,7 +11,8 @@ from haru_lib.grading.collecting.roster import Person, letters
 
 NUMBER = r"(?<!\d)\d{6,10}(?!\d)"  # what may be a 학번
 
-_WEEK_OR_YEAR = r"\d\d?|20[2-9]\d"
+# 과제_4_학번_, or a week or a year before a 학번 that begins with its year
+_TASK_AND_ID = re.compile(r"(hw|ps|lab|week|homework|assignment|과제|숙제|실습)_.*|[^_]+_(\d\d?|20\d\d)_20\d{6,8}_")
 _FILES_OF_ONE = 5  # one account with more is likelier a whole class
 _MOODLE = re.compile(r"(?P<prefix>(?P<who>[^/]+?)_(?P<user>\d+)_assignsubmission_[a-z]+_?/?)")
 _CANVAS = re.compile(r"(?:^|/)(?P<prefix>(?P<who>[^/_]+)_(?P<late>(?i:late)_)?(?P<user>\d+)_(?P<file>\d+)_)")
@@ -96,7 +97,7 @@ def _doubted(uploads: list[Upload], people: list[Person], *, is_all: bool) -> li
             return True
         is_alone = count > 1 and len(files) == 1
         if re.fullmatch(NUMBER, second):
-            return is_alone or count > _FILES_OF_ONE or bool(re.fullmatch(_WEEK_OR_YEAR, upload.user))
+            return is_alone or count > _FILES_OF_ONE or bool(_TASK_AND_ID.fullmatch(upload.prefix))
         return is_alone and is_all
 
     return list(filter(is_doubted, uploads))

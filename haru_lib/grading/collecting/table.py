@@ -23,6 +23,7 @@ MAX_CELLS = 500_000
 
 _SAVE_AS = "Open it in Excel and save it as .xlsx or as CSV UTF-8"
 _END = "\ue000"  # a line of our own after the last, which an open quote swallows
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\u200b\ufeff]")
 _SPANS = re.compile(rb"<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref\s*=\s*[\"']([^\"']*)")
 
 
@@ -71,7 +72,7 @@ def tables_in(data: bytes, name: str) -> list[Table]:
     if data.startswith(b"PK\x03\x04"):
         return _sheets(data, name)
     try:
-        text = _plain(decode(data)[0]).rstrip("\x1a\0")
+        text = _plain(decode(data)[0])
     except NotText:
         raise GradingError(f"{name} is not text in UTF-8, UTF-16 or CP949. {_SAVE_AS}.") from None
     if re.match(r"(?is)\s*<.*?<(table|workbook)\b", text):  # what many registrars' sites call .xls
@@ -80,7 +81,7 @@ def tables_in(data: bytes, name: str) -> list[Table]:
 
 
 def _plain(text: str) -> str:
-    return nfc(text).replace("\ufeff", "").replace("\u200b", "")
+    return _INVISIBLE.sub("", nfc(text))
 
 
 def _separated(text: str, separator: str) -> Table:
