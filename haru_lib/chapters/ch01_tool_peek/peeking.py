@@ -19,6 +19,7 @@ from haru_lib.chapters.ch01_tool_peek.stage import (
 from haru_lib.chat import SYSTEM, peek
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, replay_client, requirement, trying
 from haru_lib.model import GEMINI_MODEL, ScriptedModel
+from haru_lib.model.settings import names_for
 from haru_lib.shop import get_order_status
 
 _PEEKS = "아무것도 실행하지 않고 호출과 글을 돌려줍니다."
@@ -180,7 +181,7 @@ class _Look:
                 {"보낸 시스템 지시": request.system},
                 id="system-instruction-not-sent",
             )
-        if request.model != GEMINI_MODEL.removeprefix("models/"):
+        if request.model not in names_for(GEMINI_MODEL.removeprefix("models/")):
             fail("model에는 GEMINI_MODEL을 넣으세요.", {"보낸 model": request.model}, id="wrong-model")
 
 
