@@ -83,9 +83,11 @@ def grade(course: Course, wanted: Sequence[str] = (), *, force: bool = False, sc
     check_term(course)  # before the long part
     converter = Autograde(coursedir=course.directory, config=course.config)
     converter.force = force or converter.force
-    Batch(converter, _console(), _cluster(scheduler) if scheduler else None).grade(names)
-    write_pages(course, touched, names)
-    course.share()
+    try:
+        Batch(converter, _console(), _cluster(scheduler) if scheduler else None).grade(names)
+        write_pages(course, touched, names)
+    finally:
+        course.share()
 
 
 def _strays(course: Course, assignments: list[str]) -> list[str]:

@@ -71,6 +71,7 @@ def report(course: CourseFolder, section: str = "") -> None:
     pages.write_report(class_report, sheet.tables)
     print(f"Class report: {class_report}")
     _write_term_report(term_report, sheet)
+    course.share()
 
 
 def named_for(name: str, *parts: str) -> str:

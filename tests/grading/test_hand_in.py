@@ -314,6 +314,7 @@ def test_canvas_marks_late_without_a_time_and_the_instructor_gives_one(root):
     assert (is_marked_late(folder(root)), in_place(root)) == (True, (RIGHT, None))
     assert collect(root, {"김하늘_71_5001_a.ipynb": WRONG}) == 0
     assert (is_marked_late(folder(root)), in_place(root)) == (False, (WRONG, None))
+    assert lms_prefix(folder(root)) == "김하늘_LATE_71_5002_"
     assert haru(root, "collect", folder(root), "--at", "2127-03-30 10:00") == 0
     assert collect(root, {"김하늘_71_5001_a.ipynb": WRONG}) == 0
     assert in_place(root) == (WRONG, "03-30 10:00")
@@ -334,6 +335,7 @@ def test_work_that_came_by_email(root, capsys):
     assert collect(root, moodle(WRONG)) == 0
     assert in_place(root) == (RIGHT, "03-30 21:10")
     assert len(Attempts(Course.open(root), NAME, A).all()) == 2
+    assert lms_prefix(folder(root)) == "김하늘_11_assignsubmission_file/"
 
 
 def test_a_student_may_go_back_to_earlier_work_but_not_to_a_blank(root):

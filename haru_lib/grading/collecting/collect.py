@@ -8,6 +8,7 @@ from pathlib import Path
 
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment.folder import CourseFolder
+from haru_lib.grading.collecting.attempts import EARLIER
 from haru_lib.grading.collecting.download import Entry, read_download
 from haru_lib.grading.collecting.files import Assignments, File
 from haru_lib.grading.collecting.hand_in import BY_HAND, NO_ZONE, state_time, stated_time, times_from_worksheet
@@ -213,5 +214,8 @@ def _announced(files: list[File], assignments: Assignments, download: str, defau
 
 
 def lms_prefix(folder: Path) -> str:
-    """How the LMS began the name of this submission; it knows a feedback file by the same beginning."""
-    return Upload.of(Origin.load(folder).lms_prefix).prefix
+    """How the LMS began the name of the student's last upload, whichever attempt counts. It knows feedback by that."""
+    origins = [Origin.load(attempt) for attempt in (folder, *(folder / EARLIER).glob("[!.]*/"))]
+    uploaded = [origin for origin in origins if origin.lms_prefix]
+    last = max(uploaded, key=lambda origin: (Upload.of(origin.lms_prefix).serial, origin.order or 0), default=Origin())
+    return Upload.of(last.lms_prefix).prefix

@@ -128,9 +128,10 @@ class Placing:
             name = file_name(file, contents)
             contents[name], modified[name] = file.entry.read(), file.entry.modified
         upload = max((file.upload for file in kept), key=lambda upload: upload.serial)
+        is_at_home = self.expected in ("", attempts.assignment)  # or the LMS's numbers are another assignment's
         origin = Origin(
-            lms_prefix=kept[0].upload.prefix if upload.lms in ("moodle", "canvas") else "",
-            box=_box(kept[0]),
+            lms_prefix=kept[0].upload.prefix if is_at_home and upload.lms in ("moodle", "canvas") else "",
+            box=_box(kept[0]) if is_at_home else "",
             serial=upload.serial,
             late=upload.late,
             blank=all(file.blank or not is_notebook(file.entry.name) for file in kept) and not self.by_hand,

@@ -17,7 +17,6 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from nbgrader import api, utils
 from nbgrader.converters import Autograde
-from nbgrader.preprocessors import AssignLatePenalties
 from tqdm import tqdm
 from traitlets.utils.importstring import import_item
 
@@ -143,7 +142,7 @@ class _AssignmentRun:
                 self.log.info("%s: another attempt has come to count; the one before is in %s", student, shelf)
 
     def _follow_times(self, students: set[str]) -> None:
-        """A time that came or changed after grading reaches Formgrader and nbgrader's penalty, and no cell runs."""
+        """A time that came or changed after grading reaches Formgrader, and no cell runs."""
         assignment, submitted = self.assignment, api.SubmittedAssignment
         rows = self.gradebook.db.query(submitted.student_id, submitted.timestamp)
         for student, entered in rows.filter_by(assignment_id=self.entry.assignment_id).all():
@@ -158,12 +157,8 @@ class _AssignmentRun:
     def _store_time(self, student: str, time: datetime | None, result: Result) -> None:
         assignment = self.assignment
         entry = book.enter(self.gradebook, self.entry, student, time)
-        entry.late_submission_penalty = None
+        entry.late_submission_penalty = None  # each report works it out from the time
         self.gradebook.db.commit()
-        resources = book.resources(assignment, student) | {"haru": {"late": entry.assignment.total_seconds_late > 0}}
-        for preprocessor in self.after:
-            if isinstance(preprocessor, AssignLatePenalties):
-                preprocessor(assignment.master, resources)
         copy_receipts(assignment.submitted(student), assignment.autograded(student))
         result.save(assignment.autograded(student))
 
