@@ -1,6 +1,7 @@
 """Whose work a download holds, when it was handed in, and which attempt counts."""
 
 import io
+import os
 import shlex
 import stat
 import sys
@@ -194,6 +195,28 @@ def test_a_changed_deadline_makes_another_attempt_count_and_loses_none(root, cha
         assert attempts.waiting()
         attempts.settle()
         assert (in_place(root), attempts.waiting(), len(attempts.all())) == (expected, None, 4)
+
+
+def test_collecting_again_keeps_a_notebook_that_the_instructor_mended(root):
+    write_term(root)
+    download = {blackboard(A, "03-30-10-00", "_x_1_assignsubmission_file_a.ipynb"): WRONG}
+    assert collect(root, download) == 0
+    next(folder(root).glob("*.ipynb")).write_bytes(RIGHT)
+    os.utime(next(folder(root).glob("*.ipynb")), (2e9, 2e9))
+    assert collect(root, download) == 1
+    assert in_place(root) == (RIGHT, "03-30 10:00")
+
+
+def test_the_first_attempt_is_found_in_a_folder_that_the_release_collected(root):
+    write_term(root, "first")
+    submit(root, A, WRONG, ".earlier/0123456789ab/a.ipynb")
+    submit(root, A, RIGHT, "a.ipynb")
+    submit(root, A, b'{"version": 1, "lms_prefix": "kim_71_5001_"}', ".origin.json")
+    Attempts(Course.open(root), NAME, A).settle()
+    assert (in_place(root), lms_prefix(folder(root))) == ((WRONG, None), "kim_71_5001_")
+    write_term(root, "last")
+    Attempts(Course.open(root), NAME, A).settle()
+    assert in_place(root) == (RIGHT, None)
 
 
 def test_the_exchange_files_attempts_in_any_order(root):

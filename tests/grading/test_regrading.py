@@ -130,13 +130,13 @@ def test_a_new_time_runs_no_cell_and_a_new_deadline_grades_the_attempt_that_coun
         book.add_assignment(NAME, duedate="2027-03-30 14:59:00")
     folder = submit(tmp_path, "a", solved(total="total = len")).parent
     assert haru(tmp_path, "grade") == 0
-    for text, score in (("2027-03-31 00:30 KST", "0"), ("soon", "7"), ("2027-03-30 23:30 KST", "7")):
-        submit(tmp_path, "a", text.encode(), "timestamp.txt")
+    for stamp, score in (("2027-03-31 00:30 KST", "0"), ("soon", "7"), ("2027-03-30 23:30 KST", "7")):
+        submit(tmp_path, "a", stamp.encode(), "timestamp.txt")
         assert scores(tmp_path)["a"][1] == "graded"
         assert haru(tmp_path, "grade") == 0
         assert "0 done now, 1 unchanged" in capsys.readouterr().err
         assert scores(tmp_path) == {"a": (score, "graded")}
-        assert ("not a date" in exported(tmp_path)["a"]["notes"]) == (text == "soon")
+        assert ("not a date" in exported(tmp_path)["a"]["notes"]) == (stamp == "soon")
 
     (tmp_path / "term.toml").write_text(f"{term}assignments.{NAME}.due = 2027-03-30T23:40:00", encoding="utf-8")
     better = submit(tmp_path / "mail", "a", solved())

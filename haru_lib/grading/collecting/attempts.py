@@ -165,7 +165,8 @@ class Attempts:
         change: Literal["new", "timed", "none"]
         if same := _same_attempt(new, known, looks_older):
             folder = same.folder
-            looks_older = looks_older and not known[-1].origin.by_hand  # the LMS never hears of emailed work
+            is_expected = same is known[-1] or known[-1].origin.by_hand  # the LMS never hears of emailed work
+            looks_older = looks_older and not is_expected
             change = "timed" if _update(same, new, order) else "none"
         else:
             folder, change = self._new_shelf(), "new"
@@ -200,7 +201,9 @@ def _sorted_where_known(attempts: list[Attempt], key: Callable[[Attempt], Any]) 
 
 
 def _looks_older(new: Incoming, last: Attempt) -> bool:
-    is_ordered = (new.time and last.time) or (new.origin.serial and last.origin.serial)
+    """The same upload with other contents is older too, if the instructor has mended it since."""
+    pairs = ((new.time, last.time), (new.origin.serial, last.origin.serial))
+    is_ordered = any(ours and theirs and ours != theirs for ours, theirs in pairs)
     if is_ordered or new.origin.by_hand or not new.modified:
         return False
     return last.modified > max(new.modified.values()) + SAME_TIME

@@ -74,7 +74,7 @@ def _collect_files(course: CourseFolder, download: Path, only: str | None, state
         owners = Owners(people, closed=closed)
         owners.survey(uploads)
         if stated.student:
-            files = _all_of(_student(stated.student, people, closed), entries, uploads, owners)
+            files = _all_of(_student(stated.student, people, closed), entries, uploads, owners, outcome)
         else:
             files = _with_owners(_without_cover_notes(entries, uploads), uploads, owners, outcome)
         if stated.at and len({file.owner.id for file in files}) > 1:
@@ -163,12 +163,15 @@ def _student(given: str, people: list[Person], closed: bool) -> Person:
     return Person(given)
 
 
-def _all_of(student: Person, entries: list[Entry], uploads: dict[str, Upload], owners: Owners) -> list[File]:
+def _all_of(
+    student: Person, entries: list[Entry], uploads: dict[str, Upload], owners: Owners, outcome: Collected
+) -> list[File]:
     """The student chose these names, so none of them gives a time."""
     apparent = {file.owner.id for file in _with_owners(entries, uploads, owners, Collected())}
     accounts = {upload.user for upload in uploads.values()} - {""}
     if len(apparent) > 1 or len(accounts) > 1:
         raise GradingError("--student is for one student's work, and these files are several students'")
+    outcome.remarks += [f"{student.id}: the file's name points to {other}" for other in apparent - {student.id}]
     moodle = {path: upload for path, upload in uploads.items() if upload.lms == "moodle"}  # for the worksheet
     return [File(entry, student, moodle.get(entry.path, Upload())) for entry in entries]
 

@@ -57,10 +57,9 @@ def is_date(number: str) -> bool:
 def read_names(paths: list[str], people: list[Person]) -> dict[str, Upload]:
     """By path. One student's file that is named like Blackboard's must not set its own time."""
     uploads = {path: Upload.of(path) for path in paths}
-    rest = [path for path in paths if uploads[path].lms != "moodle"]
-    blackboard = _blackboard(rest, people)
+    blackboard = _blackboard(paths, people)
     if 2 * len(blackboard) > len(paths) and not _is_canvas_for_sure(uploads, people):
-        return uploads | dict.fromkeys(rest, Upload()) | blackboard
+        return {path: upload if upload.lms == "moodle" else Upload() for path, upload in uploads.items()} | blackboard
     canvas = {path: upload for path, upload in uploads.items() if upload.lms == "canvas"}
     doubted = _doubted(list(canvas.values()), people, is_all=len(canvas) == len(paths))
     if 2 * len(doubted) >= len(canvas):
@@ -106,6 +105,7 @@ def _doubted(uploads: list[Upload], people: list[Person], *, is_all: bool) -> li
 def _blackboard(paths: list[str], people: list[Person]) -> dict[str, Upload]:
     """TITLE_USERNAME_attempt_TIME_, where the title and the username may both hold underscores."""
     matches = {path: found for path in paths if (found := _BLACKBOARD.search(path))}
+    matches = {path: found for path, found in matches.items() if not _MOODLE.search(path[: found.end()])}
     shared = os.path.commonprefix([found["head"].split("_")[:-1] for found in matches.values()])
     ids = {person.id.casefold() for person in people}
     uploads = {}
