@@ -11,7 +11,7 @@ from haru_lib.base.text import decode
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.attempts import Attempts, Filed, Incoming
 from haru_lib.grading.collecting.files import File, file_name, worth_keeping
-from haru_lib.grading.collecting.naming import serial_of
+from haru_lib.grading.collecting.naming import Upload, serial_of
 from haru_lib.grading.collecting.origin import Origin
 from haru_lib.grading.collecting.roster import Person
 from haru_lib.grading.repair.intake import RECEIPTS, is_notebook
@@ -128,8 +128,15 @@ class Placing:
             name = file_name(file, contents)
             contents[name], modified[name] = file.entry.read(), file.entry.modified
         upload = max((file.upload for file in kept), key=lambda upload: upload.serial)
-        is_at_home = self.expected in ("", attempts.assignment)  # or the LMS's numbers are another assignment's
-        origin = Origin(
+        new = Incoming(contents | receipts, self.at, self._origin(attempts.assignment, kept, upload), modified)
+        if TIMESTAMP in receipts:
+            return replace(new, time=self.at or self._time_in(receipts[TIMESTAMP], attempts.student))
+        clock = self.clocks.get(upload.user) if upload.lms == "moodle" else upload.clock
+        return self._with_clock(attempts, new, clock) if clock else new
+
+    def _origin(self, assignment: str, kept: list[File], upload: Upload) -> Origin:
+        is_at_home = self.expected in ("", assignment)  # or the LMS's numbers are another assignment's
+        return Origin(
             lms_prefix=kept[0].upload.prefix if is_at_home and upload.lms in ("moodle", "canvas") else "",
             box=_box(kept[0]) if is_at_home else "",
             serial=upload.serial,
@@ -137,11 +144,6 @@ class Placing:
             blank=all(file.blank or not is_notebook(file.entry.name) for file in kept) and not self.by_hand,
             by_hand=self.by_hand,
         )
-        new = Incoming(contents | receipts, self.at, origin, modified)
-        if TIMESTAMP in receipts:
-            return replace(new, time=self.at or self._time_in(receipts[TIMESTAMP], attempts.student))
-        clock = self.clocks.get(upload.user) if upload.lms == "moodle" else upload.clock
-        return self._with_clock(attempts, new, clock) if clock else new
 
     def _time_in(self, receipt: bytes, student: str) -> datetime | None:
         try:
