@@ -165,8 +165,8 @@ class Match:
         nearby = [index for index in free if index in section]
         searched = nearby if is_shared else free
         candidates = [index for index in searched if self._defines(index, slot)]
-        if slot in self.found and any(builds_on(self.cells[index].source, self._names[slot]) for index in candidates):
-            return  # the starter has to stay, and the cell runs where it stands
+        if self._needs_its_starter(slot, candidates):
+            return
         if not candidates and not is_shared and self._take_from_another_answer(slot):
             return
         if not candidates and slot not in self.found:
@@ -175,6 +175,10 @@ class Match:
             has_metadata = any(cell.grade_id for cell in self.cells)
             self.notes.append(Note("moved", self._ids[slot]) if has_metadata else Note("metadata"))
             self._take(slot, self._last_before_test(slot, candidates))
+
+    def _needs_its_starter(self, slot: int, candidates: list[int]) -> bool:
+        """Then the starter stays, and the cell that builds on it runs where it stands."""
+        return slot in self.found and any(builds_on(self.cells[it].source, self._names[slot]) for it in candidates)
 
     def _shares_a_name(self, slot: int) -> bool:
         others = [names for other, names in self._names.items() if other != slot]
