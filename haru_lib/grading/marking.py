@@ -45,6 +45,7 @@ def share_out(course: CourseFolder, name: str, questions: Sequence[str], section
     path = course.root / named_for("marking.html", assignment.name, section, *questions)
     values = {"assignment": assignment, "questions": listed, "section": section, "pages": pages}
     write_page(path, render("marking.html", url=url.rstrip("/"), **values))
+    course.share()
     print(f"{path}: {len(table)} students, {sum(unmarked[it.id] for it in exercises)} answers still to mark")
 
 

@@ -1,13 +1,14 @@
 """How late work came, and what that costs. It is worked out for every report, so a changed date needs no new run."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from nbgrader import api
 from nbgrader.preprocessors import AssignLatePenalties
 
 from haru_lib.grading.assignment import Assignment
+from haru_lib.grading.collecting.origin import is_marked_late
 from haru_lib.grading.term.times import handed_in_at
 
 
@@ -21,6 +22,7 @@ class Timing:
     days: int = 0  # late, by the term's rule
     percent: float = 0  # of the assignment's points
     is_needed: bool = False  # the term's rule would apply, if the time were known
+    is_marked_late: bool = False  # by Canvas, which does not say how late
 
     @property
     def is_extended(self) -> bool:
@@ -54,7 +56,8 @@ class Clock:
         if not (self._term and self._term.late and deadline):
             return timing
         days = self._term.late.days(timing.lateness)
-        return Timing(handed_in, due, deadline, days, self._term.late.percent(days), is_needed=True)
+        marked = handed_in is None and is_marked_late(self._assignment.submitted(student))
+        return replace(timing, days=days, percent=self._term.late.percent(days), is_needed=True, is_marked_late=marked)
 
     def penalty(self, student: str, timing: Timing, score: float, stored: float) -> float:
         """`stored` is the gradebook's, which holds only where no time could have set it."""

@@ -77,7 +77,7 @@ class Standing:
 
     @property
     def needs_look(self) -> bool:
-        return not self.exemption and (self.result.needs_look or bool(self.by_hand))
+        return not self.exemption and (self.result.needs_look or bool(self.by_hand) or self.timing.is_marked_late)
 
     @property
     def explanation(self) -> str:
@@ -103,6 +103,8 @@ class Standing:
             yield f"late penalty of {self.penalty:g} ({times}: day {timing.days}, {timing.percent:g}%)"
         elif self.penalty:
             yield f"late penalty of {self.penalty:g}"
+        elif timing.is_marked_late:
+            yield "Canvas marks it late, but gives no time, so no penalty; give it with `haru collect FOLDER --at TIME`"
         elif timing.is_unknown:
             yield "no hand-in time, so no late penalty"
 
@@ -236,7 +238,9 @@ def summary(assignment: Assignment, table: list[Standing], most: int = 15) -> li
     line = f"{assignment.name}: " + ", ".join(f"{count} {status}" for status, count in status_counts(table))
     lines = [line + (f"; mean {sum(scores) / len(scores):.1f} of {assignment.max_score:g}" if scores else "")]
     if untimed := without_a_time(table):
-        lines.append(f"  {len(untimed)} have no hand-in time, so no late penalty; docs/term.md says where to get it")
+        lines.append(
+            f"  {len(untimed)} have no hand-in time, so no late penalty; docs/collecting.md says where to get it"
+        )
     flagged = needing_a_look(table)
     for standing in flagged[:most]:
         score = "no score" if standing.score is None else f"{standing.score:g}/{assignment.max_score:g}"

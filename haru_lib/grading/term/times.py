@@ -13,6 +13,7 @@ from haru_lib.base.text import read_text
 TIMESTAMP = "timestamp.txt"
 
 _MAX_BYTES = 200
+_AS_STAMPED = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6} UTC")
 _ABBREVIATIONS = {"KST": 9 * 3600, "JST": 9 * 3600}  # most others, such as CST, stand for several zones
 _FILLERS = (datetime(1901, 1, 1, 1, 1), datetime(1902, 2, 2, 2, 2))
 
@@ -34,6 +35,8 @@ def stamp(folder: Path, time: datetime) -> None:
 
 def read_time(text: str, zone: tzinfo) -> datetime:
     """nbgrader's own reader takes `23:59 KST` and `23:59 +09:00` for UTC."""
+    if _AS_STAMPED.fullmatch(text):  # a term has thousands, and dateutil is slow
+        return datetime.fromisoformat(text.replace(" UTC", "Z"))
     if not text[:4].isdecimal():
         raise ValueError("it does not begin with the year")
     rest, _, last = text.rpartition(" ")

@@ -8,6 +8,7 @@ import pytest
 from nbgrader.apps.api import NbGraderAPI
 
 from haru_lib.authoring.demo_term import run_term_demo
+from haru_lib.grading.collecting.origin import Origin
 from haru_lib.grading.course import Course
 from tests.grading.sample import NAME, feedback, gradebook, haru, make_course, read_csv, solved, source_path, submit
 
@@ -108,6 +109,13 @@ def test_a_changed_date_shows_everywhere_with_no_cell_run(root):
     assert "늦게 제출하여 1점" in feedback(root, "b") and "1일째" in page(root, "b")
     edit(root, "2026-03-09T23:59:00", "2026-03-09T23:58:00")
     assert haru(root, "grade") == 0 and "늦게 제출하여 1점" in feedback(root, "a")
+
+
+def test_canvass_late_mark_needs_a_look_until_its_time_is_given(root, capsys):
+    Origin(late=True).save(root / "submitted" / "d" / NAME)
+    assert haru(root, "grade") == 0 and "d: graded, 5/10: Canvas marks it late" in capsys.readouterr().out
+    assert haru(root, "collect", f"submitted/d/{NAME}", "--at", "2026-03-12 00:00") == 0
+    assert final(root)["d"]["notes"] == f"{NAME}: 5 less 1 for lateness; {SECOND}: missing"
 
 
 def test_formgrader_shows_the_terms_dates(root):

@@ -100,7 +100,7 @@ def test_a_slip_is_refused_with_its_key_and_line(tmp_path, old, new, said):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "days", "percent"),
+    ("late_by", "days", "cut"),
     [(0, 0, 0), (600, 0, 0), (601, 1, 10), (86400, 1, 10), (86401, 2, 20), (3e5, 4, 100)],
 )
 def test_each_day_begun_counts(late_by, days, cut):

@@ -93,6 +93,7 @@ class Sheet:
         groups: dict[str, Callable[[Record], object]] = {
             "No total until all their work has a score": attrgetter("unscored"),
             "No letter under the quota until everyone has a total": self._awaits_a_letter,
+            "Marked late by Canvas, and not penalised until you give the time": _has_a_late_mark,
             "Tied across a quota's line (see letters.ties)": attrgetter("is_tied_at_the_line"),
         }
         for remark, applies in groups.items():
@@ -124,6 +125,10 @@ def _cell(item: Item) -> object:
     return item.standing.exemption if item.standing.exemption and item.standing.score is None else item.score
 
 
+def _has_a_late_mark(record: Record) -> bool:
+    return any(item.standing.timing.is_marked_late for item in record.items if item.applies)
+
+
 def _is_untimed(item: Item) -> bool:
     return item.applies and item.standing.score is not None and item.standing.timing.is_unknown
 
@@ -142,7 +147,7 @@ def _facts(item: Item) -> Iterator[str]:
     if standing.penalty and standing.score is not None:
         yield f"{standing.score + standing.penalty:g} less {standing.penalty:g} for lateness"
     if _is_untimed(item):
-        yield "no hand-in time"
+        yield "marked late by Canvas, with no time" if timing.is_marked_late else "no hand-in time"
     if standing.status == "ambiguous":
         yield "ambiguous, so provisional"
     if item.is_dropped:

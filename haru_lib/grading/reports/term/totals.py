@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
+from functools import cache, cached_property
 
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
@@ -14,6 +15,7 @@ from haru_lib.grading.reports.standing import Standing
 Tables = Sequence[tuple[Assignment, list[Standing]]]
 
 
+@cache
 def _exact(number: float) -> Fraction:
     return Fraction(str(round(number, 6)))
 
@@ -27,11 +29,11 @@ class Item:
     weight: float
     is_dropped: bool = False
 
-    @property
+    @cached_property
     def is_missing(self) -> bool:
         return self.standing.status == "missing"
 
-    @property
+    @cached_property
     def score(self) -> float | None:
         """0 for missing work, and None for work that still awaits a score."""
         return 0 if self.is_missing else self.standing.score
@@ -40,7 +42,7 @@ class Item:
     def applies(self) -> bool:
         return bool(self.weight and not self.standing.exemption)
 
-    @property
+    @cached_property
     def share(self) -> Fraction:
         """Of its points."""
         return _exact(self.score or 0) / _exact(self.assignment.max_score or 1)
@@ -75,9 +77,9 @@ class Record:
     def unscored(self) -> list[Item]:
         return [item for item in self.items if item.applies and item.score is None]
 
-    @property
+    @cached_property
     def total(self) -> float | None:
-        """To two places, half up. None while anything awaits a score, and if nothing counts."""
+        """To two places, half up. None while anything awaits a score, and if nothing counts. Drops come first."""
         if self.unscored or not self.counted:
             return None
         percent = 100 * _mean(self.counted)
