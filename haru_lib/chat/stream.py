@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 
 from google.genai import types
 
+from haru_lib.model.wire import RESTART
+
 Listener = Callable[[types.Part], None]
 
 
@@ -20,6 +22,8 @@ def gather(chunks: Iterable[types.GenerateContentResponse], on_part: Listener) -
             finish_reason = chunk.candidates[0].finish_reason or finish_reason
         for part in chunk.parts or []:
             on_part(part)
+            if part.part_metadata == RESTART:  # a local model's words so far turned out not to be its answer
+                parts.clear()
             _add(parts, part)
     if finish_reason:  # without one the stream broke off, and what came is only the start of a message
         content = types.Content(role="model", parts=parts)

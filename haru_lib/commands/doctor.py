@@ -1,4 +1,4 @@
-"""`haru doctor`. Each check returns what it found, or raises `Fault` with how to mend it. None uses the network."""
+"""`haru doctor`. A check returns its finding, or raises `Fault` with how to mend it. Only local mode asks a server."""
 
 import argparse
 import os
@@ -40,6 +40,7 @@ def examine() -> Iterator[tuple[bool, str, str]]:
         "모드와 API 키": _mode,
         "오프라인 모델": _offline_model,
     }
+    passed = set()
     for name, run in checks.items():
         try:
             yield True, name, run()
@@ -47,6 +48,34 @@ def examine() -> Iterator[tuple[bool, str, str]]:
             yield False, name, str(fault)
         except Exception as error:  # a broken install can raise anything, and the other checks should still run
             yield False, name, f"{type(error).__name__}: {error}. 위의 문제를 먼저 고치세요. 그래도 남으면 {REINSTALL}"
+        else:
+            passed.add(name)
+    if {"모드와 API 키", "오프라인 모델"} <= passed:
+        yield from _local_model()
+
+
+def _local_model() -> Iterator[tuple[bool, str, str]]:
+    """In local mode, up to the first fault: the later checks would only repeat it."""
+    from haru_lib.model import LocalError, current_mode
+    from haru_lib.model.local import read_settings
+    from haru_lib.model.local.checkup import Checkup
+
+    if current_mode() != "local":
+        return
+    checkup = Checkup(read_settings())
+    checks = {
+        "로컬 모델 서버": checkup.server,
+        "로컬 모델": checkup.model,
+        "도구 호출": checkup.tools,
+        "임베딩 모델": checkup.embeddings,
+        "컨텍스트 윈도": checkup.window,
+    }
+    for name, run in checks.items():
+        try:
+            yield True, name, run()
+        except LocalError as error:
+            yield False, name, "\n       ".join([str(error), *getattr(error, "__notes__", [])])
+            return
 
 
 def _root() -> Path:
@@ -129,6 +158,7 @@ def _cassettes() -> str:
 def _mode() -> str:
     from haru_lib.model import GEMINI_MODEL, LiveError, current_mode
     from haru_lib.model.live import require_key
+    from haru_lib.model.local import read_settings
     from haru_lib.model.settings import api_key
 
     root = _root()
@@ -139,11 +169,14 @@ def _mode() -> str:
         mode = current_mode()
         if mode in ("live", "record"):
             require_key()
+        local = read_settings() if mode == "local" else None
     except (ValueError, LiveError) as error:
         raise Fault(str(error)) from None
     where = "환경 변수가 정했으므로 .env로는 바뀌지 않습니다. " if os.environ.get("HARU_MODE") else ""
     if mode in ("live", "record"):
         return f"{mode} 모드, {GEMINI_MODEL}. {where}키가 맞는지는 첫 요청을 보낼 때 알 수 있습니다."
+    if local:
+        return f"local 모드, {local.model}. {where}Gemini 키는 쓰지 않습니다."
     key = "키는 있지만 HARU_MODE=live로 바꾸기 전에는 쓰지 않습니다." if api_key() else "키는 필요 없습니다."
     return f"{mode} 모드. {where}{key}"
 

@@ -27,6 +27,19 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _about_local_model() -> str:
+    """A server that is down does not stop the site: it may be started later."""
+    from haru_lib.model import LocalError
+    from haru_lib.model.local import read_settings
+    from haru_lib.model.local.checkup import Checkup
+
+    settings = read_settings()
+    try:
+        return f"로컬 모델 {settings.model}, 서버 {Checkup(settings).server()}"
+    except LocalError as error:
+        return f"주의: {error}"
+
+
 def _serve(args: argparse.Namespace) -> int:
     from haru_lib.base.settings import setting
     from haru_lib.chat.stores import StoreError, open_store
@@ -50,6 +63,8 @@ def _serve(args: argparse.Namespace) -> int:
             ) from None
         host = f"[{args.host}]" if ":" in args.host else args.host
         print(f"하루 상담 창: http://{host}:{listener.getsockname()[1]} ({current_mode()} 모드, 끝내려면 Ctrl-C)")
+        if current_mode() == "local":
+            print(_about_local_model())
         if url == "memory":
             print("대화는 메모리에만 있어서 서버를 끄면 사라집니다. 남기려면 --store sqlite:///chat.db 를 붙이세요.")
         if not server.is_loopback(listener):

@@ -3,6 +3,7 @@
 from haru_lib.model.cassette import CassetteError, CassetteMiss
 from haru_lib.model.client import client_for, make_client, simulator_client
 from haru_lib.model.live import LiveError
+from haru_lib.model.local import LocalError
 from haru_lib.model.origin import Origin, origin_of
 from haru_lib.model.scripted import Call, Empty, Fault, ScriptedModel
 from haru_lib.model.settings import GEMINI_MODEL, current_mode
@@ -16,6 +17,7 @@ __all__ = [
     "Empty",
     "Fault",
     "LiveError",
+    "LocalError",
     "Origin",
     "ScriptedModel",
     "capture",

@@ -134,12 +134,22 @@ def _read(path: Path, modified: int, size: int) -> Recordings:
         for item in document["exchanges"]:
             body = {"contents": item["contents"], **document["setups"][item["setup"]]}
             request = Request(item["model"], item["method"], body)
-            recordings[request.key()] = request, Reply(item["reply"], origin, item["status"])
+            recordings[request.key()] = request, Reply(item["reply"], origin.named(_model_in(item)), item["status"])
         return recordings
     except CassetteError:
         raise
     except (ValueError, KeyError, TypeError, OSError) as error:
         raise CassetteError(f"카세트 {path}을(를) 읽을 수 없습니다({type(error).__name__}: {error}).") from None
+
+
+def _model_in(exchange: Json) -> str | None:
+    """The model that answered, which for a local one is not the model that the request names."""
+    match exchange["reply"]:
+        case {"modelVersion": str(name)} | {"model": str(name)}:
+            return name
+        case [{"modelVersion": str(name)} | {"model": str(name)}, *_]:
+            return name
+    return None
 
 
 def _dump(recordings: Recordings, source: Origin) -> str:

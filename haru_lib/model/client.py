@@ -10,6 +10,7 @@ from google.genai import types
 
 from haru_lib.model import live
 from haru_lib.model.cassette import Cassette, cassette_path, explain_miss
+from haru_lib.model.local import LocalTransport, read_settings
 from haru_lib.model.settings import cassette_folder, current_mode
 from haru_lib.model.simulator import simulate
 from haru_lib.model.traffic import announce
@@ -18,7 +19,7 @@ from haru_lib.model.wire import Backend, Reply, Request, transport_for
 DEFAULT_RECORDING = "my_recording"
 
 # A transport, the API key, and the server's URL.
-Connection = tuple[httpx2.MockTransport | live.LiveTransport, str, str]
+Connection = tuple[httpx2.MockTransport | live.LiveTransport | LocalTransport, str, str]
 
 
 def make_client(mode: str | None = None, cassette: str | Path | None = None) -> genai.Client:
@@ -36,6 +37,9 @@ def connect(mode: str | None, cassette: str | Path | None) -> Connection:
     cassette = cassette or os.environ.get("HARU_CASSETTE")
     if mode in ("offline", "replay"):
         return connect_to(replay(cassette, fallback=simulate if mode == "offline" else None))
+    if mode == "local":
+        saving = Cassette(cassette_path(cassette)) if cassette and os.environ.get("HARU_RECORDING") else None
+        return LocalTransport(read_settings(), saving), "local", "http://local.invalid/"
     key, url = live.require_key(), live.base_url()
     recording = Cassette(cassette_path(cassette or DEFAULT_RECORDING)) if mode == "record" else None
     return live.LiveTransport(url, recording), key, url
@@ -71,7 +75,7 @@ def replay(cassette: str | Path | None, fallback: Backend | None = None) -> Back
     return answer
 
 
-def _client(transport: httpx2.MockTransport | live.LiveTransport, key: str, url: str) -> genai.Client:
+def _client(transport: httpx2.MockTransport | live.LiveTransport | LocalTransport, key: str, url: str) -> genai.Client:
     # Both, or `client.aio` would open a real socket. Without trust_env, a proxy variable cannot bypass the transport.
     options = types.HttpOptions(
         base_url=url,
@@ -82,7 +86,7 @@ def _client(transport: httpx2.MockTransport | live.LiveTransport, key: str, url:
             transport=transport, trust_env=False, event_hooks={"response": [_announce_async]}
         ),
     )
-    if isinstance(transport, httpx2.MockTransport):
+    if isinstance(transport, httpx2.MockTransport | LocalTransport):
         # The SDK would parse every root certificate, twice, for a client that never connects.
         trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         options.client_args = {"verify": trusting_nobody}

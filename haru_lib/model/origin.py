@@ -1,6 +1,7 @@
 """Where a reply came from. It travels in a response header, so it stays with the reply."""
 
 from enum import StrEnum
+from urllib.parse import quote, unquote
 
 from google.genai import types
 
@@ -8,23 +9,47 @@ HEADER = "x-haru-origin"
 
 
 class Origin(StrEnum):
+    """A local model's origin also holds its name, as in `local:qwen3:4b`. Compare its `source` with `Origin.LOCAL`."""
+
     GEMINI = "gemini"
     SIMULATOR = "simulator"
     SCRIPT = "script"
     SERVER = "server"
+    LOCAL = "local"
     GEMINI_CASSETTE = "cassette:gemini"
     SIMULATOR_CASSETTE = "cassette:simulator"
     SCRIPT_CASSETTE = "cassette:script"
     SERVER_CASSETTE = "cassette:server"
+    LOCAL_CASSETTE = "cassette:local"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Origin | None":
+        if not isinstance(value, str) or not value.removeprefix("cassette:").startswith("local:"):
+            return None
+        named = str.__new__(cls, value)
+        named._name_, named._value_ = value, value
+        return named
+
+    def named(self, model: str | None) -> "Origin":
+        """With the name of the model that answered, if that is a local one."""
+        if not model or self not in (Origin.LOCAL, Origin.LOCAL_CASSETTE):
+            return self
+        short = model.replace("\\", "/").rpartition("/")[2] if model.endswith(".gguf") else model  # a file's path
+        return Origin(f"{self}:{quote(short[:200], safe=':/', errors='replace')}")
+
+    @property
+    def model(self) -> str | None:
+        """The name of the local model."""
+        return unquote(self.removeprefix("cassette:").partition(":")[2]) or None
 
     @property
     def source(self) -> "Origin":
         """What first gave the reply, whether or not it has been through a cassette since."""
-        return Origin(self.removeprefix("cassette:"))
+        return Origin(self.removeprefix("cassette:").partition(":")[0])
 
     @property
     def replayed(self) -> "Origin":
-        return Origin(f"cassette:{self.source}")
+        return Origin(f"cassette:{self.removeprefix('cassette:')}")
 
     @property
     def simulated(self) -> bool:
@@ -32,8 +57,8 @@ class Origin(StrEnum):
 
     @property
     def label(self) -> str:
-        name = _NAMES[self.source]
-        return name if self is self.source else f"{name} 응답을 녹음한 카세트"
+        name = f"{_NAMES[self.source]}({self.model})" if self.model else _NAMES[self.source]
+        return f"{name} 응답을 녹음한 카세트" if self.startswith("cassette:") else name
 
 
 _NAMES = {
@@ -41,6 +66,7 @@ _NAMES = {
     Origin.SIMULATOR: "시뮬레이터",
     Origin.SCRIPT: "대본 모델",
     Origin.SERVER: "직접 지정한 서버",
+    Origin.LOCAL: "로컬 모델",
 }
 
 

@@ -7,7 +7,7 @@ from haru_lib.base.folder import data_folder
 from haru_lib.base.settings import is_grading, setting
 
 DEFAULT_MODEL = "gemini-3.5-flash"
-MODES = ("offline", "replay", "live", "record")
+MODES = ("offline", "replay", "live", "record", "local")
 KEY_NAMES = ("GOOGLE_API_KEY", "GEMINI_API_KEY")  # in the SDK's order of precedence
 
 
@@ -16,11 +16,11 @@ def api_key() -> str | None:
 
 
 def current_mode(mode: str | None = None) -> str:
-    """The mode in force: `mode`, else $HARU_MODE, else offline. A key never changes it, and grading is never live."""
+    """The mode in force: `mode`, else $HARU_MODE, else offline. A key never changes it, and grading asks no model."""
     chosen = (mode or setting("HARU_MODE") or "offline").strip().lower()
     if chosen not in MODES:
         raise ValueError(f"{chosen!r}은(는) 없는 모드입니다. HARU_MODE는 {', '.join(MODES)} 가운데 하나여야 합니다.")
-    return "offline" if is_grading() and chosen in ("live", "record") else chosen
+    return "offline" if is_grading() and chosen in ("live", "record", "local") else chosen
 
 
 def cassette_folder() -> Path:

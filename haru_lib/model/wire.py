@@ -17,6 +17,9 @@ from haru_lib.model.origin import HEADER, Origin
 
 Json = dict[str, Any]
 
+# The metadata of a streamed part that takes back the text before it. Only local mode sends one.
+RESTART = {"haru": "restart"}
+
 STATUS_NAMES = {
     400: "INVALID_ARGUMENT",
     403: "PERMISSION_DENIED",

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from haru_lib.base.scratch import ignore_stops
 from haru_lib.model import GEMINI_MODEL, Origin, current_mode
+from haru_lib.model.local import read_settings
 from haru_lib.model.traffic import watch
 from haru_lib.views.markup import note, show, tag
 
@@ -34,7 +35,16 @@ def begin(name: str) -> None:
     if os.environ.get("NBGRADER_EXECUTION") == "validate":
         _judge_as_grading_does()
     mode = current_mode()
-    show(note("warn" if mode in ("live", "record") else "info", tag("b", "", f"{mode} 모드"), " · ", _MODES[mode]))
+    about = _about_local() if mode == "local" else _MODES[mode]
+    show(note("warn" if mode in ("live", "record") else "info", tag("b", "", f"{mode} 모드"), " · ", about))
+
+
+def _about_local() -> str:
+    settings = read_settings()
+    where = "내 컴퓨터" if settings.is_on_this_machine else settings.url
+    return (
+        f"{where}에서 도는 언어 모델({settings.model})을 부릅니다. 답이 느릴 수 있고, 본문의 설명과 다를 수 있습니다."
+    )
 
 
 def _judge_as_grading_does() -> None:

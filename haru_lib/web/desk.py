@@ -18,6 +18,7 @@ from haru_lib.chat.stores import Store
 from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.model import Origin
 from haru_lib.model.traffic import watch
+from haru_lib.model.wire import RESTART
 from haru_lib.shop import CustomerSession
 from haru_lib.web.errors import Refused
 from haru_lib.web.pool import Pool
@@ -108,5 +109,7 @@ def _announce(emit: Emit, draft: Draft, part: types.Part) -> None:
         response = result.response or {}
         failed = "error" in response or (isinstance(response.get("result"), dict) and "error" in response["result"])
         emit("result", {"name": result.name, "failed": failed})
+    elif part.part_metadata == RESTART:
+        draft.clear()
     elif part.text and not part.thought:
         emit("text", {"text": part.text, "html": draft.add(part.text)})

@@ -46,6 +46,8 @@ def refusal_for(error: BaseException) -> Refused:
 def _model_fault(error: BaseException) -> str | None:
     """None if the model is not the cause."""
     if isinstance(error, TurnFailed | LiveError):
+        for note in getattr(error, "__notes__", []):  # a local server's address, and its own words
+            logger.error("%s", note)
         return str(error)
     if isinstance(error, errors.APIError):
         logger.error("%s: %s", type(error).__name__, error)
