@@ -7,16 +7,18 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from haru_lib.base.kernel import kernel_in
+from haru_lib.base.kernel import CELL_SECONDS, kernel_in
 from haru_lib.grading.assignment.versions import read_source
 
 
-def run_notebook(path: Path, settings: Mapping[str, str], *, allow_errors: bool = False) -> NotebookNode:
+def run_notebook(
+    path: Path, settings: Mapping[str, str], *, allow_errors: bool = False, seconds: int = CELL_SECONDS
+) -> NotebookNode:
     """The notebook with its outputs. The file is not changed."""
     notebook = read_source(path, [])
     with kernel_in(path.parent, settings, allow_errors=allow_errors) as kernel:
         for cell in notebook.cells:
-            kernel.run(cell)
+            kernel.run(cell, seconds)
     return notebook
 
 

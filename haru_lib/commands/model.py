@@ -16,7 +16,9 @@ def register(subparsers: Subparsers) -> None:
 
     parser = subparsers.add_parser("record", help="record the cassettes again")
     parser.add_argument("names", nargs="*", metavar="NOTEBOOK", help="e.g. 04_trim or ps04_trim; default: all")
-    parser.add_argument("--live", action="store_true", help="from Gemini, with your key, instead of the simulator")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--local", action="store_true", help="from the model that the HARU_LOCAL_ settings name")
+    source.add_argument("--live", action="store_true", help="from Gemini, with your key, instead of the simulator")
     parser.set_defaults(run=_record)
 
     parser = subparsers.add_parser("verify", help="tell which lessons and graders no longer hold")
@@ -45,20 +47,22 @@ def _record(args: argparse.Namespace) -> int:
     from nbclient.exceptions import CellExecutionError
 
     from haru_lib.authoring.record import record
+    from haru_lib.authoring.record_local import record_local
     from haru_lib.base.kernel import KernelLost
     from haru_lib.grading import GradingError
     from haru_lib.model import LiveError
     from haru_lib.model.cassette import Cassette
 
     root = require_course()
+    data = root / "data"
     for notebook in _chosen(root, args.names):
         name = notebook.stem
         try:
-            path = record(notebook, root / "data", live=args.live)
+            path = record_local(notebook, data) if args.local else record(notebook, data, live=args.live)
         except (LiveError, GradingError, KernelLost) as error:
             raise CommandError(str(error)) from None
         except CellExecutionError as error:
-            resume = " Replies so far are saved: run the same command to resume." if args.live else ""
+            resume = " Replies so far are saved: run the same command to resume." if args.live or args.local else ""
             cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))
             raise CommandError(f"{cause}\n{name} stopped, and its cassette is unchanged.{resume}") from None
         cassette = Cassette(path) if path else None

@@ -43,8 +43,8 @@ def test_runs_in_replay_mode_as_its_prose_says(path):
 @pytest.mark.slow
 def test_cassette_is_not_stale(path, tmp_path):
     shipped = Cassette(CASSETTES / f"{path.stem}.json")
-    if shipped.source() == Origin.GEMINI:
-        pytest.skip("recorded from Gemini, which does not repeat itself")
+    if shipped.source() in (Origin.GEMINI, Origin.LOCAL):
+        pytest.skip("recorded from a real model, which does not repeat itself")
     assert stderr_of(record_into(tmp_path, path, ROOT / "data")) == []
     assert Cassette(tmp_path / shipped.path.name).recordings() == shipped.recordings(), f"run `haru record {path.stem}`"
 

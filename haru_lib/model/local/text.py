@@ -31,7 +31,7 @@ def has_begun_thinking_unmarked(text: str) -> bool:
 def safe_to_show(text: str, *, has_tools: bool) -> str:
     """Of a reply that is still coming, the start that can no longer turn out to be a tag or a call."""
     shown = without_thinking(text)
-    for doubtful in [CALL_TAG, _HALF_A_TAG, *([_MAYBE_JSON] if has_tools else [])]:
+    for doubtful in (CALL_TAG, _MAYBE_JSON, _HALF_A_TAG) if has_tools else (CALL_TAG, _HALF_A_TAG):
         if found := doubtful.search(shown):
             shown = shown[: found.start()]
     return shown.rstrip()
