@@ -2,6 +2,7 @@
 
 from haru_lib.views.explorer import Explorer
 from haru_lib.views.labels import begin
+from haru_lib.views.real import on_real_model
 from haru_lib.views.timeline import show_history, show_requests
 
-__all__ = ["Explorer", "begin", "show_history", "show_requests"]
+__all__ = ["Explorer", "begin", "on_real_model", "show_history", "show_requests"]

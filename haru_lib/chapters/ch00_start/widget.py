@@ -14,7 +14,7 @@ from haru_lib.views.markup import chip, columns, join, note, table, tag, title
 
 GREETING = "안녕하세요, 누구세요?"  # the lesson asks it, so it is on the lesson's cassette
 
-_FOOTNOTE = "이 위젯은 실제 Gemini를 부르지 않고, 노트북의 모드도 바꾸지 않습니다."
+_FOOTNOTE = "이 위젯은 실제 모델을 부르지 않고, 노트북의 모드도 바꾸지 않습니다."
 _SKIPPED = chip("", "거치지 않음")
 
 
@@ -34,14 +34,15 @@ def draw(question: str, with_system: bool) -> Markup:
     offline, replayed = (_send(mode, user_message(question), config) for mode in ("offline", "replay"))
     cassette = chip("good", "녹음 있음") if replayed else chip("warn", "녹음 없음")
     routes = [
-        ["offline", cassette, _SKIPPED if replayed else chip("good", "대신 답함"), _SKIPPED],
-        ["replay", cassette, _SKIPPED, _SKIPPED],
-        ["live", _SKIPPED, _SKIPPED, chip("info", "키가 있으면 답함")],
+        ["offline", cassette, _SKIPPED if replayed else chip("good", "대신 답함"), _SKIPPED, _SKIPPED],
+        ["replay", cassette, _SKIPPED, _SKIPPED, _SKIPPED],
+        ["local", _SKIPPED, _SKIPPED, chip("info", "켜 두었으면 답함"), _SKIPPED],
+        ["live", _SKIPPED, _SKIPPED, _SKIPPED, chip("info", "키가 있으면 답함")],
     ]
     return join(
         [
             title("이 요청이 가는 길", "왼쪽부터 차례로"),
-            table(["모드", "카세트", "시뮬레이터", "실제 Gemini"], routes),
+            table(["모드", "카세트", "시뮬레이터", "로컬 모델", "실제 Gemini"], routes),
             columns(_outcome("offline", offline), _outcome("replay", replayed)),
         ]
     )

@@ -13,10 +13,11 @@ from haru_lib.authoring.run import output_text, run_notebook
 from haru_lib.base.folder import lessons
 from haru_lib.chat import run_turn
 from haru_lib.cli import main
-from haru_lib.model import Origin
+from haru_lib.model import Origin, capture
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.langchain_sdk import make_langchain_model
 from haru_lib.model.local import settings
+from haru_lib.views import real
 from tests.commands.test_setup import course  # noqa: F401
 from tests.model.local.standin import MODEL, Raw, Stream, fault, says
 from tests.web.conftest import haru_serve, secret, site  # noqa: F401
@@ -34,8 +35,34 @@ def test_a_lesson_runs_to_its_end(server, path):
         pytest.skip("set HARU_TEST_LOCAL_LESSONS=all")
     notebook = run_notebook(path, server.settings)
     text = " ".join(map(output_text, notebook.cells))
-    assert "local 모드" in text and f"응답 출처: 로컬 모델({MODEL})" in text and "응답을 녹음한 카세트 1회" not in text
+    assert "local 모드" in text and f"응답 출처: 로컬 모델({MODEL})" in text
+    assert "건너뜁니다" not in text and "답을 받지 못했습니다." not in text
     assert [it.text for cell in notebook.cells for it in cell.get("outputs", []) if it.get("name") == "stderr"] == []
+
+
+@pytest.mark.parametrize(
+    ("environment", "steps", "shown"),
+    [
+        ({"HARU_MODE": "offline"}, [], "HARU_MODE=local"),
+        ({"HARU_MODE": "record"}, [], "건너뜁니다"),
+        ({"HARU_RECORDING": "1"}, [], "건너뜁니다"),
+        ({"NBGRADER_EXECUTION": "validate"}, [], "건너뜁니다"),
+        ({}, ["", "", ""], "턴을 끝내지 못했습니다"),
+        ({}, [fault(404, "model not found")], "ollama pull"),
+    ],
+)
+def test_an_experiment_runs_on_a_real_model_only_and_never_stops_a_lesson(
+    server, monkeypatch, environment, steps, shown
+):
+    notes = []
+    monkeypatch.setattr(real, "show", notes.append)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    server.script(*steps)
+    with capture() as requests:
+        real.on_real_model(lambda client: run_turn(client, [], "안녕", []))
+    assert shown in notes[0] and len(server.bodies) == len(steps)
+    assert steps or requests == []
 
 
 def test_langchain(server, caplog):
