@@ -1,23 +1,20 @@
 """Checks for the assignment of chapter 7. Histories are given as shapes: see `histories`."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 from google.genai import errors, types
 
 from haru_lib.chat import ChatSession, run_turn, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turns
 from haru_lib.checks.predictions import filled_in, whole_numbers
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, Fault, ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 from haru_lib.shop import CustomerSession
-
-Function = Callable[..., Any]
 
 
 @check("예측이 맞았습니다.")
@@ -212,6 +209,9 @@ def _pinned(function: Function, before: str, new: str, limit: int, expected: str
         )
 
 
+_NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
+
+
 @check("앞선 요약과 대화를 담아 요약을 부탁합니다.")
 def next_summary(function: Function, summary: str, shape: str, max_chars: int, *, apart: bool = False) -> None:
     """With `apart`, the system text must hold the limit, and nothing of the conversation."""
@@ -248,22 +248,24 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
     if apart:
-        with requirement("부탁은 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
-            _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
+        _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
 
 
 def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
+    """To send a system instruction at all is part of the main behaviour. What goes where is a share of its own."""
     seen = {"시스템 지시": request.system}
-    if any(text in request.system for text in material):
-        fail(
-            "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
-            seen,
-            id="dialogue-in-system-instruction",
-        )
-    messages = "\n".join(map(describe, request.messages)).replace(",", "")
-    is_limit_misplaced = str(max_chars) in messages and str(max_chars) not in request.system.replace(",", "")
-    if not request.system.strip() or is_limit_misplaced:
-        fail("부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.", seen, id="instruction-not-apart")
+    if not request.system.strip():
+        fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
+    with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
+        if any(text in request.system for text in material):
+            fail(
+                "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
+                seen,
+                id="dialogue-in-system-instruction",
+            )
+        messages = "\n".join(map(describe, request.messages)).replace(",", "")
+        if str(max_chars) in messages and str(max_chars) not in request.system.replace(",", ""):
+            fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
 
 
 @check("요약을 받으면 오래된 턴을 접습니다.")
@@ -354,7 +356,7 @@ class _Attempt:
         if len(self.calls) > 1:
             fail("write는 한 번만 부르세요. 실패하면 다음 턴에 다시 접습니다.", self.given, id="too-many-tries")
 
-    def expect(self, memory: Mapping[str, object], result: bool | None, mistake: Mistake) -> None:
+    def expect(self, memory: Details, result: bool | None, mistake: Mistake) -> None:
         if self.memory != memory:
             fail(mistake.advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))}, id=mistake.id)
         if self.result is not result:
