@@ -57,7 +57,7 @@ class Origin(StrEnum):
 
     @property
     def label(self) -> str:
-        name = f"{_NAMES[self.source]}({self.model})" if self.model else _NAMES[self.source]
+        name = f"로컬 모델({self.model})" if self.model else _NAMES[self.source]
         return f"{name} 응답을 녹음한 카세트" if self.startswith("cassette:") else name
 
 
@@ -66,7 +66,7 @@ _NAMES = {
     Origin.SIMULATOR: "시뮬레이터",
     Origin.SCRIPT: "대본 모델",
     Origin.SERVER: "직접 지정한 서버",
-    Origin.LOCAL: "로컬 모델",
+    Origin.LOCAL: "local 모드",  # with no model's name: Haru itself refused or counted
 }
 
 

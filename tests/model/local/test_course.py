@@ -36,7 +36,7 @@ def test_a_lesson_runs_to_its_end(server, path):
     notebook = run_notebook(path, server.settings)
     text = " ".join(map(output_text, notebook.cells))
     assert "local 모드" in text and f"응답 출처: 로컬 모델({MODEL})" in text
-    assert "건너뜁니다" not in text and "답을 받지 못했습니다." not in text
+    assert "건너뜁니다" not in text and "모델의 답을 받지 못했습니다." not in text
     assert [it.text for cell in notebook.cells for it in cell.get("outputs", []) if it.get("name") == "stderr"] == []
 
 
