@@ -2,6 +2,7 @@
 
 import json
 import logging
+import ssl
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,8 @@ class Server:
         self._announced: set[str] = set()
         self._client = httpx2.Client(
             headers={"authorization": f"Bearer {settings.key}"} if settings.key else {},
+            # Over plain HTTP no certificate is met, and parsing the roots would take longer than all the rest.
+            verify=settings.url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=not settings.is_on_this_machine,  # a school's proxy cannot reach this machine's loopback
             limits=httpx2.Limits(max_keepalive_connections=0),  # so that a client which is never closed holds no socket
         )

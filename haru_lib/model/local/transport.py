@@ -125,7 +125,11 @@ def _is_worth_saving(reply: Reply) -> bool:
     if any("error" in event for event in events):
         return False
     choices = [choice for event in events for choice in event.get("candidates") or event.get("choices") or []]
-    said = [choice.get("content") or choice.get("message") or choice.get("delta") or {} for choice in choices]
     if choices and choices[-1].get("finishReason") == "MALFORMED_FUNCTION_CALL":
         return False
-    return not choices or any(it.get("parts") or it.get("content") or it.get("tool_calls") for it in said)
+    return not choices or any(map(_says_something, choices))
+
+
+def _says_something(choice: Json) -> bool:
+    said = choice.get("content") or choice.get("message") or choice.get("delta") or {}
+    return any(said.get(name) for name in ("parts", "content", "tool_calls"))

@@ -24,15 +24,14 @@ from tests.web.conftest import haru_serve, secret, site  # noqa: F401
 from tests.web.helpers import chat, events
 
 ROOT = Path(__file__).parents[3]
-# The lessons that take a history apart, or use the other SDKs. HARU_TEST_LOCAL_LESSONS=all runs the rest too.
-USUAL = ("02_manual_loop", "09_other_sdks")
+# The lesson that takes calls, results and signatures apart. HARU_TEST_LOCAL_LESSONS=all runs the rest too.
+USUAL = "02_manual_loop"
+LESSONS = [path for path in lessons(ROOT) if path.stem == USUAL or os.environ.get("HARU_TEST_LOCAL_LESSONS") == "all"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", lessons(ROOT), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_runs_to_its_end(server, path):
-    if path.stem not in USUAL and os.environ.get("HARU_TEST_LOCAL_LESSONS") != "all":
-        pytest.skip("set HARU_TEST_LOCAL_LESSONS=all")
     notebook = run_notebook(path, server.settings)
     text = " ".join(map(output_text, notebook.cells))
     assert "local 모드" in text and f"응답 출처: 로컬 모델({MODEL})" in text
