@@ -2,7 +2,7 @@
 
 import re
 
-from haru_lib.model.live import LiveError
+from haru_lib.model.causes import LiveError
 
 ADVISED_WINDOW = 16384
 

@@ -3,12 +3,13 @@
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
+from haru_lib.model import routes
 from haru_lib.model.local import advice
 from haru_lib.model.local.advice import LocalError
 from haru_lib.model.local.messages import require_text
 from haru_lib.model.local.server import Server
 from haru_lib.model.local.window import Window
-from haru_lib.model.wire import Json, Refusal
+from haru_lib.model.wire import Json, Refusal, Request
 
 MAX_BATCH = 100
 
@@ -22,14 +23,9 @@ class _Content(BaseModel):
 
 
 class _Item(BaseModel):
-    model_config = ConfigDict(extra="allow", alias_generator=to_camel, validate_by_name=True)
-    model: str = ""
+    model_config = ConfigDict(extra="allow", alias_generator=to_camel)
     content: _Content
     output_dimensionality: int | None = Field(None, gt=0)
-
-
-class _Batch(BaseModel):
-    requests: list[_Item] = Field(min_length=1)
 
 
 class _Vector(BaseModel):
@@ -42,9 +38,9 @@ class _Vectors(BaseModel):
     model: str | None = None
 
 
-def embed(server: Server, window: Window, content: bytes, *, is_batch: bool) -> Json:
+def embed(server: Server, window: Window, request: Request) -> Json:
     """One vector for each content. As on Gemini, the parts of one content make one vector."""
-    items = _items(content, is_batch)
+    items = _items(request)
     if ignored := sorted({name for item in items for name in item.model_extra or {}}):
         server.announce(f"local 모드는 다음 설정을 쓰지 못해서 빼고 보냅니다: {', '.join(ignored)}")
     texts, size = [_text(item) for item in items], items[0].output_dimensionality
@@ -61,12 +57,16 @@ def embed(server: Server, window: Window, content: bytes, *, is_batch: bool) -> 
     if size and len(vectors[0]) != size:
         raise Refusal(f"{model} 모델은 이 서버에서 {len(vectors[0])}차원만 만듭니다. output_dimensionality를 빼세요.")
     made = [{"values": values} for values in vectors]
-    return {**({"embeddings": made} if is_batch else {"embedding": made[0]}), "modelVersion": reply.model or model}
+    body = {"embedding": made[0]} if request.method == routes.EMBED else {"embeddings": made}
+    return {**body, "modelVersion": reply.model or model}
 
 
-def _items(content: bytes, is_batch: bool) -> list[_Item]:
+def _items(request: Request) -> list[_Item]:
+    if not request.contents:
+        raise Refusal("임베딩을 만들 글이 하나도 없습니다.")
+    pairs = zip(request.contents, request.body["embedOptions"], strict=True)
     try:
-        items = _Batch.model_validate_json(content).requests if is_batch else [_Item.model_validate_json(content)]
+        items = [_Item.model_validate({**options, "content": content}) for content, options in pairs]
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refusal(f"Invalid JSON payload received. Invalid value at '{where}'.") from None

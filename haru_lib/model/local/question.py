@@ -74,6 +74,8 @@ def _translate(request: Request) -> Question:
     thinking = dict(config.get("thinkingConfig", {}))
     if thinking.get("thinkingBudget") == 0:
         options["reasoning_effort"] = "none"
+    if "reasoning_effort" in options:  # the openai SDK's own option, which goes to the server as it is
+        thinking.pop("thinkingLevel", None)
     ignored = [name for name, value in {**given, **thinking}.items() if value and name not in _READ]
     schema = _schema(config, chat.get("response_format") or {})
     system = "\n\n".join(filter(None, [request.system, _about(schema)]))

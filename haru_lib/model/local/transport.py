@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from contextlib import suppress
+from dataclasses import replace
 
 import httpx2
 
-from haru_lib.model import chat_request
+from haru_lib.model import routes
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.live import TIMEOUT_SECONDS
 from haru_lib.model.local import advice
@@ -18,13 +18,12 @@ from haru_lib.model.local.server import Server
 from haru_lib.model.local.settings import LocalSettings
 from haru_lib.model.local.window import Window
 from haru_lib.model.origin import HEADER, Origin
+from haru_lib.model.recorder import Recorder
 from haru_lib.model.replies import count_reply
 from haru_lib.model.rules import validate
-from haru_lib.model.wire import Json, Refusal, Reply, Request
+from haru_lib.model.wire import Json, Refusal, Reply, Request, path_of
 
-_PATH = re.compile(r"/v1(?:beta|alpha)?/models/(.+):(\w+)")
-_GENERATING = ("generateContent", "streamGenerateContent", "countTokens")
-_EMBEDDING = ("batchEmbedContents", "embedContent")
+_MODEL_IN_PATH = re.compile(r"(/v1\w*/models/)(.+):(\w+)")
 _NOT_SENT = " [하루: 로컬 모델에 보내기 전에 Gemini의 규칙으로 검사했습니다.]"
 
 
@@ -34,55 +33,50 @@ class LocalTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     def __init__(self, settings: LocalSettings, cassette: Cassette | None = None) -> None:
         self._server = Server(settings)
         self._window = Window(self._server)
-        self._cassette = cassette
+        self._recorder = Recorder(cassette) if cassette else None
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
         try:
-            return self._record(request, self._cassette) if self._cassette else self._respond(request)
+            return self._record(request, self._recorder) if self._recorder else self._respond(request)
         except LocalError as error:
-            if not chat_request.is_chat(request.url.path):
+            if "/openai/" not in request.url.path:
                 raise
-            # The openai SDK would say only "Connection error." of an exception.
-            return Refusal(" ".join([str(error), *getattr(error, "__notes__", [])]), 502).reply(Origin.LOCAL).to_http()
+            return error_response(error)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
         return await asyncio.to_thread(self.handle_request, request)
 
-    def _record(self, request: httpx2.Request, cassette: Cassette) -> httpx2.Response:
-        asked = None
-        with suppress(Refusal):
-            asked = Request.parse(request.url.path, request.content)
-        if asked and (saved := cassette.find(asked)):
-            return saved.to_http()
-        response = self._respond(request)
-        response.read()
-        if asked and _is_worth_saving(reply := Reply.from_http(response)):
-            cassette.add(asked, reply)
+    def _record(self, request: httpx2.Request, recorder: Recorder) -> httpx2.Response:
+        if saved := recorder.saved(request):
+            return saved
+        with recorder.noting_failures():
+            response = self._respond(request)
+            response.read()
+        recorder.save(request, response)
         return response
 
-    def _respond(self, request: httpx2.Request) -> httpx2.Response:
-        path = request.url.path
-        found = _PATH.fullmatch(path)
+    def _respond(self, sent: httpx2.Request) -> httpx2.Response:
         try:
-            if chat_request.is_chat(path):
-                return self._generate(Request.parse(path, request.content), _timeout_of(request))
-            if found and found[2] in _GENERATING:
-                asked = Request.parse(f"/v1/models/local:{found[2]}", request.content)  # the name may hold : and /
-                return self._generate(Request(found[1], asked.method, asked.body), _timeout_of(request))
-            if found and found[2] in _EMBEDDING:
-                body = embed(self._server, self._window, request.content, is_batch=found[2] == _EMBEDDING[0])
-                return Reply(body, Origin.LOCAL.named(body["modelVersion"])).to_http()
-            if request.method == "GET" and re.fullmatch(r"/v1\w*/models/?", path):
+            request = _read(sent)
+            if request.method in routes.EMBEDDING:
+                body = embed(self._server, self._window, request)
+                name = body["modelVersion"]
+                named = replace(request, chat={**request.chat, "model": name}) if request.chat else request
+                return Reply(body, Origin.LOCAL.named(name)).as_asked(named).to_http()
+            if request.method == routes.LIST_MODELS:
                 return Reply({"models": list(map(_model_entry, model_names(self._server)))}, Origin.LOCAL).to_http()
-            raise Refusal(f"local 모드에서는 쓸 수 없는 기능입니다: {request.method} {path}", 404)
+            if request.method == routes.GET_MODEL:  # the one that answers under that name
+                return Reply(_model_entry(self._server.settings.model), Origin.LOCAL).to_http()
+            return self._generate(request, _timeout_of(sent))
         except Refusal as refusal:
             return refusal.reply(Origin.LOCAL).to_http()
 
     def _generate(self, request: Request, timeout: float | None) -> httpx2.Response:
+        body = {name: value for name, value in request.body.items() if name != "chatOptions"}  # `question` reads them
         try:
-            validate(request)  # or code that works here would be refused by Gemini
+            validate(replace(request, body=body))  # or code that works here would be refused by Gemini
         except Refusal as refusal:
             raise Refusal(f"{refusal}{_NOT_SENT}") from None
         if request.method == "countTokens":
@@ -100,6 +94,21 @@ class LocalTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         return httpx2.Response(200, headers=headers, stream=EventBody(first, events, request))
 
 
+def error_response(error: LocalError) -> httpx2.Response:
+    """For the openai SDK and Interactions, which say only "Connection error." of an exception."""
+    return Refusal(" ".join([str(error), *getattr(error, "__notes__", [])]), 502).reply(Origin.LOCAL).to_http()
+
+
+def _read(sent: httpx2.Request) -> Request:
+    """A local model's name may hold : and /, as no name of Gemini's does."""
+    found = _MODEL_IN_PATH.fullmatch(sent.url.path) if sent.method == "POST" else None
+    path = f"{found[1]}local:{found[3]}" if found else path_of(sent)
+    if not routes.route_of(sent.method, path).method:
+        raise Refusal(f"local 모드에서는 쓸 수 없는 기능입니다: {sent.method} {sent.url.path}", 404)
+    request = Request.parse(path, sent.content, sent.method)
+    return replace(request, model=found[2]) if found else request
+
+
 def model_names(server: Server) -> list[str]:
     try:
         return [str(entry["id"]) for entry in server.fetch("/models")["data"] or []]
@@ -115,21 +124,3 @@ def _timeout_of(request: httpx2.Request) -> float | None:
     """The caller's own. The one that our clients set for Gemini is too short for a laptop."""
     seconds: float | None = request.extensions.get("timeout", {}).get("read")
     return None if seconds == TIMEOUT_SECONDS else seconds
-
-
-def _is_worth_saving(reply: Reply) -> bool:
-    """Not a reply that said nothing or broke off: a recording would keep that accident for good."""
-    if reply.status != 200:
-        return True
-    events = reply.body if isinstance(reply.body, list) else [reply.body]
-    if any("error" in event for event in events):
-        return False
-    choices = [choice for event in events for choice in event.get("candidates") or event.get("choices") or []]
-    if choices and choices[-1].get("finishReason") == "MALFORMED_FUNCTION_CALL":
-        return False
-    return not choices or any(map(_says_something, choices))
-
-
-def _says_something(choice: Json) -> bool:
-    said = choice.get("content") or choice.get("message") or choice.get("delta") or {}
-    return any(said.get(name) for name in ("parts", "content", "tool_calls"))

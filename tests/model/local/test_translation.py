@@ -17,7 +17,7 @@ from haru_lib.chat import manual_config, run_turn, user_message
 from haru_lib.model import LocalError, Origin, current_mode, origin_of
 from haru_lib.model.local import read_settings
 from haru_lib.model.openai_sdk import make_openai_client
-from tests.model.local.standin import MODEL, Raw, Stream, call, says, standing_in
+from tests.model.local.standin import MODEL, Raw, Stream, call, fault, says, standing_in
 
 TOOLS = [get_order_status]
 MANUAL = {"automatic_function_calling": {"disable": True}}
@@ -273,6 +273,30 @@ def test_the_openai_client(server):
     assert server.bodies[-1]["top_p"] == 0.5
     assert completions.parse(**asked, response_format=Ticket).choices[0].message.parsed.kind is Kind.REFUND
     assert server.bodies[-1]["response_format"]["json_schema"]["schema"]["properties"]["kind"]["enum"] == ["환불"]
+
+
+def test_the_openai_clients_embeddings_and_own_options(server, caplog):
+    client = make_openai_client()
+    reply = client.embeddings.create(model="gemini-embedding-001", input=["가", "나다"], dimensions=3)
+    assert ([len(it.embedding) for it in reply.data], reply.model) == ([3, 3], read_settings().embedding_model)
+    server.script("네")
+    options = {"reasoning_effort": "low", "frequency_penalty": 0.5}
+    client.chat.completions.create(model=GEMINI_MODEL, messages=[{"role": "user", "content": "안녕"}], **options)
+    assert options.items() <= server.bodies[-1].items() and caplog.messages == []
+
+
+def test_interactions(server, client):
+    tools = [{"type": "function", "name": "get_order_status", "parameters": {"type": "object"}}]
+    server.script(says(None, call()), Stream(["생각", "</think>", "배송 중"]), fault(404, "model not found"))
+    first = client.interactions.create(model=GEMINI_MODEL, input="주문?", tools=tools)
+    assert (first.status, origin_of(first).model) == ("requires_action", MODEL)
+    result = {"type": "function_result", "call_id": first.steps[-1].id, "name": "get_order_status", "result": "배송"}
+    asked = {"model": GEMINI_MODEL, "previous_interaction_id": first.id, "input": [result], "tools": tools}
+    *_, last = client.interactions.create(**asked, stream=True)
+    assert client.interactions.get(last.interaction.id).output_text == "배송 중"
+    assert [message["role"] for message in server.bodies[1]["messages"]] == ["user", "assistant", "tool"]
+    with pytest.raises(Exception, match="ollama pull"):  # the SDK keeps the classes of these errors private
+        client.interactions.create(model=GEMINI_MODEL, input="안녕")
 
 
 def test_only_the_local_key_is_sent_and_no_proxy_takes_loopback(server, monkeypatch):
