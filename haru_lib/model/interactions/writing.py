@@ -3,6 +3,7 @@
 import json
 
 from haru_lib.model.fields import Json
+from haru_lib.model.wire import RESTART
 
 _USAGE = {
     "total_input_tokens": "promptTokenCount",
@@ -33,6 +34,8 @@ class Writer:
         for part in candidate.get("content", {}).get("parts", []):
             if "functionCall" in part:
                 self._calls.append(part)
+            elif part.get("partMetadata") == RESTART:  # a local model's words so far were not its answer
+                self.steps[-1]["content"][0]["text"] = ""
             else:
                 events += self._text(part) + self._signature(part)
         return events
