@@ -23,6 +23,12 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_if_changed(path: Path, data: bytes) -> None:
+    """Reading is much quicker, and of a term's thousands of files few change."""
+    if not path.is_file() or path.read_bytes() != data:
+        write_whole(path, data)
+
+
 def visible_files(folder: Path) -> list[Path]:
     """Regular files below `folder`, without links, hidden files, checkpoints and caches."""
     found = []

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from haru_lib.base.files import visible_files, write_whole
+from haru_lib.base.files import visible_files, write_if_changed
 from haru_lib.base.text import printable
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.notes import Note
@@ -29,7 +29,7 @@ def copy_receipts(origin: Path, target: Path) -> None:
     """Formgrader compares the timestamps, and the exchange needs both files to return feedback."""
     for name in RECEIPTS:
         if (origin / name).is_file() and not (origin / name).is_symlink():
-            write_whole(target / name, (origin / name).read_bytes())
+            write_if_changed(target / name, (origin / name).read_bytes())
         else:
             (target / name).unlink(missing_ok=True)
 

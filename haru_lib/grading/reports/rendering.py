@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from haru_lib.base import markdown
-from haru_lib.base.files import write_whole
+from haru_lib.base.files import write_if_changed
 from haru_lib.grading.reports.lateness import spelt
 
 
@@ -33,10 +33,5 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def write_page(path: Path, page: str) -> bool:
-    """Whether it had to be written: of a term's thousands of pages, few change."""
-    data = page.encode(errors="replace")
-    if path.is_file() and path.read_bytes() == data:
-        return False
-    write_whole(path, data)
-    return True
+def write_page(path: Path, page: str) -> None:
+    write_if_changed(path, page.encode(errors="replace"))
