@@ -11,6 +11,7 @@ from google.genai import types
 from haru_lib.model import live
 from haru_lib.model.cassette import Cassette, cassette_path, explain_miss, keys_for
 from haru_lib.model.interactions.transport import WithInteractions
+from haru_lib.model.local import LocalTransport, read_settings
 from haru_lib.model.settings import cassette_folder, current_mode
 from haru_lib.model.simulator import simulate
 from haru_lib.model.stand_ins import Complete, with_stand_ins
@@ -39,6 +40,9 @@ def connect(mode: str | None, cassette: str | Path | None) -> Connection:
     cassette = cassette or os.environ.get("HARU_CASSETTE")
     if mode in ("offline", "replay"):
         return connect_to(replay(cassette, fallback=simulate if mode == "offline" else None))
+    if mode == "local":
+        saving = Cassette(cassette_path(cassette)) if cassette and os.environ.get("HARU_RECORDING") else None
+        return WithInteractions(LocalTransport(read_settings(), saving)), "local", OFFLINE_URL
     key, url = live.require_key(), live.base_url()
     if mode == "live":  # Gemini keeps the interactions itself
         return live.LiveTransport(url), key, url

@@ -10,11 +10,12 @@ from nbgrader import api
 from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, Exercise
+from haru_lib.grading.collecting.attempts import Attempts
 from haru_lib.grading.collecting.roster import Person, enrolled
 from haru_lib.grading.gradebook import graded_students
 from haru_lib.grading.notes import AWAITS_MARKING, EXCUSED, MARKED_BY_HAND, SCORED, STATUSES, WITHDRAWN, Note
 from haru_lib.grading.reports.lateness import Clock, Timing, spelt
-from haru_lib.grading.results import Result, work_digest
+from haru_lib.grading.results import Result
 from haru_lib.grading.term import Term
 
 
@@ -76,7 +77,7 @@ class Standing:
 
     @property
     def needs_look(self) -> bool:
-        return not self.exemption and (self.result.needs_look or bool(self.by_hand))
+        return not self.exemption and (self.result.needs_look or bool(self.by_hand) or self.timing.is_marked_late)
 
     @property
     def explanation(self) -> str:
@@ -102,6 +103,8 @@ class Standing:
             yield f"late penalty of {self.penalty:g} ({times}: day {timing.days}, {timing.percent:g}%)"
         elif self.penalty:
             yield f"late penalty of {self.penalty:g}"
+        elif timing.is_marked_late:
+            yield "Canvas marks it late, but gives no time, so no penalty; give it with `haru collect FOLDER --at TIME`"
         elif timing.is_unknown:
             yield "no hand-in time, so no late penalty"
 
@@ -151,7 +154,7 @@ def standings(gradebook: api.Gradebook, assignment: Assignment, only: list[str] 
     for student in students:
         person = people.get(student, Person(student))
         standing = table[student] = Standing(
-            student, person.name, _current_result(assignment, student, student in graded)
+            student, person.name, _current_result(assignment, student, student in graded, person.section)
         )
         standing.section = term.section_of(student, person.section) if term else person.section
         standing.timing = clock.timing(student, standing.section)
@@ -190,14 +193,16 @@ def _rows(gradebook: api.Gradebook, assignment: Assignment, kind: Any, *columns:
     return list(query.order_by(api.BaseCell.name))
 
 
-def _current_result(assignment: Assignment, student: str, in_gradebook: bool) -> Result:
+def _current_result(assignment: Assignment, student: str, in_gradebook: bool, section: str = "") -> Result:
     folder = assignment.submitted(student)
     if not folder.is_dir():
         return Result([Note("missing")])
     result = Result.load(assignment.autograded(student))
     if result is None or (result.scored and not in_gradebook):
         return Result([Note("not graded", "handed in, not yet graded")])
-    if result.work != work_digest(folder):
+    if Attempts(assignment.course, assignment.name, student, section).waiting():
+        return Result([Note("not graded", "another attempt has come to count")])
+    if not result.is_of(folder, assignment.autograded(student)):
         return Result([Note("not graded", "the submission changed after grading")])
     if result.source != assignment.digest:
         return Result([Note("not graded", "the assignment changed after grading")])
@@ -233,7 +238,9 @@ def summary(assignment: Assignment, table: list[Standing], most: int = 15) -> li
     line = f"{assignment.name}: " + ", ".join(f"{count} {status}" for status, count in status_counts(table))
     lines = [line + (f"; mean {sum(scores) / len(scores):.1f} of {assignment.max_score:g}" if scores else "")]
     if untimed := without_a_time(table):
-        lines.append(f"  {len(untimed)} have no hand-in time, so no late penalty; docs/term.md says where to get it")
+        lines.append(
+            f"  {len(untimed)} have no hand-in time, so no late penalty; docs/collecting.md says where to get it"
+        )
     flagged = needing_a_look(table)
     for standing in flagged[:most]:
         score = "no score" if standing.score is None else f"{standing.score:g}/{assignment.max_score:g}"
