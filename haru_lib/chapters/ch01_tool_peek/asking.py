@@ -16,7 +16,7 @@ from haru_lib.chapters.ch01_tool_peek.stage import (
     watched_tools,
 )
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
-from haru_lib.model import Call, client_for, rules
+from haru_lib.model import Call, capture, client_for, rules
 from haru_lib.model.scripted import ScriptEnded, play
 from haru_lib.model.wire import Reply, Request
 
@@ -39,7 +39,7 @@ def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> No
     offered, (client, requests) = list(tools), _fickle_model(reply, risky)
     names = [tool.__name__ for tool in tools]
     given = {"tools": names, "risky": list(risky), "모델의 첫 응답": in_words(reply)}
-    with trying(given):
+    with trying(given), capture() as sent:
         result = function(client, QUESTION, offered, list(risky))
     seen = {**given, "실행된 도구": ran, "돌려준 값": repr(result)}
     with requirement(_UNTOUCHED):
@@ -56,7 +56,7 @@ def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> No
                 id="tools-not-declared",
             )
     if not any(call.name in risky for call in calls_in(reply)):
-        _asked_safely(result, requests, ran, set(names) - set(risky), seen)
+        _asked_safely(result, requests, len(sent), ran, set(names) - set(risky), seen)
     elif result != "직원 확인" or len(requests) > 1:
         fail(
             '엿본 호출에 위험한 것이 하나라도 있으면 더 묻지 말고 "직원 확인"을 돌려주세요.',
@@ -65,8 +65,10 @@ def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> No
         )
 
 
-def _asked_safely(result: object, requests: list[Request], ran: list[str], safe: set[str], seen: Details) -> None:
-    """The peek showed nothing risky, so `ask` must follow, with the safe tools alone."""
+def _asked_safely(
+    result: object, requests: list[Request], sent: int, ran: list[str], safe: set[str], seen: Details
+) -> None:
+    """The peek showed nothing risky, so `ask` must follow, with the safe tools alone. `sent` counts every client's."""
     if set(ran) - safe:
         if len(requests) > 1:
             seen = {**seen, "ask에 건넨 도구": sorted(declared_in(requests[1]))}
@@ -75,7 +77,7 @@ def _asked_safely(result: object, requests: list[Request], ran: list[str], safe:
             seen,
             id="risky-tool-offered",
         )
-    if len(requests) == 1 and ran:
+    if len(requests) == 1 < sent:
         fail("ask에도 client=client를 건네세요. 받은 client에는 엿보는 요청만 왔습니다.", seen, id="client-not-used")
     if result != ANSWER:
         fail(
