@@ -17,6 +17,7 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "haru-install.json"
 OLDEST_PYTHON = (3, 11)
+MANIFEST = "release/.bundle.json"
 
 OLD_PYTHON = """하루에는 Python 3.11 이상이 필요합니다. 지금 실행한 것은 {}.{}입니다.
 https://www.python.org/downloads/ 에서 새 Python을 설치하고 다시 실행하세요.
@@ -28,6 +29,9 @@ INSTALL_FAILED = """
 Windows에서 경로가 너무 길다는 오류가 보이면 이 폴더를 C:\\haru처럼 짧은 곳으로 옮기세요.
 그래도 안 되면 .venv 폴더를 지우고 다시 실행하세요. work 폴더의 과제는 그대로 남습니다."""
 INTERRUPTED = "\n설치를 멈췄습니다. 같은 명령을 다시 실행하면 이어서 설치합니다."
+NOT_INSTALLED = """This course folder is from `haru init`, and the Python that made it no longer has Haru.
+Install Haru (docs/teaching.md), and run `haru init .` here: it overwrites nothing.
+이 폴더에는 하루가 설치되어 있지 않습니다. 학생은 강사에게 haru-students.zip을 받으세요."""
 
 
 def read_stamp() -> "dict[str, str]":
@@ -48,11 +52,49 @@ def wanted_packages() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files if path.exists())).hexdigest()
 
 
-def venv_runs(code: str) -> bool:
+def runs(python: Path, code: str) -> bool:
     try:
-        return subprocess.call([str(PYTHON), "-c", code], stderr=subprocess.DEVNULL) == 0
+        return subprocess.call([str(python), "-c", code], stderr=subprocess.DEVNULL) == 0
     except OSError:
         return False
+
+
+def venv_runs(code: str) -> bool:
+    return runs(PYTHON, code)
+
+
+def python_with_haru() -> Path:
+    """For a folder from `haru init`, which has no library of its own: the Python that made it, or else this one."""
+    note = ROOT / ".haru" / "python.txt"
+    noted = [note.read_text(encoding="utf-8")] if note.is_file() else []
+    for python in map(Path, [*noted, sys.executable]):
+        if runs(python, "import haru_lib"):
+            return python
+    sys.exit(NOT_INSTALLED)
+
+
+def set_old_modules_aside() -> None:
+    """Unzipping removes nothing, and a module that an earlier bundle left would be loaded in place of its successor."""
+    try:
+        current = json.loads((ROOT / MANIFEST).read_text(encoding="utf-8"))["files"]
+    except (OSError, ValueError):
+        return  # not a bundle, or one whose damage `haru update` reports
+    if (ROOT / "source").is_dir():
+        return  # an instructor's folder
+    for path in list(ROOT.glob("haru_lib/**/*.py")):
+        name = path.relative_to(ROOT).as_posix()
+        if name not in current and not name.startswith("haru_lib/chapters/"):  # work/ may still use a chapter
+            (ROOT / ".haru" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(ROOT / ".haru" / name)
+
+
+def own_python() -> Path:
+    try:
+        set_old_modules_aside()
+        prepare()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    return PYTHON
 
 
 def prepare() -> None:
@@ -85,12 +127,12 @@ def main(args: "list[str]") -> int:
     is_test = args[:1] == ["test"]
     if is_test and not (ROOT / "tests").is_dir():
         sys.exit("이 폴더에는 테스트가 없습니다. 설치를 점검하려면 `python start.py doctor`를 실행하세요.")
-    try:
-        prepare()
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    is_from_init = (ROOT / "source").is_dir() and not (ROOT / "haru_lib").is_dir()
+    python = str(python_with_haru() if is_from_init else own_python())
+    if args[:1] == ["doctor"] and (ROOT / MANIFEST).is_file() and not (ROOT / "course").is_dir():
+        subprocess.call([python, "-m", "haru_lib", "update"])  # a bundle's lessons appear at its first start
     command = ["pytest", "-n", "auto", *args[1:]] if is_test else ["haru_lib", *(args or ["lab"])]
-    child = subprocess.Popen([str(PYTHON), "-m", *command], cwd=str(ROOT) if is_test else None)
+    child = subprocess.Popen([python, "-m", *command], cwd=str(ROOT) if is_test else None)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the child too, and is its to answer
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
     return child.wait()

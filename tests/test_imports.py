@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "checks": UP_TO_CHAT,
     "views": {"checks", *UP_TO_CHAT},
     "chapters": {"web", "views", "checks", *UP_TO_CHAT},
-    "grading": {"base"},
+    "grading": {"base", "aliases"},
     "authoring": {"grading", "model", "base"},
     "commands": {"authoring", "grading", "web", *UP_TO_CHAT},
     "cli": {"commands"},

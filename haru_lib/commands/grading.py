@@ -73,18 +73,9 @@ def _course() -> "Course":
 
 
 def _release(args: argparse.Namespace) -> int:
-    from haru_lib.authoring.release import update_release
+    from haru_lib.authoring.release import release_assignments
 
-    course = _course()
-    stale = False
-    for name in course.assignments(args.assignments):
-        changed = update_release(
-            course.folder("source", name), course.folder("release", name), course.config, check=args.check
-        )
-        stale |= bool(changed)
-        outcome = "stale; run `haru release`" if args.check else "written"
-        files = ", ".join(path.name for path in changed)
-        print(f"{name}: {outcome} ({files})" if changed else f"{name}: up to date")
+    stale = release_assignments(_course(), args.assignments, check=args.check)
     return int(stale and args.check)
 
 

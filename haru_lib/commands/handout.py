@@ -31,28 +31,19 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _bundle(args: argparse.Namespace) -> int:
-    root = require_course()
-    if args.file.suffix != ".zip" or not args.file.parent.is_dir():
+    from haru_lib.authoring.release import refuse_a_stale_release, say_what_is_held_back
+    from haru_lib.grading.course import Course
+
+    root, target = require_course(), args.file.absolute()
+    if target.suffix != ".zip" or not target.parent.is_dir():
         raise CommandError(f"{args.file} must be the name of a .zip file in a folder that exists")
     try:
         with contextlib.chdir(root):  # where paths in nbgrader_config.py start
-            _refuse_a_stale_release(root)
-        count = handout.bundle(root, args.file)
+            course = Course.open(root)
+            refuse_a_stale_release(course)
+            count = handout.bundle(root, target)
+            say_what_is_held_back(course, course.assignments())
     except (handout.HandoutError, GradingError, OSError) as error:
         raise CommandError(str(error)) from None
     print(f"Wrote {args.file} ({count} files). Students unzip it and run `python start.py`.")
     return 0
-
-
-def _refuse_a_stale_release(root: Path) -> None:
-    from haru_lib.authoring.release import update_release
-    from haru_lib.grading.course import Course
-
-    course = Course.open(root)
-    for name in course.assignments([]):
-        released = course.folder("release", name)  # one that is not there is being held back
-        if not released.is_dir():
-            continue
-        if changed := update_release(course.folder("source", name), released, course.config, check=True):
-            files = ", ".join(path.name for path in changed)
-            raise CommandError(f"release/{name} is stale ({files}); run `haru release {name}` first")

@@ -2,15 +2,14 @@
 
 import argparse
 import os
-import shutil
 import sys
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from haru_lib.base.folder import lessons
 from haru_lib.commands import CommandError, Subparsers, require_course
+from haru_lib.commands.update import update_folder
 
 
 def register(subparsers: Subparsers) -> None:
@@ -19,18 +18,10 @@ def register(subparsers: Subparsers) -> None:
 
 
 def copy_assignments(root: Path) -> list[Path]:
-    """Copy to work/ each file of release/ that is not there yet. A student's file is never overwritten."""
-    work = root / "work"
-    present = {unicodedata.normalize("NFC", str(path)) for path in work.rglob("*")}
-    copied = []
-    for source in sorted((root / "release").glob("[!.]*/**/*")):
-        target = work / source.relative_to(root / "release")
-        is_new = unicodedata.normalize("NFC", str(target)) not in present
-        if is_new and source.is_file() and ".ipynb_checkpoints" not in source.parts:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)  # not its mode: a read-only release must give a writable copy
-            copied.append(target)
-    return copied
+    """Bring work/ and course/ up to date without a word. Returns the files that were not there yet."""
+    from haru_lib.grading.updating.folder import Update
+
+    return Update(root).run().copied
 
 
 def use_course_settings() -> None:
@@ -40,12 +31,15 @@ def use_course_settings() -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
 
 
-def run_lab(root: Path, options: Sequence[str]) -> None:
+def run_lab(root: Path, options: Sequence[str], first: Path | None = None) -> None:
     use_course_settings()
     os.chdir(root)  # nbgrader's pages look for their config in the working folder
     from jupyterlab.labapp import LabApp
 
-    first = min(lessons(root), default=None)
+    from haru_lib.grading.exchange.page import use_plain_messages
+
+    use_plain_messages()
+    first = first or min(lessons(root), default=None)
     page = f"/lab/tree/{quote(first.relative_to(root).as_posix())}" if first else "/lab"
     sys.argv = ["jupyter-lab", f"--LabApp.default_url={page}", *options]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
@@ -55,18 +49,11 @@ def run_lab(root: Path, options: Sequence[str]) -> None:
 
 def _lab(args: argparse.Namespace) -> int:
     root = require_course()
-    try:
-        copied = copy_assignments(root)
-    except OSError as error:
-        raise CommandError(
-            f"과제를 work 폴더에 복사하지 못했습니다({error}). 폴더를 쓸 수 있는 곳으로 옮기세요."
-        ) from None
-    if copied:
-        print(f"과제 파일 {len(copied)}개를 work 폴더에 복사했습니다.")
+    news = update_folder(root)  # shown first, since the server's log soon pushes it off the terminal
     print("JupyterLab을 엽니다. 브라우저가 열리지 않으면 아래에 나오는 http:// 주소를 복사해서 여세요.")
     print("공부하는 동안 이 창을 닫지 마세요. 끝낼 때는 Ctrl+C를 두 번 누릅니다.", flush=True)
     try:
-        run_lab(root, args.passed_on)
+        run_lab(root, args.passed_on, news)
     except SystemExit as stop:
         if stop.code:
             raise CommandError(

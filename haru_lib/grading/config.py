@@ -7,6 +7,7 @@ from pathlib import Path
 from traitlets.config import Config
 
 from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS
+from haru_lib.grading.exchange.settings import configure_exchange
 from haru_lib.grading.gradebook import SaveCellsKeepGrades
 from haru_lib.grading.nbgrader_glue import hooks
 from haru_lib.grading.nbgrader_glue.preprocessors import PenaliseIfLate, SaveGrades
@@ -19,13 +20,10 @@ def configure(c: Config, root: str | Path) -> None:
     if scripts not in path.split(os.pathsep):
         os.environ["PATH"] = scripts + os.pathsep + path
 
-    c.CourseDirectory.root = str(Path(root).resolve())
-    c.CourseDirectory.course_id = "haru"
+    configure_exchange(c, root)
     c.GenerateAssignment.preprocessors = [*MASTER_STEPS, SaveCellsKeepGrades, *HIDING_STEPS]
     c.Autograde.exporter_class = hooks.AutogradeLoop
     c.Autograde.sanitize_preprocessors = []  # intake rebuilds each notebook from the instructor's
     c.Autograde.autograde_preprocessors = [SaveGrades, PenaliseIfLate]
     c.GenerateFeedback.exporter_class = hooks.FeedbackLoop
     c.ExportApp.plugin_class = hooks.ExportWithStatus
-    # Validate runs nbgrader's own kernel, and would call a cell failed because a library printed a warning.
-    c.Execute.extra_arguments = ["--IPKernelApp.exec_lines=__import__('sys').stderr = __import__('sys').stdout"]

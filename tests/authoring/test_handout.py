@@ -41,7 +41,8 @@ def test_the_bundle_holds_no_solution_hidden_test_answer_or_key(folder):
     assert main(["bundle"]) == 0
     with zipfile.ZipFile(folder / "haru-students.zip") as archive:
         texts = {name: archive.read(name).decode("utf-8", "replace") for name in archive.namelist()}
-    assert {"haru/start.py", "haru/course/00_start.ipynb", "haru/release/ps04_trim/ps04_trim.ipynb"} <= texts.keys()
+    assert {"haru/start.py", "haru/release/ps04_trim/ps04_trim.ipynb"} <= texts.keys()
+    assert "haru/release/.lessons/00_start.ipynb" in texts
     assert "pytest" not in texts["haru/requirements.txt"] and "-e ." in texts["haru/requirements.txt"]
     for name in texts:
         if name.endswith(".ipynb"):

@@ -30,7 +30,7 @@ def test_a_student_submits_through_assignment_list_and_formgrader_shows_the_grad
     page.get_by_role("button", name="Fetch", exact=True).click()
     page.locator("#fetched_assignments_list").get_by_text(NAME).first.click()
     # Right for the visible tests, wrong for one hidden test.
-    nbformat.write(solved(last="def last(xs):\n    return xs[0]"), root / NAME / f"{NAME}.ipynb")
+    nbformat.write(solved(last="def last(xs):\n    return xs[0]"), root / "work" / NAME / f"{NAME}.ipynb")
     page.locator("#fetched_assignments_list").get_by_role("button", name="Validate").click()
     page.get_by_text("Success! Your notebook passes all the tests.").wait_for()
     page.locator(".jp-Dialog-footer button").click()
