@@ -41,7 +41,7 @@ def _offer_a_folder_nearby(root: Path) -> Path | None:
     from haru_lib.grading.handing_out.manifest import MANIFEST
     from haru_lib.grading.updating.earlier import folders_nearby, last_saved
 
-    if (root / "work").exists() or not (root / MANIFEST).exists():
+    if (root / "course").exists() or (root / "work").exists() or not (root / MANIFEST).exists():
         return None
     for folder in folders_nearby(root)[:3]:
         time = datetime.fromtimestamp(last_saved(folder))

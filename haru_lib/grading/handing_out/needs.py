@@ -6,7 +6,6 @@ from pathlib import Path
 
 from haru_lib.aliases import MOVED
 from haru_lib.base.folder import LIBRARY
-from haru_lib.base.text import decode
 from haru_lib.grading.repair.notebook_file import Unreadable, read_cells
 
 CASSETTES, CHAPTERS = Path("data/cassettes"), Path("haru_lib/chapters")
@@ -38,7 +37,7 @@ def needs(root: Path, files: Iterable[Path]) -> dict[Path, Path]:
 
 def _text(path: Path) -> str:
     if path.suffix == ".py":
-        return decode(path.read_bytes())[0]
+        return path.read_text(encoding="utf-8", errors="replace")
     try:
         return "\n".join(cell.source for cell in read_cells(path.read_bytes())[0])
     except Unreadable:

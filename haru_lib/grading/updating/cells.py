@@ -28,7 +28,8 @@ def notebook_bytes(notebook: Notebook) -> bytes:
 
 
 def text(cell: Cell) -> str:
-    return "".join(cell.get("source") or "")
+    source = cell.get("source") or ""
+    return "".join(map(str, source)) if isinstance(source, list) else str(source)
 
 
 def wording(cell: Cell) -> str:
@@ -41,7 +42,8 @@ def cell_id(cell: Cell) -> str:
 
 
 def nbgrader(cell: Cell) -> dict[str, Any]:
-    return cell["metadata"].get("nbgrader") or {}
+    found = cell["metadata"].get("nbgrader")
+    return found if isinstance(found, dict) else {}
 
 
 def grade_id(cell: Cell) -> str:
