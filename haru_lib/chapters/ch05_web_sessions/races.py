@@ -2,8 +2,6 @@
 
 from haru_lib.chapters.ch05_web_sessions.stage import (
     ANSWERING,
-    Details,
-    Function,
     Stage,
     answer_to,
     asked_once,
@@ -11,7 +9,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     returns,
     turn_for,
 )
-from haru_lib.checks.core import Mistake, fail
+from haru_lib.checks.core import Details, Function, Mistake, fail
 from haru_lib.checks.histories import join, make_history
 
 _MAX_STEPS = 80  # the usual answer takes a dozen
