@@ -23,7 +23,8 @@ from haru_lib.grading.term import TERM_FILE
 _FOLDERS = ["course", "release", "data"]
 _SECRET = re.compile(rb"### (BEGIN|END) (SOLUTION|HIDDEN TESTS)")
 _TEST_TOOLS = re.compile(r"# Tests and checks\n(.+\n)*\n")
-_ABOUT_STUDENTS = (f"{TERM_FILE}*", LOGINS_FILE, "gradebook.db*", "report.html")
+_REPORTS = [f"{name}{part}.html" for name in ("report", "term", "marking") for part in ("", "-*")]
+_ABOUT_STUDENTS = (f"{TERM_FILE}*", LOGINS_FILE, "gradebook.db*", *_REPORTS)
 
 
 def write_bundle(root: Path, target: Path) -> int:

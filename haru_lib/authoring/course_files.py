@@ -1,7 +1,10 @@
 """What a copy of the course is made from, for an instructor and for students alike."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from haru_lib.base.files import write_whole
 
 FOR_EVERYONE = [".env.example", "README.ko.md", "LICENSE"]
 
@@ -17,3 +20,8 @@ def files_in(root: Path, names: list[str]) -> Iterator[Path]:
             parts = path.relative_to(top).parts
             if path.is_file() and not any(part.startswith((".", "__pycache__", "my_recording.")) for part in parts):
                 yield path
+
+
+def note_this_python(folder: Path) -> None:
+    """In a course folder without a library of its own, start.py runs it."""
+    write_whole(folder / ".haru" / "python.txt", sys.executable.encode())

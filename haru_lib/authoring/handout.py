@@ -2,12 +2,10 @@
 
 import filecmp
 import shutil
-import sys
 from pathlib import Path
 
-from haru_lib.authoring.course_files import FOR_EVERYONE, files_in
+from haru_lib.authoring.course_files import FOR_EVERYONE, files_in, note_this_python
 from haru_lib.authoring.course_files import HandoutError as HandoutError
-from haru_lib.base.files import write_whole
 from haru_lib.base.folder import CONFIG_FILE, TEMPLATE
 
 _FOR_INSTRUCTORS = ["course", "source", "release", "data", "docs", "autograded/README.md", CONFIG_FILE, "start.py"]
@@ -22,6 +20,7 @@ _GITIGNORE = """\
 /feedback/
 /gradebook.db*
 /logins.csv
+/업데이트 내용.txt
 /data/cassettes/.live/
 """
 
@@ -45,7 +44,7 @@ def init(folder: Path) -> tuple[list[Path], list[Path]]:
             kept.append(target)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text(_GITIGNORE, encoding="utf-8")
-    write_whole(folder / ".haru" / "python.txt", sys.executable.encode())  # the one that start.py runs
+    note_this_python(folder)
     return written, kept
 
 

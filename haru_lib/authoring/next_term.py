@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from haru_lib.authoring.course_files import note_this_python
 from haru_lib.base.folder import CONFIG_FILE
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment.folder import CourseFolder
@@ -44,6 +45,7 @@ def start_next_term(course: CourseFolder, folder: Path, starts: date | None) -> 
             shutil.copytree(path, target, ignore=_LEFT_BEHIND)
         elif path.is_file():
             shutil.copyfile(path, target)
+    note_this_python(folder)
     if course.term:  # written anew, since a comment may name a student
         document = course.term.model_dump(exclude_unset=True, exclude=_ABOUT_STUDENTS)
         (folder / TERM_FILE).write_text(tomli_w.dumps(_moved(document, shift)), encoding="utf-8")

@@ -15,7 +15,7 @@ from haru_lib.grading.updating.merge import Merge, is_behind
 from haru_lib.grading.updating.record import Record, UpdateError
 
 BACKUPS = "backup"
-NEWS = "바뀐 내용.txt"
+NEWS = "업데이트 내용.txt"  # at the top: JupyterLab opens its folder too, and nobody should go on working in a backup
 
 
 class Update:
@@ -39,8 +39,10 @@ class Update:
                 self._copy(original, name)
         self.record.save()
         if self.news:
-            self.lines.append(f"바꾸기 전의 파일은 {self._shown(self.news.parent)} 폴더에 그대로 있습니다.")
-            write_whole(self.news, "\n".join([*self.lines, ""]).encode())
+            self.lines.append(f"바꾸기 전의 파일은 {self._shown(self._backups)} 폴더에 보관했습니다.")
+            self.lines.append("공부는 하던 대로 course 폴더와 work 폴더에서 이어 가세요.")
+            for path in (self.news, self._backups / NEWS):
+                write_whole(path, "\n".join([*self.lines, ""]).encode())
         return self
 
     def present(self) -> dict[str, Path]:
@@ -59,7 +61,7 @@ class Update:
 
     def back_up(self, name: str, data: bytes) -> str:
         """Returns where it is."""
-        self.news = self._backups / NEWS
+        self.news = self.root / NEWS
         write_whole(self._backups / name, data)
         return self._shown(self._backups / name)
 

@@ -10,11 +10,11 @@ from haru_lib.grading.updating import cells
 from haru_lib.grading.updating.cells import Cell, Notebook
 
 NEW_STARTER = (
-    "> **업데이트 알림:** 아래 답 셀의 시작 코드가 다음과 같이 바뀌었습니다. 내 답은 그대로 두었으니 "
+    "**업데이트 알림:** 아래 답 셀의 시작 코드가 다음과 같이 바뀌었습니다. 내 답은 그대로 두었으니 "
     "문제를 다시 읽고 맞는지 확인하세요. 확인한 뒤에는 이 알림을 지워도 됩니다."
 )
 MY_VERSION = (
-    "> **업데이트 알림:** 위 셀은 강사도 고치고 나도 고친 셀입니다. 위에는 강사의 새 내용을 넣었고, "
+    "**업데이트 알림:** 위 셀은 강사도 고치고 나도 고친 셀입니다. 위에는 강사의 새 내용을 넣었고, "
     "내가 고쳤던 내용은 여기에 남겼습니다. 필요한 부분을 옮긴 뒤에는 이 알림을 지워도 됩니다."
 )
 _LOCKS = ("nbgrader", "editable", "deletable")
@@ -151,7 +151,8 @@ def _notice(message: str, shown: Cell) -> Cell:
     if shown["cell_type"] == "code":
         fence = "```" + max(re.findall("`+", body), key=len, default="")
         body = f"{fence}python\n{body}\n{fence}"
-    notice: Cell = {"cell_type": "markdown", "metadata": {}, "source": f"{message}\n\n{body}"}
+    source = f"<blockquote>\n\n{message}\n\n{body}\n\n</blockquote>"  # with "> ", the text could not be copied back
+    notice: Cell = {"cell_type": "markdown", "metadata": {}, "source": source}
     if shown.get("attachments"):
         notice["attachments"] = shown["attachments"]
     return notice

@@ -69,7 +69,7 @@ def test_over_the_old_folder(folder, unzip, capsys):
     assert (backup / WORK).read_bytes() == before
     said = capsys.readouterr().out
     assert "바뀐 곳: 「문제 2. 고친 문제」" in said and "[확인]" not in said
-    assert (backup / "바뀐 내용.txt").read_text(encoding="utf-8") in said
+    assert (folder / "업데이트 내용.txt").read_text(encoding="utf-8") in said
 
     after = contents(folder)
     assert Update(folder).run().lines == []

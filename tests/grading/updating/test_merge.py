@@ -40,7 +40,7 @@ def test_an_answer_stays_in_its_cell_under_a_notice_of_the_new_starter():
     cell(mine, "double").source = "def double(x):\n    return x + x"
     merge, nb = merged(mine, corrected(double=("double(x)", "double(x, y=0)"), last=("last(xs)", "last(items)")))
     notice = nb.cells[nb.cells.index(cell(nb, "double")) - 1].source
-    assert notice.startswith(NEW_STARTER) and "double(x, y=0)" in notice
+    assert NEW_STARTER in notice and "double(x, y=0)" in notice
     assert cell(nb, "double").source == cell(mine, "double").source
     assert "last(items)" in cell(nb, "last").source
     assert (merge.conflicts, merge.corrected[1:]) == (["문제 1. double 만들기"], ["문제 3. last 만들기"])
@@ -52,10 +52,8 @@ def test_a_given_cell_that_both_changed_is_corrected_and_the_students_does_not_r
     _, nb = merged(mine, corrected(double_test=("(2), 4", "(3), 6")))
     notice = nb.cells[nb.cells.index(cell(nb, "double_test")) + 1]
     assert cell(nb, "double_test").source == "check(double(3), 6)"
-    assert (notice.cell_type, notice.source) == (
-        "markdown",
-        f"{MY_VERSION}\n\n``````python\n{cell(mine, 'double_test').source}\n``````",
-    )
+    assert notice.cell_type == "markdown"
+    assert f"{MY_VERSION}\n\n``````python\n{cell(mine, 'double_test').source}\n``````" in notice.source
 
 
 def test_the_answer_to_a_removed_exercise_stays_as_a_plain_cell():
