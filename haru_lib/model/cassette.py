@@ -12,8 +12,9 @@ from typing import Any
 
 from haru_lib.base.files import write_whole
 from haru_lib.base.text import decode
+from haru_lib.model.chat_options import with_settings
 from haru_lib.model.origin import Origin
-from haru_lib.model.settings import cassette_folder
+from haru_lib.model.settings import cassette_folder, lasting_name, names_for
 from haru_lib.model.wire import Json, Reply, Request
 
 VERSION = 1
@@ -64,7 +65,8 @@ class Cassette:
         return next((reply.origin.source for _, reply in self.recordings().values()), None)
 
     def model(self) -> str | None:
-        return next((request.model for request, _ in self.recordings().values()), None)
+        """The one that wrote its messages."""
+        return next((request.model for request, _ in self.recordings().values() if request.converses), None)
 
     def check_source(self, origin: Origin) -> None:
         """One cassette has one source, so its label is true of every reply in it."""
@@ -82,6 +84,26 @@ class Cassette:
             write_whole(self.path, text.encode(errors="backslashreplace"))
 
 
+def keys_for(request: Request) -> Iterator[str]:
+    """Under which a cassette may hold it: one from another release has that release's default model."""
+    yield request.key()
+    if request.converses:
+        for name in names_for(request.model)[1:]:
+            yield Request(name, request.method, request.body).key()
+            yield Request(name, request.method, _other_temperature(request.body)).key()
+
+
+def _other_temperature(body: Json) -> Json:
+    """No temperature for 0, and 0 for none. LangChain leaves it out for a model that ignores it."""
+    config = dict(body["generationConfig"]) if isinstance(body.get("generationConfig"), dict) else {}
+    if "temperature" not in config:
+        config["temperature"] = 0.0
+    elif config["temperature"] == 0:
+        del config["temperature"]
+    others = {name: value for name, value in body.items() if name != "generationConfig"}
+    return {**others, "generationConfig": config} if config else others
+
+
 def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
     recorded = [(cassette, other) for cassette in cassettes for other, _ in cassette.recordings().values()]
     advice = "내가 쓴 문장에도 답을 받으려면 offline 모드를 쓰세요. 강의를 고쳤다면 `haru record`로 다시 녹음하세요."
@@ -92,6 +114,8 @@ def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
     cassette, nearest = min(recorded, key=lambda pair: _distance(ours, _fields(pair[1])))
     theirs = _fields(nearest)
     field = next(name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name))
+    if field == "model":
+        ours[field], theirs[field] = request.model, nearest.model
     sent, kept = ours.get(field, "(없음)"), theirs.get(field, "(없음)")
     start = max(0, len(os.path.commonprefix([sent, kept])) - 40)
     return CassetteMiss(
@@ -101,7 +125,8 @@ def explain_miss(request: Request, cassettes: list[Cassette]) -> CassetteMiss:
 
 
 def _fields(request: Request) -> dict[str, str]:
-    return dict(_leaves({"model": request.model, "method": request.method, **request.body}, ""))
+    model = lasting_name(request.model) if request.converses else request.model
+    return dict(_leaves({"model": model, "method": request.method, **request.body}, ""))
 
 
 def _leaves(value: Any, where: str) -> Iterator[tuple[str, str]]:
@@ -132,13 +157,14 @@ def _read(path: Path, modified: int, size: int) -> Recordings:
         origin = Origin(document["recorded_from"]).replayed
         recordings = {}
         for item in document["exchanges"]:
-            body = {"contents": item["contents"], **document["setups"][item["setup"]]}
+            # An earlier release saved a chat-completions request's options without the settings that they mean.
+            body = with_settings({"contents": item["contents"], **document["setups"][item["setup"]]})
             request = Request(item["model"], item["method"], body)
             recordings[request.key()] = request, Reply(item["reply"], origin, item["status"])
         return recordings
     except CassetteError:
         raise
-    except (ValueError, KeyError, TypeError, OSError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
         raise CassetteError(f"카세트 {path}을(를) 읽을 수 없습니다({type(error).__name__}: {error}).") from None
 
 

@@ -5,17 +5,19 @@ import hashlib
 import re
 
 from haru_lib.model.origin import Origin
+from haru_lib.model.settings import lasting_name
 from haru_lib.model.tokens import estimate_contents, estimate_prompt
 from haru_lib.model.wire import Json, Reply, Request
 
 
-def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str = "STOP") -> Reply:
-    parts = _stamp(request, parts)
+def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str | None = "STOP") -> Reply:
+    parts = _stamp(request, _until_a_stop_sequence(request, parts))
     prompt, output = estimate_prompt(request), estimate_contents([{"parts": parts}]) - 1
     usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
     groups = [[piece] for part in parts for piece in _pieces(part)] if request.streams else [parts]
     events = [_event(group, origin) for group in groups or [[]]]
-    events[-1]["candidates"][0]["finishReason"] = finish_reason
+    if finish_reason:
+        events[-1]["candidates"][0]["finishReason"] = finish_reason
     events[-1]["usageMetadata"] = {name: count for name, count in usage.items() if count}  # Gemini omits zeros
     return Reply(events if request.streams else events[0], origin)
 
@@ -29,9 +31,18 @@ def _event(parts: list[Json], origin: Origin) -> Json:
     return {"candidates": [{"content": content, "index": 0}], "modelVersion": f"haru-{origin}"}
 
 
+def _until_a_stop_sequence(request: Request, parts: list[Json]) -> list[Json]:
+    stops = [stop for stop in request.body.get("generationConfig", {}).get("stopSequences", []) if stop]
+    for index, part in enumerate(parts):
+        text = part.get("text", "")
+        if found := [text.index(stop) for stop in stops if stop in text]:
+            return [*parts[:index], {**part, "text": text[: min(found)]}]
+    return parts
+
+
 def _stamp(request: Request, parts: list[Json]) -> list[Json]:
     """Give each call an id, and sign the first. Both derive from the messages, so the reply stays repeatable."""
-    seed = Request(request.model, "", {"contents": request.contents}).key()
+    seed = Request(lasting_name(request.model), "", {"contents": request.contents}).key()
     stamped: list[Json] = []
     for index, part in enumerate(parts):
         if "functionCall" in part:
