@@ -101,7 +101,8 @@ def test_installed_into_an_empty_environment(repository, tmp_path, source):
     haru, course = tmp_path / "env" / BIN / "haru", tmp_path / "우리 강의"
 
     run(haru, "init", course, cwd=tmp_path)
-    assert "[문제]" not in run(haru, "doctor", cwd=course)
+    without_haru = getattr(sys, "_base_executable", sys.executable)
+    assert "[문제]" not in run(without_haru, "start.py", "doctor", cwd=course)
     opens_the_first_lesson(haru, cwd=course)
     assert "class report" in run(haru, "demo", cwd=course)
     products = course / "data" / "products.csv"  # the course folder's data is used, not the wheel's
