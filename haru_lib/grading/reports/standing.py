@@ -10,11 +10,12 @@ from nbgrader import api
 from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, Exercise
+from haru_lib.grading.collecting.attempts import Attempts
 from haru_lib.grading.collecting.roster import Person, enrolled
 from haru_lib.grading.gradebook import graded_students
 from haru_lib.grading.notes import AWAITS_MARKING, EXCUSED, MARKED_BY_HAND, SCORED, STATUSES, WITHDRAWN, Note
 from haru_lib.grading.reports.lateness import Clock, Timing, spelt
-from haru_lib.grading.results import Result, work_digest
+from haru_lib.grading.results import Result
 from haru_lib.grading.term import Term
 
 
@@ -151,7 +152,7 @@ def standings(gradebook: api.Gradebook, assignment: Assignment, only: list[str] 
     for student in students:
         person = people.get(student, Person(student))
         standing = table[student] = Standing(
-            student, person.name, _current_result(assignment, student, student in graded)
+            student, person.name, _current_result(assignment, student, student in graded, person.section)
         )
         standing.section = term.section_of(student, person.section) if term else person.section
         standing.timing = clock.timing(student, standing.section)
@@ -190,14 +191,16 @@ def _rows(gradebook: api.Gradebook, assignment: Assignment, kind: Any, *columns:
     return list(query.order_by(api.BaseCell.name))
 
 
-def _current_result(assignment: Assignment, student: str, in_gradebook: bool) -> Result:
+def _current_result(assignment: Assignment, student: str, in_gradebook: bool, section: str = "") -> Result:
     folder = assignment.submitted(student)
     if not folder.is_dir():
         return Result([Note("missing")])
     result = Result.load(assignment.autograded(student))
     if result is None or (result.scored and not in_gradebook):
         return Result([Note("not graded", "handed in, not yet graded")])
-    if result.work != work_digest(folder):
+    if Attempts(assignment.course, assignment.name, student, section).waiting():
+        return Result([Note("not graded", "another attempt has come to count")])
+    if not result.is_of(folder, assignment.autograded(student)):
         return Result([Note("not graded", "the submission changed after grading")])
     if result.source != assignment.digest:
         return Result([Note("not graded", "the assignment changed after grading")])
