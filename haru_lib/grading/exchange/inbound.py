@@ -12,15 +12,20 @@ from nbgrader.exchange import default
 from nbgrader.utils import find_owner
 from traitlets import Unicode
 
-from haru_lib.base.files import visible_files, write_whole
+from haru_lib.base.files import visible_files
 from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
+from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
-from haru_lib.grading.collecting.roster import STUDENT_ID, enrolled, has_roster
+from haru_lib.grading.collecting.attempts import Attempts, Incoming
+from haru_lib.grading.collecting.origin import Origin
+from haru_lib.grading.collecting.roster import STUDENT_ID, enrolled, has_roster, sections_of
 from haru_lib.grading.exchange.logins import Logins
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.results import work_digest
-from haru_lib.grading.term.times import TIMESTAMP, handed_in_at, read_time, stamp
+from haru_lib.grading.repair.intake import is_notebook
+from haru_lib.grading.repair.matching import Match
+from haru_lib.grading.repair.notebook_file import Unreadable, read_cells
+from haru_lib.grading.term.times import TIMESTAMP, read_time
 
 _CLOCKS_DIFFER = timedelta(minutes=10)
 
@@ -57,13 +62,15 @@ class Collect(default.ExchangeCollect):  # type: ignore[misc]
     def _collect(self, name: str) -> None:
         with open_gradebook(self.course) as gradebook:
             roster = [person.id for person in enrolled(gradebook)] if has_roster(gradebook) else []
+            sections = sections_of(gradebook)
             due = gradebook.db.query(api.Assignment.duedate).filter_by(name=name).scalar()
+        assignment = Assignment(self.course, name)
         attempts = self._attempts(name, Logins(self.course.root, roster, self.login_pattern))
         students = sorted(fnmatch.filter(attempts, self.coursedir.student_id or "*"))
         self.log.info("%s: %d students have handed in", name, len(students))
         for student in students:
-            attempt = self._that_counts(attempts[student], due and due.replace(tzinfo=UTC))
-            self._place(attempt, student, self.course.folder("submitted", name, student))
+            kept = Attempts(self.course, name, student, sections.get(student, ""))
+            self._file(self._wanted(attempts[student], due and due.replace(tzinfo=UTC)), kept, assignment)
 
     def _attempts(self, name: str, logins: Logins) -> dict[str, list[_Attempt]]:
         """By student. A folder is named LOGIN+ASSIGNMENT+TIME+RANDOM."""
@@ -104,38 +111,33 @@ class Collect(default.ExchangeCollect):  # type: ignore[misc]
             raise GradingError(f"it is over CourseDirectory.max_dir_size, {self.coursedir.max_dir_size} kB")
         return files
 
-    def _that_counts(self, attempts: list[_Attempt], due: datetime | None) -> _Attempt:
+    def _wanted(self, attempts: list[_Attempt], due: datetime | None) -> list[_Attempt]:
         if self.before_duedate and due:
             attempts = [attempt for attempt in attempts if attempt.time <= due] or attempts
-        return max(attempts, key=lambda attempt: attempt.time)
+        return sorted(attempts, key=lambda attempt: attempt.time)
 
-    def _place(self, attempt: _Attempt, student: str, target: Path) -> None:
-        if present := visible_files(target):
-            if not self._replaces(attempt, student, target):
-                return
-            earlier = target / ".earlier" / work_digest(target)[:12]
-            for path in present:
-                os.renames(path, earlier / path.relative_to(target))
-            self.log.info("%s: replaced earlier work, which is in %s", student, earlier)
-        for path in attempt.files:
-            write_whole(target / path.relative_to(attempt.folder), path.read_bytes())
-        stamp(target, attempt.time)
-        self.log.info("Collected %s", target)
-        written = datetime.fromtimestamp(max(path.stat().st_ctime for path in attempt.files), UTC)
-        if written > attempt.time + _CLOCKS_DIFFER:
-            times = (f"{time:%Y-%m-%d %H:%M} UTC" for time in (attempt.time, written))
-            self.log.warning("%s: it is dated %s, but its files last changed at %s", student, *times)
+    def _file(self, attempts: list[_Attempt], kept: Attempts, assignment: Assignment) -> None:
+        """All are kept, and `Attempts` puts the one that counts in place."""
+        known = [attempt.time for attempt in kept.all()]
+        new = [attempt for attempt in attempts if attempt.time not in known]
+        if new and known and not (self.update or self.before_duedate):
+            self.log.warning("%s has other work in the exchange; --update collects it", kept.student)
+            return
+        for attempt in new:
+            files = {path.relative_to(attempt.folder).as_posix(): path.read_bytes() for path in attempt.files}
+            filed = kept.add(Incoming(files, attempt.time, Origin(blank=_is_blank(assignment, files))))
+            self.log.info("Collected %s%s", filed.folder, "" if filed.counts else ", but another attempt counts")
+            written = datetime.fromtimestamp(max(path.stat().st_ctime for path in attempt.files), UTC)
+            if written > attempt.time + _CLOCKS_DIFFER:
+                times = (f"{time:%Y-%m-%d %H:%M} UTC" for time in (attempt.time, written))
+                self.log.warning("%s: it is dated %s, but its files last changed at %s", kept.student, *times)
 
-    def _replaces(self, attempt: _Attempt, student: str, target: Path) -> bool:
-        try:
-            time = handed_in_at(target, self.course.zone)
-        except ValueError:
-            time = None
-        if time == attempt.time or (time and time > attempt.time and not self.before_duedate):
-            return False
-        if not (self.update or self.before_duedate):
-            self.log.warning("%s has other work in the exchange; --update collects it", student)
-        return bool(self.update or self.before_duedate)
+
+def _is_blank(assignment: Assignment, files: dict[str, bytes]) -> bool:
+    try:
+        return not any(Match(assignment, read_cells(files[name])[0]).answers for name in filter(is_notebook, files))
+    except Unreadable:
+        return False  # grading reports it
 
 
 def _time_in(text: str) -> datetime:

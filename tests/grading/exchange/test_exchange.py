@@ -16,7 +16,7 @@ from haru_lib.grading.exchange import inbound
 from haru_lib.grading.exchange.logins import Logins
 from haru_lib.grading.exchange.page import PlainAssignmentList
 from tests.grading.handing import EXAM, SOURCE, WORK, edit, hand_out, opens, small_course, texts, write
-from tests.grading.sample import NAME, blank, haru, submit
+from tests.grading.sample import NAME, blank, haru, solved, submit
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="nbgrader's exchange does not run on Windows")
 
@@ -123,7 +123,7 @@ def test_collect_names_students_as_the_roster_does_and_reports_the_rest(root, ha
         step(root, "Collect")
     for reason in ("(3)", "stranger is nobody's", "named for 20260002, but sky handed it in", "begin with the year"):
         assert reason in str(refusal.value)
-    found = {path.relative_to(root).as_posix(): path.read_bytes() for path in root.glob("submitted/*/*/*")}
+    found = {path.relative_to(root).as_posix(): path.read_bytes() for path in root.glob("submitted/*/*/[!.]*")}
     assert found == {
         f"submitted/20260001/{NAME}/{NAME}.ipynb": b"by sky at 2199-03-01 10:00:00.000000 UTC",
         f"submitted/20260001/{NAME}/timestamp.txt": b"2199-03-01 10:00:00.000000 UTC",
@@ -137,8 +137,24 @@ def test_collect_keeps_what_it_replaces_and_doubts_an_early_date(root, hand_in, 
     assert from_the_lms.read_bytes() == b"from the LMS" and "--update" in caplog.text
     step(root, "Collect", update=True)
     assert from_the_lms.read_bytes().startswith(b"by 20260002")
-    assert [path.read_bytes() for path in from_the_lms.parent.glob(".earlier/*/*")] == [b"from the LMS"]
+    assert [path.read_bytes() for path in from_the_lms.parent.glob(".earlier/*/*.ipynb")] == [b"from the LMS"]
     assert "dated 2020-03-01 10:00 UTC, but its files last changed" in caplog.text
+
+
+@pytest.mark.parametrize(("rule", "day"), [("first", 1), ("last on time", 2), ("last", 3)])
+def test_the_terms_rule_says_which_attempt_counts_and_a_blank_never_does(root, hand_in, rule, day):
+    rules = f'[submissions]\ncounts = "{rule}"\n[assignments.{NAME}]\ndue = 2199-03-02T23:59:00'
+    write(root / "term.toml", f'version = 1\ntimezone = "Asia/Seoul"\n{rules}')
+    for number, work in enumerate([solved(), solved(last="last = max"), solved(last="last = min"), blank()], 1):
+        place = hand_in("sky", time=f"2199-03-0{number} 10:00:00.000000 UTC")
+        write(place / f"{NAME}.ipynb", work)
+        write(place / "submission_secret.txt", f"secret {number}")
+    for _ in range(2):
+        step(root, "Collect", update=True)
+    submitted = root / "submitted" / "20260001" / NAME
+    assert (submitted / "timestamp.txt").read_bytes().startswith(b"2199-03-0%d" % day)
+    assert (submitted / "submission_secret.txt").read_bytes() == b"secret %d" % day
+    assert len(list(submitted.glob(".earlier/*"))) == 3
 
 
 def test_feedback_goes_only_where_a_secret_leads(root, folder, tmp_path, caplog):
