@@ -45,7 +45,8 @@ def start_next_term(course: CourseFolder, folder: Path, starts: date | None) -> 
             shutil.copytree(path, target, ignore=_LEFT_BEHIND)
         elif path.is_file():
             shutil.copyfile(path, target)
-    note_this_python(folder)
+    if (folder / "start.py").is_file():
+        note_this_python(folder)
     if course.term:  # written anew, since a comment may name a student
         document = course.term.model_dump(exclude_unset=True, exclude=_ABOUT_STUDENTS)
         (folder / TERM_FILE).write_text(tomli_w.dumps(_moved(document, shift)), encoding="utf-8")
