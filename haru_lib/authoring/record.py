@@ -48,12 +48,17 @@ def record(notebook: Path, data: Path, *, live: bool = False) -> Path | None:
     with tempfile.TemporaryDirectory() as scratch:
         made = Path(scratch) / target.name
         record_into(made.parent, notebook, data, live=live)
-        if failure_note(made).exists():
-            raise LiveError(failure_note(made).read_text(encoding="utf-8"))
-        if not made.exists():
-            target.unlink(missing_ok=True)
-            return None
-        write_whole(target, made.read_bytes())
+        return adopt(made, target)
+
+
+def adopt(made: Path, target: Path) -> Path | None:
+    """Put a finished run's cassette in the place of the notebook's."""
+    if failure_note(made).exists():
+        raise LiveError(failure_note(made).read_text(encoding="utf-8"))
+    if not made.exists():
+        target.unlink(missing_ok=True)
+        return None
+    write_whole(target, made.read_bytes())
     return target
 
 

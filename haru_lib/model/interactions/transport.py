@@ -14,6 +14,8 @@ from haru_lib.model import interaction_request, routes
 from haru_lib.model.fields import Json
 from haru_lib.model.interactions.store import InteractionStore, Stored
 from haru_lib.model.interactions.writing import Writer
+from haru_lib.model.local import LocalError
+from haru_lib.model.local.transport import error_response
 from haru_lib.model.origin import FIELD, HEADER, Origin
 from haru_lib.model.wire import Refusal, Reply, Request, path_of, server_sent
 
@@ -47,6 +49,8 @@ class WithInteractions(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             response = self.inner.handle_request(turn.request)
         except errors.APIError as error:
             return _as_response(error)
+        except LocalError as error:
+            return error_response(error)
         if response.is_error:
             return response
         if turn.streams:
@@ -64,6 +68,8 @@ class WithInteractions(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             response = await self.inner.handle_async_request(turn.request)
         except errors.APIError as error:
             return _as_response(error)
+        except LocalError as error:
+            return error_response(error)
         if response.is_error:
             return response
         if turn.streams:
