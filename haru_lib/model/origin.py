@@ -4,6 +4,7 @@ from enum import StrEnum
 from urllib.parse import quote, unquote
 
 HEADER = "x-haru-origin"
+NOTICE_HEADER = "x-haru-notice"  # percent-encoded
 FIELD = "haru_origin"  # in the body of an interaction and of its events, whose headers the SDK does not keep
 
 

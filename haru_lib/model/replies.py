@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
 
 from haru_lib.model.origin import Origin
 from haru_lib.model.settings import lasting_name
@@ -10,7 +11,10 @@ from haru_lib.model.tokens import estimate_contents, estimate_prompt
 from haru_lib.model.wire import Json, Reply, Request
 
 
-def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reason: str | None = "STOP") -> Reply:
+def build_reply(
+    request: Request, parts: list[Json], origin: Origin, finish_reason: str | None = "STOP", ignored: Sequence[str] = ()
+) -> Reply:
+    """What the model `ignored` is announced beside the answer, never in it."""
     parts = _stamp(request, _until_a_stop_sequence(request, parts))
     prompt, output = estimate_prompt(request), estimate_contents([{"parts": parts}]) - 1
     usage = {"promptTokenCount": prompt, "candidatesTokenCount": output, "totalTokenCount": prompt + output}
@@ -19,7 +23,10 @@ def build_reply(request: Request, parts: list[Json], origin: Origin, finish_reas
     if finish_reason:
         events[-1]["candidates"][0]["finishReason"] = finish_reason
     events[-1]["usageMetadata"] = {name: count for name, count in usage.items() if count}  # Gemini omits zeros
-    return Reply(events if request.streams else events[0], origin)
+    notice = f"시뮬레이터가 따르지 못한 것: {', '.join(ignored)}" if ignored else ""
+    if notice:
+        events[-1]["modelStatus"] = {"message": notice}
+    return Reply(events if request.streams else events[0], origin, notice=notice)
 
 
 def count_reply(request: Request, origin: Origin) -> Reply:

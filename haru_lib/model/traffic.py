@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 import httpx2
 
-from haru_lib.model.origin import HEADER, Origin
+from haru_lib.model.origin import HEADER, NOTICE_HEADER, Origin
 from haru_lib.model.wire import Request, readable
 
 Watcher = Callable[[httpx2.Request, Origin], None]
 
 _watchers: list[Watcher] = []
+notice_readers: list[Callable[[str], None]] = []  # each is told what the simulator could not honour
 
 
 def watch(watcher: Watcher) -> Callable[[], None]:
@@ -38,3 +40,6 @@ def capture() -> Iterator[list[Request]]:
 def announce(response: httpx2.Response) -> None:
     for watcher in tuple(_watchers):
         watcher(response.request, Origin(response.headers[HEADER]))
+    if NOTICE_HEADER in response.headers:
+        for reader in notice_readers:
+            reader(unquote(response.headers[NOTICE_HEADER]))

@@ -6,14 +6,14 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 import httpx2
 from google.genai import types
 from pydantic.alias_generators import to_camel
 
 from haru_lib.model import chat_reply, chat_request, embed_formats, interaction_request, routes
-from haru_lib.model.origin import HEADER, Origin
+from haru_lib.model.origin import HEADER, NOTICE_HEADER, Origin
 
 Json = dict[str, Any]
 
@@ -128,6 +128,7 @@ class Reply:
     body: Json | list[Json]  # a list holds the events of a stream
     origin: Origin
     status: int = 200
+    notice: str = field(default="", compare=False)  # what the simulator could not honour
 
     @classmethod
     def from_http(cls, response: httpx2.Response) -> "Reply":
@@ -157,6 +158,8 @@ class Reply:
         else:
             kind, content = "application/json", json.dumps(self.body)
         headers = {"content-type": kind, HEADER: self.origin.value}
+        if self.notice:
+            headers[NOTICE_HEADER] = quote(self.notice)
         return httpx2.Response(self.status, headers=headers, content=content.encode("ascii"))
 
 

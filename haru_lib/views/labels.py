@@ -14,7 +14,7 @@ from markupsafe import Markup
 from haru_lib.base.scratch import ignore_stops
 from haru_lib.model import GEMINI_MODEL, Origin, current_mode
 from haru_lib.model.local import read_settings
-from haru_lib.model.traffic import watch
+from haru_lib.model.traffic import notice_readers, watch
 from haru_lib.views.markup import note, show, tag
 
 _MODES = {
@@ -23,9 +23,11 @@ _MODES = {
     "live": f"실제 Gemini({GEMINI_MODEL})를 부릅니다. 요청마다 사용 한도를 씁니다.",
     "record": f"실제 Gemini({GEMINI_MODEL})를 부르고 응답을 카세트에 녹음합니다.",
 }
+MAX_NOTICES = 3  # under one cell
 _LABEL = Markup('<div style="font-size: 12px; color: var(--jp-ui-font-color2, #59636e)">{}</div>')
 
 _replies: Counter[Origin] = Counter()
+_notices: list[str] = []
 
 
 def begin(name: str) -> None:
@@ -57,18 +59,21 @@ def _judge_as_grading_does() -> None:
 @contextmanager
 def unlabelled() -> Iterator[None]:
     """For a widget, which has its own label. Its replies must not be put down to the next cell."""
-    before = _replies.copy()
+    before, noticed = _replies.copy(), len(_notices)
     try:
         yield
     finally:
         _replies.clear()
         _replies.update(before)
+        del _notices[noticed:]
 
 
 @cache
 def _label_cells() -> None:
     if shell := get_ipython():
         watch(lambda _, origin: _replies.update([origin]))
+        notice_readers.append(_notices.append)
+        shell.events.register("pre_run_cell", lambda _: _notices.clear())
         shell.events.register("pre_run_cell", lambda _: _replies.clear())
         shell.events.register("post_run_cell", _label)
 
@@ -79,3 +84,5 @@ def _label(result: object) -> None:
         if all(origin.simulated for origin in _replies):
             text += " (실제 Gemini의 응답이 아닙니다)"
         display({"text/html": str(_LABEL.format(text)), "text/plain": text}, raw=True)
+    for notice in list(dict.fromkeys(_notices))[:MAX_NOTICES]:
+        show(note("warn", notice, " · 실제 모델은 다르게 답할 수 있습니다."))

@@ -1,56 +1,64 @@
-"""A deterministic, rule-based stand-in for Gemini: a pure function of the request.
+"""A deterministic, rule-based stand-in for Gemini: a pure function of the request. docs/model.md has its stages."""
 
-It never reads the shop's data and keeps no state, so it forgets exactly what the history forgets. The stages:
-
-1. `understand` reads one sentence, with `korean` and vocabulary.toml.
-2. `resolve` finds what it refers to in `memory`, which is the request's own messages.
-3. `plan` chooses tools from the `toolbox`, through `orders`, `products`, `special` and `talk`.
-4. `wording` writes the answer.
-
-A request for a summary goes to `summary` instead. A summary that a request carries is read into `memory`.
-"""
+import re
 
 from haru_lib.model.origin import Origin
 from haru_lib.model.replies import build_reply, count_reply
 from haru_lib.model.rules import validate
-from haru_lib.model.simulator import summary
-from haru_lib.model.simulator.context import Context
-from haru_lib.model.simulator.plan import next_parts
+from haru_lib.model.simulator import conversation, korean, structured, wording
+from haru_lib.model.simulator.plan import Plan, make_plan
+from haru_lib.model.simulator.shop import summary
+from haru_lib.model.simulator.tools import Tool
 from haru_lib.model.tokens import estimate_text
 from haru_lib.model.wire import Json, Refusal, Reply, Request
 
-__all__ = ["simulate"]
-
-_BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
+_HONOURED = {*korean.WORDS["honoured"], *structured.OPTIONS}
+_IDLE = [("temperature", 0), ("candidateCount", 1), ("safetySettings", [])]
 
 
 def simulate(request: Request) -> Reply:
     try:
         validate(request)
+        if request.method == "countTokens":
+            return count_reply(request, Origin.SIMULATOR)
+        plan = _plan(request)
     except Refusal as refusal:
         return refusal.reply(Origin.SIMULATOR)
-    if request.method == "countTokens":
-        return count_reply(request, Origin.SIMULATOR)
+    text, reason, limit = plan.text, "STOP", request.body.get("generationConfig", {}).get("maxOutputTokens", 0)
+    if not plan.calls and 0 < limit < estimate_text(text):
+        text, reason = text[: len(text) * limit // estimate_text(text)], "MAX_TOKENS"
+    parts: list[Json] = [{"functionCall": call} for call in plan.calls] or [{"text": text}]
+    return build_reply(request, parts, Origin.SIMULATOR, reason, plan.ignored + _ignored(request))
+
+
+def asks_back(request: Request) -> bool:
+    """Whether the answer to `request` asks for something that is missing or unclear."""
+    plan = _plan(request)
+    return not plan.calls and any(isinstance(line, wording.AskBack) for line in plan.lines)
+
+
+def _plan(request: Request) -> Plan:
     config = request.body.get("toolConfig", {}).get("functionCallingConfig", {})
     mode, allowed = config.get("mode", "AUTO").upper(), config.get("allowedFunctionNames")
-    declarations = [d for d in request.declarations if mode != "NONE" and (not allowed or d["name"] in allowed)]
-    context = Context(summary.set_apart(request), declarations)
-    written = summary.asked_for(request)
-    parts: list[Json] = [{"text": written}] if written else next_parts(context)
-    if "text" in parts[0] and mode == "ANY" and declarations:
-        parts = [_forced_call(context)]
-    text, limit = parts[0].get("text", ""), request.body.get("generationConfig", {}).get("maxOutputTokens")
-    if limit and estimate_text(text) > limit:
-        cut = text[: len(text) * limit // estimate_text(text)]
-        return build_reply(request, [{"text": cut}], Origin.SIMULATOR, "MAX_TOKENS")
-    return build_reply(request, parts, Origin.SIMULATOR)
+    tools = [Tool.read(it) for it in request.declarations if mode != "NONE" and (not allowed or it["name"] in allowed)]
+    turns = conversation.turns_of(summary.set_apart(request))
+    today = korean.day_of("".join(korean.FORMS["today"].findall(request.system)[:1]))
+    if written := summary.asked_for(request):
+        plan = Plan([], [written], [])
+    else:
+        plan = make_plan(turns, tools, today)
+        plan.ignored.extend(_unheeded(summary.without_summary(request.system), turns[-1].question))
+    return structured.shaped(plan, request, turns[-1], tools if mode == "ANY" else [], today)
 
 
-def _forced_call(context: Context) -> Json:
-    """Mode ANY allows no answer: repeat the last call, or make the first tool's with blank arguments."""
-    tools = context.toolbox.tools
-    for lookup in reversed(context.memory.now.lookups):
-        if any(tool.name == lookup.name for tool in tools):
-            return {"functionCall": {"name": lookup.name, "args": lookup.args}}
-    args = {p.name: _BLANKS.get(p.kind, "") for p in tools[0].parameters if p.required}
-    return {"functionCall": {"name": tools[0].name, "args": args}}
+def _unheeded(system: str, message: str) -> list[str]:
+    sentences = filter(None, map(str.strip, re.split(r"[.\n]", system)))
+    ignored = [f"시스템 지시(“{it[:30]}…”)" for it in sentences if not korean.FORMS["habits"].fullmatch(it)][:1]
+    return [*ignored, f"{korean.MAX_CHARS:,}자가 넘는 메시지"] if message[korean.MAX_CHARS :] else ignored
+
+
+def _ignored(request: Request) -> list[str]:
+    body = request.body
+    tables = [body, body.get("generationConfig", {}), *body.get("tools", [])]
+    options = [option for table in tables + request.contents[-1]["parts"] for option in table.items()]
+    return [name for name, it in options if name not in _HONOURED and (name, it) not in _IDLE]
