@@ -17,7 +17,13 @@ from haru_lib.grading.assignment.versions import (
     refuse_autotests,
 )
 from haru_lib.grading.exchange.settings import exchange_root
-from haru_lib.grading.handing_out.holding import held_back, is_released
+from haru_lib.grading.handing_out.holding import (
+    held_back,
+    is_released,
+    opening_time,
+    remember_the_released,
+    was_ever_released,
+)
 
 
 def release_assignments(course: CourseFolder, wanted: Sequence[str] = (), *, check: bool = False) -> bool:
@@ -34,6 +40,8 @@ def release_assignments(course: CourseFolder, wanted: Sequence[str] = (), *, che
         print(f"{name}: {outcome} ({changed})" if changed else f"{name}: up to date")
     for name in sorted(held_before.keys() - held_back(course).keys()):
         print(f"{name} was not in release/, and goes into the next bundle")
+    if not check:
+        remember_the_released(course)
     say_what_is_held_back(course, names)
     return stale
 
@@ -55,7 +63,9 @@ def say_what_is_held_back(course: CourseFolder, names: Sequence[str]) -> None:
 
 
 def _taken_out(course: CourseFolder) -> list[str]:
-    return [name for name in held_back(course) if not is_released(course, name)]
+    """And those that have yet to open."""
+    absent = [name for name in held_back(course) if not is_released(course, name)]
+    return [name for name in absent if was_ever_released(course, name) or opening_time(course, name)]
 
 
 def _update(course: CourseFolder, name: str, *, check: bool) -> str:

@@ -51,6 +51,14 @@ def test_a_folder_moved_out_of_release_stays_out_until_it_is_named(root, capsys)
     assert "goes into the next bundle" in capsys.readouterr().out
 
 
+def test_a_new_assignment_of_ones_own_is_released_once_and_can_then_be_held_back(root):
+    shutil.copytree(root / "source" / EXAM, root / "source" / "quiz")
+    assert haru(root, "release", "--check") == 1
+    assert haru(root, "release") == 0 and (root / "release" / "quiz").is_dir()
+    shutil.rmtree(root / "release" / "quiz")
+    assert haru(root, "release") == 0 and not (root / "release" / "quiz").exists()
+
+
 def test_a_slip_in_the_term_gives_no_bundle(root, capsys):
     write(root / "term.toml", f'version = 1\ntimezone = "Asia/Seoul"\n[assignments.{EXAM}]\nopen = 2199-03-23T09:00:00')
     assert haru(root, "bundle") == 1
