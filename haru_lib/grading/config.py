@@ -8,6 +8,7 @@ from sqlalchemy import URL
 from traitlets.config import Config
 
 from haru_lib.grading.assignment.versions import HIDING_STEPS, MASTER_STEPS
+from haru_lib.grading.exchange.settings import configure_exchange
 from haru_lib.grading.gradebook import SaveCellsKeepGrades
 from haru_lib.grading.nbgrader_glue import hooks
 from haru_lib.grading.nbgrader_glue.formgrader import TermZone
@@ -22,11 +23,10 @@ def configure(c: Config, root: str | Path) -> None:
     if scripts not in path.split(os.pathsep):
         os.environ["PATH"] = scripts + os.pathsep + path
 
-    c.CourseDirectory.root = str(Path(root).resolve())
+    configure_exchange(c, root)
     database = Path(root).resolve() / "gradebook.db"
     if "%" in str(database) or "?" in str(database):  # nbgrader would put the path into a URL as it is
         c.CourseDirectory.db_url = URL.create("sqlite", database=str(database)).render_as_string()
-    c.CourseDirectory.course_id = "haru"
     c.GenerateAssignment.preprocessors = [*MASTER_STEPS, SaveCellsKeepGrades, *HIDING_STEPS]
     c.Autograde.exporter_class = hooks.AutogradeLoop
     c.Autograde.sanitize_preprocessors = []  # intake rebuilds each notebook from the instructor's
@@ -35,5 +35,3 @@ def configure(c: Config, root: str | Path) -> None:
     c.ExportApp.plugin_class = hooks.ExportWithStatus
     if Path(root, TERM_FILE).is_file():
         c.NbGraderAPI.timezone = TermZone(c)
-    # Validate runs nbgrader's own kernel, and would call a cell failed because a library printed a warning.
-    c.Execute.extra_arguments = ["--IPKernelApp.exec_lines=__import__('sys').stderr = __import__('sys').stdout"]
