@@ -105,14 +105,14 @@ def _frame(filling: Filling) -> str:
 
 
 def _requests(filling: Filling) -> bool:
-    """The message has one of the forms of a plain request for the tool's action."""
+    """The message plainly asks for the tool's action."""
     tool, text = filling.tool, _frame(filling)
     if text.isascii():
         return bool(re.match(rf"(please )?({tool.verb})\b", text))
     topical = [token.text.lower() for token in filling.tokens if token.senses & tool.topic - WORDS["changes"]]
     nouns = [re.escape(word.removesuffix("줘")) + "(?=.{0,4}(줘|주세|부탁))" for word in topical]  # "알람 부탁해"
     marked = re.sub(f"({'|'.join([tool.verb, *nouns])}){FORMS['request'].pattern}", "@", text)
-    return "@" in marked and not FORMS["unless"].search(marked)
+    return "@" in marked and not FORMS["unless"].search(re.sub(tool.verb, "#", marked))
 
 
 def _suits(filling: Filling, task: Task) -> bool:
