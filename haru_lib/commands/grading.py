@@ -41,6 +41,7 @@ def register(subparsers: Subparsers) -> None:
     parser.add_argument("--worksheet", type=Path, metavar="FILE", help="Moodle's grading worksheet, for hand-in times")
     parser.add_argument("--student", metavar="ID", help="whose work it is, such as a notebook that came by email")
     parser.add_argument("--at", metavar="TIME", help='when that student handed it in, such as "2027-03-30 21:10"')
+    parser.add_argument("--attempt", type=_positive, metavar="N", help="which of several attempts --at is about")
     parser.add_argument("--accept", action="store_true", help="take notebooks of an earlier assignment too")
 
     parser = add("grade", _grade, "grade submitted/, and write the feedback and the class report")
@@ -98,7 +99,7 @@ def _collect(args: argparse.Namespace) -> int:
     from haru_lib.grading import cycle
     from haru_lib.grading.collecting.collect import Stated
 
-    stated = Stated(args.student, args.at, args.worksheet, args.accept)
+    stated = Stated(args.student, args.at, args.worksheet, args.accept, args.attempt)
     return 0 if cycle.collect_download(open_course(), args.download, args.assignment, stated) else 1
 
 

@@ -33,6 +33,7 @@ def _init(args: argparse.Namespace) -> int:
 def _bundle(args: argparse.Namespace) -> int:
     from haru_lib.authoring.release import refuse_a_stale_release, say_what_is_held_back
     from haru_lib.grading.course import Course
+    from haru_lib.grading.handing_out.holding import held_back
 
     root, target = require_course(), args.file.absolute()
     if target.suffix != ".zip" or not target.parent.is_dir():
@@ -42,6 +43,9 @@ def _bundle(args: argparse.Namespace) -> int:
             course = Course.open(root)
             refuse_a_stale_release(course)
             count = handout.bundle(root, target)
+            print(
+                "In the bundle:", ", ".join(sorted(set(course.assignments()) - held_back(course).keys())) or "lessons"
+            )
             say_what_is_held_back(course, course.assignments())
     except (handout.HandoutError, GradingError, OSError) as error:
         raise CommandError(str(error)) from None

@@ -67,7 +67,7 @@ def mark(course: CourseFolder, name: str, student: str, question: str, score: fl
         listed = ", ".join(it.id for it in [exercise, *others])
         raise GradingError(f"that question has several tests; name one: {listed}")
     if score is not None and not 0 <= score <= exercise.points:
-        raise GradingError(f"{exercise.id} has {exercise.points:g} points, so it cannot get {score:g}")
+        raise GradingError(f"question {question} has {exercise.points:g} points, so it cannot get {score:g}")
     with open_gradebook(course) as gradebook:
         (before,) = standings(gradebook, assignment, [student])
         if not before.result.is_in_formgrader or find_submission(gradebook, assignment.name, student) is None:

@@ -108,6 +108,8 @@ def export(
         everyone = [standing for _, table in sheet.tables for standing in table]
         if unscored := sum(it.score is None and not it.exemption for it in everyone):
             print(f"{unscored} have no score, and keep the downloaded value")
+        if missing := sum(it.status == "missing" for it in everyone):
+            print(f"{missing} of those are missing, and count as 0 in Haru's own total; report.html names them")
         _say_what_waits(everyone)
     else:
         write_table(path, {"Grades": sheet.rows(), "Assignments": sheet.key()})

@@ -17,10 +17,10 @@ from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.answers import fill, reference_answers
 from haru_lib.grading.assignment.versions import notebook_bytes, student_version
-from haru_lib.grading.collecting.attempts import Attempts, file_attempt
+from haru_lib.grading.collecting.attempts import Attempts, Incoming, file_attempt
 from haru_lib.grading.collecting.collect import lms_prefix
 from haru_lib.grading.collecting.naming import read_names
-from haru_lib.grading.collecting.origin import is_marked_late
+from haru_lib.grading.collecting.origin import Origin, is_marked_late
 from haru_lib.grading.collecting.owners import Owners, Unplaced
 from haru_lib.grading.collecting.roster import Person
 from haru_lib.grading.collecting.table import tables_in
@@ -338,7 +338,7 @@ def test_canvas_marks_late_without_a_time_and_the_instructor_gives_one(root):
     assert collect(root, {"김하늘_71_5001_a.ipynb": WRONG}) == 0
     assert (is_marked_late(folder(root)), in_place(root)) == (False, (WRONG, None))
     assert lms_prefix(folder(root)) == "김하늘_LATE_71_5002_"
-    assert haru(root, "collect", folder(root), "--at", "2127-03-30 10:00") == 0
+    assert haru(root, "collect", folder(root), "--at", "2127-03-30 10:00", "--attempt", "1") == 0
     assert collect(root, {"김하늘_71_5001_a.ipynb": WRONG}) == 0
     assert in_place(root) == (WRONG, "03-30 10:00")
 
@@ -450,3 +450,14 @@ def test_a_wheel_and_a_checkout_are_the_same_version(tmp_path, monkeypatch):
     checkout = digest_with("cli.py")
     assert digest_with("template/start.py") == digest_with(".ipynb_checkpoints/cli.py") == checkout
     assert digest_with("checks/advice.py") != checkout
+
+
+def test_a_stated_time_never_lands_on_the_wrong_attempt(root, capsys):
+    write_term(root, "last on time")
+    attempts = Attempts(Course.open(root), NAME, A)
+    attempts.add(Incoming({"a.ipynb": RIGHT}, origin=Origin(serial=1)))
+    attempts.add(Incoming({"a-1.ipynb": WRONG}, origin=Origin(serial=2, late=True)))
+    assert haru(root, "collect", folder(root), "--at", "2127-04-01 10:00") == 1
+    assert "1: a.ipynb, it counts; 2: a-1.ipynb, marked late" in capsys.readouterr().err
+    assert haru(root, "collect", folder(root), "--at", "2127-04-01 10:00", "--attempt", "2") == 0
+    assert in_place(root) == (RIGHT, None) and attempts.all()[1].time

@@ -35,6 +35,7 @@ class Stated:
     at: str | None = None  # and was handed in then
     worksheet: Path | None = None
     accept: bool = False  # an old assignment's notebooks are meant
+    attempt: int | None = None  # of work that is collected already, the one that `at` is about
 
 
 def collect(course: CourseFolder, download: Path, only: str | None = None, stated: Stated | None = None) -> Collected:
@@ -43,7 +44,9 @@ def collect(course: CourseFolder, download: Path, only: str | None = None, state
     if download.is_file() and download.suffix.lower() in _TABLES and stated == Stated():
         return times_from_worksheet(course, [only] if only else course.handed_in(), download)
     if stated.at and (submission := _submission_at(course, download)):
-        return state_time(course, *submission, stated_time(course, stated.at))
+        return state_time(course, *submission, stated_time(course, stated.at), stated.attempt)
+    if stated.attempt:
+        raise GradingError("--attempt goes with --at and a folder of submitted/")
     return _collect_files(course, download, only, stated)
 
 

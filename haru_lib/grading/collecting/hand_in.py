@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
+from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.attempts import Attempt, Attempts
@@ -30,14 +31,31 @@ def stated_time(course: CourseFolder, text: str) -> datetime:
     return time
 
 
-def state_time(course: CourseFolder, assignment: str, student: str, time: datetime) -> Collected:
-    """Of the attempt that is in place."""
+def state_time(course: CourseFolder, assignment: str, student: str, time: datetime, number: int | None) -> Collected:
+    """Of the attempt with this `number`, from 1; or of the last, if that is the one that counts."""
     attempts = Attempts(course, assignment, student, _sections(course).get(student, ""))
-    in_place = [attempt for attempt in attempts.all() if attempt.folder == attempts.folder]
-    if not in_place:
+    known = attempts.all()
+    if not known:
         raise GradingError(f"{attempts.folder} holds no work")
-    shelf = attempts.set_time(in_place[0], time, replace(in_place[0].origin, by_hand=True))
-    return Collected(timed=1, remarks=[which_counts(attempts, [shelf])] if shelf else [])
+    if number is None and known[-1].folder == attempts.folder:
+        number = len(known)
+    if number is None or number > len(known):
+        listed = [f"{place}: {_described(attempts, attempt)}" for place, attempt in enumerate(known, 1)]
+        raise GradingError(printable(f"which attempt has that time? Say with --attempt. {'; '.join(listed)}"))
+    attempt = known[number - 1]
+    shelf = attempts.set_time(attempt, time, replace(attempt.origin, by_hand=True))
+    return Collected(timed=1, remarks=[which_counts(attempts, [shelf] if shelf else [])] if len(known) > 1 else [])
+
+
+def _described(attempts: Attempts, attempt: Attempt) -> str:
+    facts = [attempt.files[0].name]
+    if attempt.time:
+        facts.append(f"{attempt.time.astimezone(attempts.course.zone):%Y-%m-%d %H:%M}")
+    if attempt.origin.late:
+        facts.append("marked late")
+    if attempt.folder == attempts.folder:
+        facts.append("it counts")
+    return ", ".join(facts)
 
 
 def _sections(course: CourseFolder) -> dict[str, str]:

@@ -114,6 +114,7 @@ def test_a_changed_date_shows_everywhere_with_no_cell_run(root):
 def test_canvass_late_mark_needs_a_look_until_its_time_is_given(root, capsys):
     Origin(late=True).save(root / "submitted" / "d" / NAME)
     assert haru(root, "grade") == 0 and "d: graded, 5/10: Canvas marks it late" in capsys.readouterr().out
+    assert final(root)["d"]["status"] == "provisional"
     assert haru(root, "collect", f"submitted/d/{NAME}", "--at", "2026-03-12 00:00") == 0
     assert final(root)["d"]["notes"] == f"{NAME}: 5 less 1 for lateness; {SECOND}: missing"
 
@@ -145,6 +146,16 @@ def test_an_appeal(root, capsys):
     assert final(root)["d"][NAME] == "9"
     assert all(it in page(root, "d") for it in ("자동 채점 점수는 5점", "0점을 <b>4점</b>으로", "받아들입니다"))
     assert haru(root, "mark", "d", NAME, "last", "auto") == 0 and final(root)["d"][NAME] == "5"
+
+
+def test_an_appeal_does_not_hold_a_student_below_a_corrected_test(graded, tmp_path, capsys):
+    root = shutil.copytree(graded, tmp_path / "course")
+    assert haru(root, "mark", "d", NAME, "3", "1") == 0
+    text = source_path(root).read_text(encoding="utf-8")
+    source_path(root).write_text(text.replace("[5, 9753]), 9753", "[5, 2]), 2"), encoding="utf-8")
+    assert haru(root, "grade", NAME) == 0
+    assert "1 was typed, but the test has come to give 5" in capsys.readouterr().out
+    assert haru(root, "mark", "d", NAME, "3", "auto") == 0 and final(root)["d"][NAME] == "10"
 
 
 def test_graders_split_the_class(root):

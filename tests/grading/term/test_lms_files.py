@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import unicodedata
 import zipfile
 
@@ -157,7 +158,7 @@ def test_moodles_worksheet(tmp_path, tables, header, word):
     download = filled(fill_moodle, tmp_path, tables, text, "utf-8-sig")
     assert moodle_changes(rows(text), rows(download.to_bytes())) == {"501": "85", "503": "100", "505": "0"}
     said = " ".join(download.remarks)
-    assert "cut to 100" in said and "locked: 20260003" in said and "exclude it there for: 20260004" in said
+    assert "cut to 100" in said and "locked: 20260003" in said and "exclude it in Moodle for 20260004" in said
 
 
 @pytest.mark.parametrize(
@@ -182,6 +183,15 @@ def test_moodles_gradebook(tmp_path, tables, header):
         ["-", "8.5", "-"],
         ["60 %", "6.00", "6.00"],
     ]
+
+
+def test_a_worksheet_takes_no_scores_of_a_week_that_came_another_way(tmp_path, tables):
+    ((assignment, table),) = tables
+    shutil.copytree(assignment.course.folder("source", NAME), assignment.course.folder("source", "week2"))
+    week2 = Assignment(assignment.course, "week2")
+    came_as(week2, "20260001", "")
+    with pytest.raises(GradingError, match=f"is not week2's.*they handed in {NAME}"):
+        filled(fill_moodle, tmp_path, [(week2, table)], f"{ENGLISH}\n{WORKSHEET}")
 
 
 def test_feedback_for_canvas_opens_as_a_notebook(tables):

@@ -6,6 +6,7 @@ from pathlib import Path
 from haru_lib.base.text import nfc
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
+from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.collect import lms_prefix
 from haru_lib.grading.collecting.roster import Person, letters
 from haru_lib.grading.notes import EXCUSED
@@ -38,9 +39,11 @@ def fill_moodle(path: Path, tables: Tables, people: list[Person]) -> Download:
     if download.column(*_IDENTIFIER) is None:
         _fill_gradebook(download, tables, people)
     else:
-        _fill_worksheet(download, *_its_assignment(download, tables), people)
-    if excused := sorted({it.student for _, table in tables for it in table if it.exemption == EXCUSED}):
-        download.remarks.append(f"Moodle's files cannot excuse work; exclude it there for: {', '.join(excused)}.")
+        tables = [_its_assignment(download, tables)]
+        _fill_worksheet(download, *tables[0], people)
+    for assignment, table in tables:
+        if excused := ", ".join(standing.student for standing in table if standing.exemption == EXCUSED):
+            download.remarks.append(f"{assignment.name}: this file cannot excuse; exclude it in Moodle for {excused}.")
     return download
 
 
@@ -75,9 +78,9 @@ def _fill_gradebook(download: Download, tables: Tables, people: list[Person]) ->
     download.remarks.append("This file does not say what each item is out of, so no score was scaled.")
 
 
-def _participants(assignment: Assignment, table: list[Standing]) -> dict[str, str]:
+def _participants(course: CourseFolder, name: str) -> dict[str, str]:
     """By student. Moodle numbers them anew for each assignment."""
-    prefixes = {standing.student: lms_prefix(assignment.submitted(standing.student)) for standing in table}
+    prefixes = {it: lms_prefix(course.folder("submitted", name, it)) for it in course.students("submitted", name)}
     return {student: found[1] for student, prefix in prefixes.items() if (found := _PARTICIPANT.search(prefix))}
 
 
@@ -87,16 +90,17 @@ def _participant(download: Download, row: Row) -> str:
 
 def _its_assignment(download: Download, tables: Tables) -> tuple[Assignment, list[Standing]]:
     listed = {_participant(download, row) for row in download.rows}
-    numbers = {assignment.name: set(_participants(assignment, table).values()) for assignment, table in tables}
-    fitting = [pair for pair in tables if listed & numbers[pair[0].name]]
-    if len(fitting) == 1:
-        return fitting[0]
+    course = tables[0][0].course
+    numbers = {name: set(_participants(course, name).values()) for name in course.handed_in()}
+    fitting = [name for name in numbers if listed & numbers[name]]
+    if len(asked := [pair for pair in tables if pair[0].name in fitting]) == 1:
+        return asked[0]
     if len(tables) > 1:
         raise GradingError("a worksheet is for one assignment; name it after the file to write")
-    if numbers[tables[0][0].name]:
-        raise GradingError(
-            f"{download.path} is not {tables[0][0].name}'s: it has none of the participants who handed in"
-        )
+    name = tables[0][0].name
+    if fitting or numbers[name]:
+        whose = f"they handed in {fitting[0]}" if fitting else "none of them handed that in"
+        raise GradingError(f"{download.path} is not {name}'s: by its participants' numbers, {whose}")
     return tables[0]
 
 
@@ -105,7 +109,7 @@ def _fill_worksheet(download: Download, assignment: Assignment, table: list[Stan
     if grade is None or download.column(*_MODIFIED) is None:
         raise GradingError(f"Moodle would refuse {download.path}: it needs the columns {_GRADE[0]} and {_MODIFIED[0]}")
     directory = _directory(people, [(assignment, table)])
-    for student, participant in _participants(assignment, table).items():
+    for student, participant in _participants(assignment.course, assignment.name).items():
         directory.add(student, participant=participant)
     candidates = {}
     for position, row in enumerate(download.rows):

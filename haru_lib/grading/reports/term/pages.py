@@ -1,5 +1,6 @@
 """The term's report, and for each student a page in Korean on how their grade came about."""
 
+from collections import Counter
 from pathlib import Path
 from statistics import mean, median
 from urllib.parse import quote
@@ -41,6 +42,7 @@ def write_term_report(path: Path, sheet: Sheet) -> None:
         lasting=trends.lasting_misconceptions(sheet.records),
         topics=trends.to_teach_again(sheet.tables),
         sections=sorted({record.section for record in present} - {""}),
+        letters=Counter(it.letter for it in sorted(present, key=lambda it: -(it.total or 0)) if it.letter),
         link=link,
         trends=trends,
     )

@@ -54,6 +54,8 @@ class Sheet:
             return WITHDRAWN
         if record.total is None:
             return "incomplete"
+        if _has_a_late_mark(record) or any(item.standing.status == "ambiguous" for item in record.counted):
+            return "provisional"
         return "so far" if self.to_come or any(item.is_still_open for item in record.items if item.applies) else "final"
 
     def rows(self) -> list[Row]:
@@ -91,7 +93,8 @@ class Sheet:
         if untimed := sum(_is_untimed(item) for record in self.records for item in record.items):
             yield f"Submissions with no hand-in time, and so no late penalty: {untimed}."
         groups: dict[str, Callable[[Record], object]] = {
-            "No total until all their work has a score": attrgetter("unscored"),
+            "No total until you run `haru grade`": lambda it: "not graded" in _awaited(it),
+            "No total until you have marked their work": lambda it: _awaited(it) - {"not graded"},
             "No letter under the quota until everyone has a total": self._awaits_a_letter,
             "Marked late by Canvas, and not penalised until you give the time": _has_a_late_mark,
             "Tied across a quota's line (see letters.ties)": attrgetter("is_tied_at_the_line"),
@@ -123,6 +126,10 @@ def _due(course: CourseFolder, name: str) -> float:
 
 def _cell(item: Item) -> object:
     return item.standing.exemption if item.standing.exemption and item.standing.score is None else item.score
+
+
+def _awaited(record: Record) -> set[str]:
+    return {item.standing.status for item in record.unscored}
 
 
 def _has_a_late_mark(record: Record) -> bool:
