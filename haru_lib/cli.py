@@ -1,6 +1,7 @@
 """The `haru` command. Each module of `haru_lib.commands` adds its own subcommands."""
 
 import argparse
+import gc
 import io
 import os
 import pkgutil
@@ -24,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a CP949 or ASCII console must not crash a report
+    gc.set_threshold(20_000)  # most of what a command makes is modules, and collecting among them finds nothing
     # Nobody activates the virtual environment, yet nbgrader looks for alembic on PATH.
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ.get("PATH", "")
     parser = build_parser()

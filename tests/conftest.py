@@ -1,5 +1,6 @@
 """Shared fixtures. No test reaches beyond loopback, and none sees the developer's key, mode or .env."""
 
+import gc
 import ipaddress
 import os
 import shutil
@@ -18,6 +19,8 @@ from hypothesis import settings
 import haru_lib.grading  # noqa: F401 - before nbformat, which it makes quicker to load
 
 ROOT = Path(__file__).parents[1]
+
+gc.set_threshold(20_000)  # as the haru command does
 
 settings.register_profile("haru", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("haru")

@@ -104,6 +104,14 @@ def test_installed_into_an_empty_environment(repository, tmp_path, source):
     without_haru = getattr(sys, "_base_executable", sys.executable)
     assert "[문제]" not in run(without_haru, "start.py", "doctor", cwd=course)
     opens_the_first_lesson(haru, cwd=course)
+    run(haru, "bundle", cwd=course)
+    with zipfile.ZipFile(course / "haru-students.zip") as archive:
+        assert [name for name in archive.namelist() if "/template/" in name or "/source/" in name] == []
+    if source == "git":  # for the rest, it is enough that the same files were installed
+        installed = next((tmp_path / "env").rglob("site-packages/haru_lib"))
+        tracked = run("git", "-c", "core.quotepath=off", "ls-files", cwd=ROOT / "haru_lib").splitlines()
+        assert [name for name in tracked if not (installed / name).is_file()] == []
+        return
     assert "class report" in run(haru, "demo", cwd=course)
     products = course / "data" / "products.csv"  # the course folder's data is used, not the wheel's
     products.write_text(products.read_text(encoding="utf-8").replace(",12900,", ",13500,"), encoding="utf-8")
@@ -111,9 +119,6 @@ def test_installed_into_an_empty_environment(repository, tmp_path, source):
         assert "하루" in fetch("/")[1]
         reply = fetch("/api/chat", {"session_id": "web-installed", "message": "손목 보호대 얼마예요?"})[1]
         assert "13,500원" in json.loads(reply)["answer"]
-    run(haru, "bundle", cwd=course)
-    with zipfile.ZipFile(course / "haru-students.zip") as archive:
-        assert [name for name in archive.namelist() if "/template/" in name or "/source/" in name] == []
 
 
 def test_a_student_unzips_and_starts(repository, tmp_path):

@@ -30,23 +30,21 @@ def stderr_of(notebook):
     return [output.text for output in outputs if output.get("name") == "stderr"]
 
 
-@every_lesson
-@pytest.mark.slow
-def test_runs_in_replay_mode_as_its_prose_says(path):
-    notebook = run_notebook(path, {"HARU_MODE": "replay"})
-    assert any("haru" in cell.metadata for cell in notebook.cells), "a lesson states its claims"
-    assert lesson_faults(notebook) == []
-    assert stderr_of(notebook) == []
-
-
 @every_notebook
 @pytest.mark.slow
-def test_cassette_is_not_stale(path, tmp_path):
+def test_gives_its_cassette_again_and_bears_out_its_prose(path, tmp_path):
+    """One run shows both: a run that records exactly the shipped exchanges has had the replies that a replay gives."""
     shipped = Cassette(CASSETTES / f"{path.stem}.json")
-    if shipped.source() in (Origin.GEMINI, Origin.LOCAL):
-        pytest.skip("recorded from a real model, which does not repeat itself")
-    assert stderr_of(record_into(tmp_path, path, ROOT / "data")) == []
-    assert Cassette(tmp_path / shipped.path.name).recordings() == shipped.recordings(), f"run `haru record {path.stem}`"
+    if shipped.source() in (Origin.GEMINI, Origin.LOCAL):  # a real model does not repeat itself
+        notebook = run_notebook(path, {"HARU_MODE": "replay"})
+    else:
+        notebook = record_into(tmp_path, path, ROOT / "data")
+        recorded = Cassette(tmp_path / shipped.path.name)
+        assert recorded.recordings() == shipped.recordings(), f"run `haru record {path.stem}`"
+    assert stderr_of(notebook) == []
+    if path in lessons(ROOT):
+        assert any("haru" in cell.metadata for cell in notebook.cells), "a lesson states its claims"
+        assert lesson_faults(notebook) == []
 
 
 def test_every_cassette_has_its_notebook():

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import tempfile
 
 import nbformat
 import pytest
@@ -219,15 +218,6 @@ def test_groups_beyond_the_cap_are_named(course):
     page = course.page(100, **planted)
     assert page.count('<div class="sides">') == findings.MOST_COMPARISONS
     assert "to keep this page small: 2" in page and "a31 · b31" in page
-
-
-@pytest.mark.slow
-def test_the_demo_shows_one_pair(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert sample.haru(tmp_path, "demo") == 0
-    (report,) = tmp_path.glob("haru-demo-*/report.html")
-    groups = re.findall(r"<summary><b>(.*?)</b>", report.read_text(encoding="utf-8"))
-    assert groups == ["20260004 가상학생라 · 20260005 가상학생마"]
 
 
 def varied(*choices, name="v"):

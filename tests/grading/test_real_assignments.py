@@ -1,6 +1,7 @@
 """The course's own assignments, from a fresh copy of the repository."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -82,6 +83,8 @@ def test_the_demo_grades_a_class_in_a_scratch_folder(tmp_path, monkeypatch, caps
     assert haru(tmp_path, "demo") == 0
     (root,) = tmp_path.glob("haru-demo-*")
     assert (root / "report.html").as_uri() in capsys.readouterr().out
+    alike = re.findall(r"<summary><b>(.*?)</b>", (root / "report.html").read_text(encoding="utf-8"))
+    assert alike == ["20260004 가상학생라 · 20260005 가상학생마"]
     rows = read_csv(root / "grades.csv")
     statuses = ["graded"] * 6 + ["repaired"] * 3 + ["timed out", "crashed", "unreadable", "missing"]
     assert [row["status"] for row in rows] == statuses

@@ -30,7 +30,8 @@ CASES = {
     "50-mb-line": (with_scratch(solved(), "print('x' * 50_000_000)"), "10", "graded"),
     "huge-result": (with_scratch(solved(), "display({'text/plain': 'x' * 5_000_000}, raw=True)"), "10", "graded"),
     "memory-hog": (solved(total="total = sum\nhog = []\nwhile True: hog.append(bytearray(10**7))"), "10", "crashed"),
-    "input-above-answer": (solved(total="input()\ntotal = sum"), "7", "graded"),
+    "input-above-answer": (solved(total="input()\ntotal = sum"), "10", "repaired"),
+    "input-in-answer": (solved(total="total = lambda xs: int(input())"), "7", "graded"),
     "input-below-answer": (solved(total="total = sum\ninput()"), "10", "graded"),
     "sys-exit": (scratch("sys.exit()"), "10", "graded"),
     "exit": (with_scratch(solved(), "exit()", "import time; time.sleep(0.5)"), "10", "graded"),
@@ -89,7 +90,7 @@ def test_nobody_is_taken_for_a_forger(graded):
 def test_the_cause_is_named(graded):
     assert "time limit: double_test" in graded[1]["loop-in-function"]["notes"]
     assert "제한 시간" in feedback(graded[0], "loop-in-function")
-    assert "input()으로" in feedback(graded[0], "input-above-answer")
+    assert "input()으로" in feedback(graded[0], "input-in-answer")
 
 
 def test_markup_stays_text(graded):
