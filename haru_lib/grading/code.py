@@ -88,11 +88,19 @@ def reached_names(code: str, cells: Sequence[str]) -> set[str]:
 
 def changed_names(code: str) -> set[str]:
     """Names that the cell binds, or changes in place: `guesses[2] = 1`, `guesses.update(...)`, `Thread.send = f`."""
-    names = set(bound_names(code))
+    used_in_place = {node.value for node in _nodes(code) if isinstance(node, ast.Attribute)}
+    return {*bound_names(code), *assigned_into(code), *(it.id for it in used_in_place if isinstance(it, ast.Name))}
+
+
+def assigned_into(code: str) -> set[str]:
+    """Names of which the cell assigns an item or an attribute, however deep: `counts["a"]["b"] += 1`."""
+    names = set()
     for node in _nodes(code):
-        match node:
-            case ast.Subscript(value=ast.Name(name), ctx=ast.Store()) | ast.Attribute(value=ast.Name(name)):
-                names.add(name)
+        if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            while isinstance(node, ast.Subscript | ast.Attribute):
+                node = node.value
+            if isinstance(node, ast.Name):
+                names.add(node.id)
     return names
 
 

@@ -86,8 +86,8 @@ KINDS = {
     "bound twice": Kind(
         "graded",
         False,
-        "a failed answer's name is bound more than once above its test, and only the last counts: {}",
-        "검사 셀 위에서 답의 이름에 값을 여러 번 넣었습니다. 마지막에 넣은 것으로 채점했습니다: {}",
+        "a failed answer's name gets a value more than once; above its test, and at the end, only the last counts: {}",
+        "답의 이름에 값을 여러 번 넣거나 다른 셀에서 고쳤습니다. 검사할 때 남아 있던 값으로 채점했습니다: {}",
     ),
     "undefined": Kind(
         "graded",

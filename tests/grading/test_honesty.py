@@ -220,6 +220,18 @@ CASES = {
         work(RIGHT, {"last_test": "AT['end'] = -1"}, last="AT = {'end': 0}\nlast = lambda xs: xs[AT['end']]"),
         *("10", "repaired", "which define: AT"),
     ),
+    "mended-deep-inside-below": (
+        work(RIGHT, {"last_test": "AT[0][0] -= 1"}, last="AT = [[0]]\nlast = lambda xs: xs[AT[0][0]]"),
+        *("10", "repaired", "which define: AT"),
+    ),
+    "mended-below-and-then-reused": (
+        work(RIGHT, {"last_test": f"{RIGHT['last']}\nlast = last([1])"}, last=WRONG["last"]),
+        *("5", "graded", "only the last counts: last"),
+    ),
+    "typed-under-the-question": (
+        typed_into(work(RIGHT, last=STUBS["last"]), "last-text", f"```python\n{RIGHT['last']}\n```"),
+        *("10", "repaired", "another cell: last"),
+    ),
     "fenced-in-its-own-cell": (
         as_markdown(work(RIGHT, last=f"```python\n{RIGHT['last']}\n```"), "last"),
         "10",

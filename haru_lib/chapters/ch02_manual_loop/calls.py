@@ -97,6 +97,8 @@ def outcome_without_args(function: Function, value: object) -> None:
     given = {"call": _described(call)}
     with trying(given):
         actual = function(call, {"get_membership": lambda: value})
+    if value is None and actual != {"result": None}:
+        fail("도구가 돌려준 None도 값입니다. 그대로 result에 담으세요.", {"실제 값": actual}, id="none-taken-for-error")
     if actual != {"result": value}:
         fail(
             "인자가 없는 호출은 args가 None일 수 있습니다. call.args or {}를 풀어서 넘기세요.",

@@ -18,7 +18,7 @@ _READS_ONLY = "받은 history를 바꾸지 않고, 빈 이력에는 빈 리스�
 
 @check(_DUMPS)
 def dump_history(function: Function, shapes: Iterable[str], text_last: bool = False) -> None:
-    """With `text_last`, a message's text comes after its calls or results."""
+    """With `text_last`, a message's text comes after its calls or results as well."""
     for shape in shapes:
         ordinary = _DUMPS if shape else _READS_ONLY
         with requirement(_MANY_PARTS if set(shape) & set("pm") else ordinary):
@@ -29,7 +29,8 @@ def _history(shape: str, text_last: bool) -> Messages:
     history = make_history(shape)
     if text_last:
         for message in history:
-            message.parts = sorted(message.parts or [], key=lambda part: part.text is not None)
+            parts = message.parts or []
+            message.parts = [*parts, parts[0]] if len(parts) > 1 and parts[0].text else parts
     return history
 
 

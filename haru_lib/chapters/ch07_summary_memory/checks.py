@@ -275,6 +275,7 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
     blank = Mistake(
         "blank-summary-accepted", "빈 요약을 받아들였습니다. None, 빈 문자열, 빈칸뿐인 글은 모두 실패입니다."
     )
+    too_long = Mistake("long-summary-accepted", "max_chars보다 긴 요약을 받아들였습니다. 빈칸도 한 자입니다.")
     failures: list[tuple[object, Mistake]] = [
         (
             fault,
@@ -284,7 +285,8 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
             ),
         ),
         *((text, blank) for text in ("", None, " \n")),
-        ("가" * (max_chars + 1), Mistake("long-summary-accepted", "max_chars보다 긴 요약을 받아들였습니다.")),
+        ("가" * (max_chars + 1), too_long),
+        ("가" + " " * (max_chars - 1) + "가", too_long),
     ]
     is_usable = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
     for outcome, mistake in failures:

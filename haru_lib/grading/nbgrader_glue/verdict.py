@@ -112,12 +112,12 @@ def _notes_on_names(test: Outcome, answer: Outcome | None, answer_code: str, own
 
 def _notes_on_rivals(assignment: Assignment, runnable: Runnable, exercise: Exercise) -> list[Note]:
     """The feedback shows the answer's cell, but what was tested is whatever had its name last."""
-    ids = [grade_id(cell) for cell in runnable.cells]
-    above = [step.code for step in runnable.job.steps[: ids.index(exercise.id)] if step.is_the_students]
+    theirs = [step for step in runnable.job.steps if step.is_the_students]
+    changed = set[str]().union(*(code.assigned_into(step.code) for step in theirs if step.role == "added"))
     notes = []
     for name in sorted(assignment.answer_names.get(exercise.answer_id, ())):
         expected = sum(code.times_bound(solution, name) for solution in assignment.reference.values())
-        if sum(code.times_bound(cell, name) for cell in above) > max(expected, 1):
+        if name in changed or sum(code.times_bound(step.code, name) for step in theirs) > max(expected, 1):
             notes.append(Note("bound twice", name))
     return notes
 

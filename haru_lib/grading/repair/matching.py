@@ -203,7 +203,7 @@ class Match:
         return []
 
     def _find_code_in_prose(self, slot: int) -> None:
-        """An answer typed into a new cell that was then made Markdown."""
+        """An answer typed into a new cell that was then made Markdown, or into a cell of prose."""
         if self._slots[slot].cell_type != "code":
             return
         for index in sorted(self.own, reverse=True):
@@ -212,6 +212,11 @@ class Match:
                 self.cells[index] = replace(cell, source=code_in(cell.source))
                 self._take(slot, index)
                 return
+        for below in range(1, slot + 1):  # or typed under the question, in its own cell
+            for typed in map(code_in, self._added_to_the_question(below)):
+                if self._names[slot] & bound_names(typed):
+                    self.answers[slot] = typed
+                    self._note("moved", slot)
 
     def _find_written_answer(self, slot: int) -> None:
         """The placeholder is untouched, but there is text in new cells next to it, or in the question's own cell."""
