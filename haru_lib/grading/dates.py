@@ -19,8 +19,7 @@ def follow_term(gradebook: api.Gradebook, course: CourseFolder) -> None:
         return
     people = enrolled(gradebook)
     if has_roster(gradebook):  # without one, a student may be named before they have handed anything in
-        senders = {student for name in course.assignments() for student in course.students("submitted", name)}
-        students, sections = {*senders, *(it.id for it in people)}, {it.section for it in people}
+        students, sections = {*course.senders(), *(it.id for it in people)}, {it.section for it in people}
         refuse(course.root, unknown_people(course.term, students, sections))
     _copy_dates(gradebook, course.term, {it.id: course.term.section_of(it.id, it.section) for it in people})
 

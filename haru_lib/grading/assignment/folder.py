@@ -57,6 +57,10 @@ class CourseFolder:
         """The assignments that anyone has handed in."""
         return [name for name in self.assignments() if self.students("submitted", name)]
 
+    def senders(self) -> set[str]:
+        """Everyone who has handed anything in."""
+        return {student for name in self.assignments() for student in self.students("submitted", name)}
+
     def selected_students(self, step: str, assignment: str) -> list[str]:
         """Those of `students` that nbgrader's --student and student_id_exclude let through."""
         wanted, excluded = self.directory.student_id, self.directory.student_id_exclude.split(",")

@@ -8,7 +8,7 @@ from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.attempts import Attempt, Attempts
-from haru_lib.grading.collecting.naming import Upload, serial_of
+from haru_lib.grading.collecting.naming import serial_of, user_in
 from haru_lib.grading.collecting.placing import Collected, which_counts
 from haru_lib.grading.collecting.roster import sections_of
 from haru_lib.grading.collecting.table import read_tables
@@ -85,8 +85,7 @@ def times_from_worksheet(course: CourseFolder, assignments: list[str], path: Pat
 
 def _participant(attempt: Attempt) -> str:
     """Moodle's number for this student in this assignment."""
-    upload = Upload.of(attempt.origin.lms_prefix)
-    return upload.user if upload.lms == "moodle" else ""
+    return user_in(attempt.origin.lms_prefix, "moodle")
 
 
 def _give_time(attempts: Attempts, clocks: dict[str, datetime], outcome: Collected) -> None:

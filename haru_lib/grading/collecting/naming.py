@@ -45,6 +45,12 @@ class Upload:
         return cls()
 
 
+def user_in(prefix: str, lms: str) -> str:
+    """The student's number in a name that this LMS began; empty if another did."""
+    upload = Upload.of(prefix)
+    return upload.user if upload.lms == lms else ""
+
+
 def serial_of(clock: datetime) -> int:
     return int(f"{clock:%Y%m%d%H%M%S}")
 

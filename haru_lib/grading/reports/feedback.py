@@ -11,9 +11,9 @@ from haru_lib.base.files import write_whole
 from haru_lib.grading.assignment import Assignment, Exercise
 from haru_lib.grading.assignment.versions import notebook_bytes
 from haru_lib.grading.collecting.collect import lms_prefix
+from haru_lib.grading.collecting.naming import user_in
 from haru_lib.grading.collecting.roster import letters
 from haru_lib.grading.repair.intake import copy_receipts
-from haru_lib.grading.reports.lms.canvas import account_in
 from haru_lib.grading.reports.rendering import render, write_page
 from haru_lib.grading.reports.standing import Standing
 
@@ -74,7 +74,7 @@ def zip_feedback(assignment: Assignment, table: list[Standing]) -> Path:
             own = "_".join(filter(None, (standing.student, letters(standing.name))))
             prefix = lms_prefix(assignment.submitted(standing.student)) or f"{own}_"
             page, name = feedback_path(assignment, standing.student), f"{prefix}{assignment.notebook}_feedback"
-            if account_in(prefix):
+            if user_in(prefix, "canvas"):
                 archive.writestr(f"{name}.ipynb", _as_notebook(page.read_text(encoding="utf-8")))
             else:
                 archive.write(page, f"{name}.html")

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from haru_lib.grading.collecting.collect import lms_prefix
+from haru_lib.grading.collecting.naming import user_in
 from haru_lib.grading.collecting.roster import Person, letters
 from haru_lib.grading.notes import EXCUSED
 from haru_lib.grading.reports.lms.columns import fill_scores, find_columns
@@ -11,7 +12,6 @@ from haru_lib.grading.reports.lms.download import Directory, Download, Row, owne
 from haru_lib.grading.reports.term.totals import Tables
 
 _ITEM = re.compile(r"(.*) \(\d+\)", re.DOTALL)  # totals have no number
-_UPLOAD = re.compile(r"_(\d+)_\d+_$")  # the account, and the file
 
 
 def fill_canvas(path: Path, tables: Tables, people: list[Person]) -> Download:
@@ -31,12 +31,6 @@ def fill_canvas(path: Path, tables: Tables, people: list[Person]) -> Download:
     return download
 
 
-def account_in(prefix: str) -> str:
-    """Of the student whose file Canvas named so; empty if it was not Canvas."""
-    found = _UPLOAD.search(prefix)
-    return found[1] if found and "_assignsubmission_" not in prefix else ""
-
-
 def _is_header(cells: set[str]) -> bool:
     return {"id", "section"} <= cells and not cells.isdisjoint({"student", "lastname"})
 
@@ -50,7 +44,7 @@ def _rows_by_student(download: Download, tables: Tables, people: list[Person]) -
     for assignment, table in tables:
         for standing in table:
             prefix = lms_prefix(assignment.submitted(standing.student))
-            directory.add(standing.student, id=standing.student, account=account_in(prefix))
+            directory.add(standing.student, id=standing.student, account=user_in(prefix, "canvas"))
     candidates = {}
     for position, row in enumerate(download.rows):
         ids = [("id", download.value(row, heading)) for heading in ("SIS User ID", "SIS Login ID")]

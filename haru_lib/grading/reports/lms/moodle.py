@@ -8,6 +8,7 @@ from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.collect import lms_prefix
+from haru_lib.grading.collecting.naming import user_in
 from haru_lib.grading.collecting.roster import Person, letters
 from haru_lib.grading.notes import EXCUSED
 from haru_lib.grading.reports.lms.columns import fill_scores, find_columns
@@ -31,7 +32,6 @@ _IDS = (
 )
 _NAME = ("Full name", "전체 이름", "성명")
 _ITEM = re.compile(r"(?:[^:]+: ?)?(.*?) ?\((?:Real|실제|실수|실제 점수)\)", re.DOTALL)  # not a percentage or a letter
-_PARTICIPANT = re.compile(r"_(\d+)_assignsubmission_")
 
 
 def fill_moodle(path: Path, tables: Tables, people: list[Person]) -> Download:
@@ -81,7 +81,7 @@ def _fill_gradebook(download: Download, tables: Tables, people: list[Person]) ->
 def _participants(course: CourseFolder, name: str) -> dict[str, str]:
     """By student. Moodle numbers them anew for each assignment."""
     prefixes = {it: lms_prefix(course.folder("submitted", name, it)) for it in course.students("submitted", name)}
-    return {student: found[1] for student, prefix in prefixes.items() if (found := _PARTICIPANT.search(prefix))}
+    return {student: user for student, prefix in prefixes.items() if (user := user_in(prefix, "moodle"))}
 
 
 def _participant(download: Download, row: Row) -> str:

@@ -113,8 +113,7 @@ def read_sheet(course: CourseFolder, gradebook: api.Gradebook, wanted: Sequence[
     names = [name for name in course.assignments(wanted) if name in handed_in]
     if not names:
         raise GradingError(f"nobody has handed in {', '.join(wanted)}" if wanted else "submitted/ is empty")
-    senders = {student for name in handed_in for student in course.students("submitted", name)}
-    students = sorted({*senders, *(person.id for person in enrolled(gradebook))})
+    students = sorted({*course.senders(), *(person.id for person in enrolled(gradebook))})
     assignments = [Assignment(course, name) for name in sorted(names, key=lambda name: _due(course, name))]
     return Sheet.of(course, [(it, standings(gradebook, it, students)) for it in assignments])
 
