@@ -18,7 +18,7 @@ from haru_lib.installing.steps import Steps
 
 # The running kernel stands on these, so they stay at the versions that it has.
 KEPT = {"ipykernel", "ipython", "ipywidgets", "pandas", "numpy", "traitlets", "tornado", "pyzmq", "psutil", "debugpy"}
-KEPT |= {"jupyter_client", "jupyter_core", "nbclient", "nbformat", "python-dateutil", "requests"}
+KEPT |= {"jupyter_client", "jupyter_core", "nbclient", "nbformat", "python-dateutil", "requests", "pip"}
 # Colab is its own front end, and nbgrader would bring a newer IPython.
 LEFT_OUT = {"jupyterlab", "jupyterlab-language-pack-ko-KR", "nbgrader", "nbconvert", "alembic"}
 

@@ -92,9 +92,8 @@ def test_a_student_unzips_and_starts(repository, tmp_path):
     folder = unzipped(repository, tmp_path / "바탕 화면" / "하루 강의")
     said = run(*START, "doctor", cwd=folder)
     assert said.startswith("필요한 패키지를 설치합니다... 끝났습니다.\n새 파일") and "모두 정상입니다" in said
-    assert [
-        path.name for name in ("pytest", "psycopg", "dask") for path in folder.glob(f".venv/**/site-packages/{name}-*")
-    ] == []
+    unneeded = ("pytest", "psycopg", "dask", "rfc3987_syntax")
+    assert [path.name for name in unneeded for path in folder.glob(f".venv/**/site-packages/{name}-*")] == []
     opens_the_first_lesson(*START, cwd=folder)
     run(folder / ".venv" / BIN / "jupyter-execute", "--inplace", "course/04_trim.ipynb", cwd=folder)
     assert "가격은 12,900원" in (folder / "course" / "04_trim.ipynb").read_text(encoding="utf-8")

@@ -9,6 +9,7 @@ from haru_lib.base.folder import TEMPLATE
 from haru_lib.commands import CommandError, Subparsers
 from haru_lib.installing.packages import LOG, install
 from haru_lib.installing.pins import EVERYONE, read_pins
+from haru_lib.installing.platforms import WITHOUT_PYTORCH, this_platform
 from haru_lib.installing.steps import InstallFailed, Steps
 
 
@@ -23,6 +24,8 @@ def _add(args: argparse.Namespace) -> int:
     parts = sorted(pins.keys() - {EVERYONE})
     if args.part not in parts:
         raise CommandError(f"{args.part}: 없는 이름입니다. {', '.join(parts)} 가운데 하나를 적으세요.")
+    if args.part == "vectors" and this_platform() in WITHOUT_PYTORCH:
+        raise CommandError(f"이 컴퓨터({this_platform()})용 PyTorch가 없습니다. 13장과 과제는 이것 없이도 됩니다.")
     try:
         steps = Steps(f"{args.part}에 필요한 패키지를 설치합니다...", Path(LOG).absolute())
         with tempfile.TemporaryDirectory() as downloads:

@@ -2,7 +2,8 @@
 
 import sys
 
-# jsonschema, which nbformat uses, loads this optional parser of IRIs if it can, and that takes two seconds.
+# jsonschema, which nbformat uses, loads this optional parser of IRIs if it can, and that takes over a second.
+# uv leaves it out (pyproject.toml); pip does not.
 sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 

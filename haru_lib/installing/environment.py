@@ -7,13 +7,27 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from haru_lib.installing.kit import WHEELS, read_kit
-from haru_lib.installing.packages import LOG, drop, install, run_uv
+from haru_lib.installing.packages import (
+    BASE_PYTHON,
+    LOG,
+    base_lends_its_pip,
+    drop,
+    index_of,
+    install,
+    pip_for,
+    run_uv,
+    runs,
+)
 from haru_lib.installing.pins import EVERYONE, read_pins
 from haru_lib.installing.steps import Steps
+
+_SERVER_IMPORTS = "nbgrader.apps"
+_KERNEL_IMPORTS = "ipykernel.kernelapp, ipykernel.debugger, haru_lib.views, haru_lib.chat"
 
 
 class Environment:
@@ -35,22 +49,29 @@ class Environment:
         source = self._source(needs_index=bool(parts))
         resumed = stamp.get("packages") == ""
         steps = Steps("지난번 설치를 이어서 합니다..." if resumed else "필요한 패키지를 설치합니다...", self.root / LOG)
-        if moved or not self._runs("import pip, sys; assert sys.version_info >= (3, 11)"):
-            base_python = getattr(sys, "_base_executable", sys.executable)  # this may be running in .venv itself
-            steps.run([base_python, "-m", "venv", "--clear", self.folder])
+        if moved or not self._runs("import sys; assert sys.version_info >= (3, 11)") or not pip_for(self.python):
+            self._make_afresh(steps)
         if not is_current:  # a part that cannot be had leaves the rest in working order
             self._write_stamp("", had)
         uv = next(pin for pin in pins[EVERYONE] if pin.name == "uv")
-        steps.run(
-            [self.python, "-m", "pip", "install", "--disable-pip-version-check", "--retries=2", *source, uv.exact()]
-        )
+        self._fetch_uv(steps, [*source, uv.exact()])
         wanted = [pin for part in [EVERYONE, *parts] for pin in pins[part]]
-        install(steps, self.python, wanted, self._downloads, [*source, *self._compiling()])
+        install(steps, self.python, wanted, self._downloads, [*source, *self._compiling(), "--project", self.root])
         self._warm_up()
         run_uv(steps, self.python, self._downloads, [*source, "--no-deps", "--editable", self.root])
         drop(self._downloads)
         self._write_stamp(self._digest(), parts)
         steps.finish()
+
+    def _make_afresh(self, steps: Steps) -> None:
+        """uv brings pip along in a moment, where venv takes seconds. But some pip has to fetch uv."""
+        lightly = ["--without-pip"] if base_lends_its_pip() else []
+        steps.run([BASE_PYTHON, "-m", "venv", "--clear", *lightly, self.folder])
+
+    def _fetch_uv(self, steps: Steps, arguments: list[str]) -> None:
+        with ThreadPoolExecutor() as meanwhile:
+            meanwhile.submit(index_of, self.python)  # it remembers its answer, for uv
+            steps.run([*pip_for(self.python), "install", "--disable-pip-version-check", "--retries=2", *arguments])
 
     def _source(self, needs_index: bool) -> list[str]:
         """The options that pip and uv share for using a bundle's own wheels."""
@@ -67,20 +88,19 @@ class Environment:
         return ["--compile-bytecode"] if sys.platform == "linux" and (self.root / "source").is_dir() else []
 
     def _warm_up(self) -> None:
-        """Have what the first cell imports compiled on another core, while JupyterLab starts. Nothing waits for it."""
-        with contextlib.suppress(OSError):
-            code, nowhere = "import ipykernel.kernelapp, haru_lib.views, haru_lib.chat", subprocess.DEVNULL
-            subprocess.Popen([self.python, "-c", code], cwd=self.root, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+        """Have what the server and the first cell import compiled on other cores. Nothing waits for it."""
+        nowhere = subprocess.DEVNULL
+        for modules in (_SERVER_IMPORTS, _KERNEL_IMPORTS):
+            command = [str(self.python), "-c", f"import {modules}"]
+            with contextlib.suppress(OSError):
+                subprocess.Popen(command, cwd=self.root, stdin=nowhere, stdout=nowhere, stderr=nowhere)
 
     def _digest(self) -> str:
         files = [*sorted(self.root.glob("requirements*.txt")), self.root / "pyproject.toml"]
         return hashlib.sha256(b"".join(path.read_bytes() for path in files if path.exists())).hexdigest()
 
     def _runs(self, code: str) -> bool:
-        try:
-            return subprocess.call([self.python, "-c", code], stderr=subprocess.DEVNULL) == 0
-        except OSError:
-            return False
+        return runs(self.python, "-c", code)
 
     def _read_stamp(self) -> dict[str, Any]:
         try:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,30 @@ from haru_lib.installing.pins import Pin
 from haru_lib.installing.steps import Steps
 
 LOG = "install.log"
+BASE_PYTHON = Path(getattr(sys, "_base_executable", sys.executable))  # this may be running in .venv itself
+
+
+def runs(python: Path, *arguments: object) -> bool:
+    nowhere = subprocess.DEVNULL
+    try:
+        return subprocess.call([python, *map(str, arguments)], stdout=nowhere, stderr=nowhere) == 0
+    except OSError:
+        return False
+
+
+@cache
+def base_lends_its_pip() -> bool:
+    """An older pip cannot install into another environment, or cannot run on Python 3.12."""
+    return runs(BASE_PYTHON, "-c", "import pip; assert [*map(int, pip.__version__.split('.')[:2])] >= [23, 2]")
+
+
+def pip_for(python: Path) -> list[str]:
+    """Its own, or else that of the Python on which it is built. Empty if neither has one."""
+    if runs(python, "-c", "import pip"):
+        return [str(python), "-m", "pip"]
+    if base_lends_its_pip():
+        return [str(BASE_PYTHON), "-m", "pip", "--python", str(python)]
+    return []
 
 
 def install(steps: Steps, python: Path, pins: Iterable[Pin], downloads: Path, options: Sequence[object] = ()) -> None:
@@ -34,8 +59,8 @@ def drop(downloads: Path) -> None:
 @cache
 def index_of(python: Path) -> dict[str, str]:
     """uv reads none of pip's settings, yet a campus network may reach only the mirror that they name."""
-    if os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"):
+    if os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or not (pip := pip_for(python)):
         return {}
-    listed = subprocess.run([python, "-m", "pip", "config", "list"], capture_output=True).stdout
+    listed = subprocess.run([*pip, "config", "list"], capture_output=True).stdout
     found = re.search(r"(?m)^[\w:]+\.index-url='(.+)'", listed.decode(errors="replace"))  # the environment's is first
     return {"UV_DEFAULT_INDEX": found[1]} if found else {}

@@ -27,6 +27,7 @@ PLATFORMS = {
     "linux": Platform("x86_64-unknown-linux-gnu", _manylinux("x86_64")),
     "linux-arm": Platform("aarch64-unknown-linux-gnu", _manylinux("aarch64")),
 }
+WITHOUT_PYTORCH = ("mac-intel", "windows-arm")  # so they cannot have the part "vectors"
 
 
 def this_python() -> str:

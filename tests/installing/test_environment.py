@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import start
-from haru_lib.installing import packages
+from haru_lib.installing import environment, packages
 from haru_lib.installing.environment import Environment
 from haru_lib.installing.kit import NOTE, Kit, pins_digest
 from haru_lib.installing.pins import read_pins
@@ -27,6 +27,7 @@ def ran(tmp_path, monkeypatch):
 
     class Log(list):
         failure = None
+        has_pip = True
 
     def run(self, command, settings=None):
         log.append(" ".join(map(str, command[2:])))
@@ -40,6 +41,9 @@ def ran(tmp_path, monkeypatch):
     monkeypatch.setattr(Steps, "run", run)
     monkeypatch.setattr(Environment, "_runs", lambda self, code: self.folder.exists())
     monkeypatch.setattr(packages, "index_of", lambda python: {})
+    monkeypatch.setattr(environment, "index_of", lambda python: {})
+    monkeypatch.setattr(environment, "base_lends_its_pip", lambda: log.has_pip)
+    monkeypatch.setattr(environment, "pip_for", lambda python: [python, "-m", "pip"])
     return log
 
 
@@ -62,6 +66,13 @@ def test_it_installs_only_when_missing_stale_or_moved(ran, tmp_path, capsys):
     stamp.write_text(json.dumps({**json.loads(stamp.read_bytes()), "folder": "elsewhere"}), encoding="utf-8")
     start.own_python([])
     assert programs(ran) == ["venv", "pip", "uv", "uv"]
+
+
+@pytest.mark.parametrize("has_pip", [True, False])
+def test_a_python_without_pip_gets_one_from_venv(ran, has_pip):
+    ran.has_pip = has_pip
+    start.own_python([])
+    assert ("--without-pip" in ran[0]) == has_pip
 
 
 def test_a_part_comes_with_the_first_command_that_needs_it_and_is_kept_up_to_date(ran, tmp_path):
