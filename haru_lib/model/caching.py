@@ -24,6 +24,8 @@ MIN_TOKENS = 4096  # what Google documents for Gemini 3.5 to 3.8 Flash
 MAX_PREFIXES = 50_000  # past this, those that were used longest ago go
 LABEL = "+simulated-cache"  # ends the model version of every reply that came through
 
+_in_order = json.JSONEncoder(sort_keys=True).encode
+
 
 class PrefixCache:
     """Answers as `backend` does, and reports as cached the longest start that an earlier request also had.
@@ -79,7 +81,7 @@ def _prefixes(request: Request) -> Iterator[bytes]:
         digest.update(line.encode("utf-8", "surrogatepass"))
         yield digest.digest()
     for piece in [request.declarations, *request.contents]:
-        digest.update(json.dumps(piece, sort_keys=True).encode("ascii"))
+        digest.update(_in_order(piece).encode("ascii"))
         yield digest.digest()
 
 

@@ -30,6 +30,10 @@ class Origin(StrEnum):
         named._name_, named._value_ = value, value
         return named
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type["Origin"], tuple[str]]:
+        """Early releases of Python 3.11 copy and pickle a member by its name, which a local model's origin lacks."""
+        return Origin, (self.value,)
+
     def named(self, model: str | None) -> "Origin":
         """With the name of the model that answered, if that is a local one."""
         if not model or self not in (Origin.LOCAL, Origin.LOCAL_CASSETTE):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from haru_lib.model.wire import Json, Request
 
+_to_json = json.JSONEncoder(ensure_ascii=False).encode  # json.dumps would make an encoder for each part
+
 
 def estimate_text(text: str) -> int:
     """One token for four ASCII characters, and two for three of any other."""
@@ -32,4 +34,4 @@ def _estimate_part(part: Json) -> int:
 
 
 def _estimate_json(value: object) -> int:
-    return estimate_text(json.dumps(value, ensure_ascii=False))
+    return estimate_text(_to_json(value))

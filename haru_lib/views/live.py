@@ -27,7 +27,10 @@ for (const fold of view.querySelectorAll('details')) {
 
 def first_view(html: str) -> dict[str, object]:
     """For a reader that shows no widgets."""
-    return {"text/html": html, "text/plain": "위젯은 JupyterLab에서 이 셀을 실행하면 보입니다."}
+    return {
+        "text/html": f'<div class="first-view">{html}</div>',
+        "text/plain": "위젯은 JupyterLab에서 이 셀을 실행하면 보입니다.",
+    }
 
 
 def live_view(widget: Any, html: str) -> dict[str, object]:

@@ -10,7 +10,7 @@ from haru_lib.base.hosting import hub_prefix, is_colab
 from haru_lib.views.markup import columns, show, tag
 
 _FRAME = Markup(
-    '<iframe src="{}" title="하루 상담 창 {}" '
+    '<iframe src="{}" class="chat-frame" title="하루 상담 창 {}" '
     'style="width: 100%; height: 520px; border: 1px solid var(--line); border-radius: 10px"></iframe>'
 )
 # A browser keeps a frame's login cookie only if the frame has the notebook's own host name. The frame is replaced,

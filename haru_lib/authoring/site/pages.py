@@ -72,13 +72,12 @@ def _inline_attachments(cell: NotebookNode) -> None:
 def _for_a_reader(output: NotebookNode, hidden_folder: Path) -> list[NotebookNode]:
     if "text" in output:
         output.text = output.text.replace(str(hidden_folder), "…")
-    data = output.get("data", {})
-    html = data.get("text/html", "").replace(f"<style>{STYLE}</style>", "")
+    html = output.get("data", {}).get("text/html", "").replace(f"<style>{STYLE}</style>", "")
     if 'class="gone ' in html:  # a widget's note that its kernel has stopped
         return []
-    if 'title="하루 상담 창' in html:
+    if 'class="chat-frame"' in html:
         return [_html(_FRAMES)]
-    if data.get("text/plain", "").startswith("위젯은 JupyterLab"):
+    if 'class="first-view"' in html:
         return [_html(_WIDGET + html)]
     return [_html(html) if html else output]
 
