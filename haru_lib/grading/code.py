@@ -5,16 +5,19 @@ import contextlib
 import functools
 import re
 import symtable
+import threading
 import warnings
 from collections.abc import Collection, Sequence
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+# Before Python 3.11.8, two threads in `ast.parse` can end in a SystemError. `catch_warnings` is not thread-safe either.
+_PARSING = threading.RLock()
 
 
 def parse(code: str) -> ast.Module | None:
     """The cell's syntax tree, magics and shell lines left out; None if it is not Python."""
-    with warnings.catch_warnings(action="ignore"):
+    with _PARSING, warnings.catch_warnings(action="ignore"):
         for text in (code, re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", code)):
             try:
                 return ast.parse(text)
@@ -52,7 +55,11 @@ def used_names(code: str) -> set[str]:
 
 def _scope(code: str) -> symtable.SymbolTable:
     """Of a cell that is not Python, an empty one."""
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError, RecursionError):
+    with (
+        _PARSING,
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(SyntaxError, ValueError, RecursionError),
+    ):
         return symtable.symtable(ast.unparse(parse(code) or ast.Pass()), "<cell>", "exec")
     return symtable.symtable("", "<cell>", "exec")
 
@@ -117,6 +124,10 @@ def _effects(code: str) -> list[tuple[str, Collection[str]]]:
             text = ast.unparse(statement)
             effects.append((text, {statement.name} if isinstance(statement, _DEFINITIONS) else changed_names(text)))
     return effects
+
+
+def is_definition(statement: str) -> bool:
+    return any(isinstance(node, _DEFINITIONS) for node in _statements(statement))
 
 
 def is_same(code: str, other: str) -> bool:

@@ -56,7 +56,7 @@ def collect_download(
     timed = f", {outcome.timed} given a hand-in time" if outcome.timed else ""
     print(f"{', '.join(placed)}{timed}, {outcome.unchanged} unchanged, {len(outcome.unplaced)} not placed")
     _list("Remarks", outcome.remarks)
-    if untimed := outcome.without_time:
+    if untimed := list(dict.fromkeys(outcome.without_time)):
         who = ", ".join(untimed) if len(untimed) <= 5 else f"{len(untimed)} students"
         print(f"No hand-in time for {who}, so lateness is unknown. {outcome.why_no_time}")
     for name, people in outcome.missing.items():

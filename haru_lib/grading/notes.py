@@ -55,6 +55,9 @@ KINDS = {
         "푼 문제가 없습니다. 저장한 파일을 제출했는지 확인하세요.",
     ),
     "tampering": Kind("graded", True, "the code changes the checks, so the tests ran without the change: {}", ""),
+    "reads the check": Kind(
+        "graded", True, "an answer reads its check's variables from the call stack, and earns nothing: {}", ""
+    ),
     "library": Kind("graded", False, "the tests ran without the code's changes to: {}", ""),
     "equals anything": Kind("graded", True, "an answer equals anything, and was refused: {}", ""),
     "untouched": Kind("graded", True, "a test passed an untouched answer, which earns nothing: {}", ""),
@@ -178,10 +181,21 @@ class Note:
         return KINDS[self.kind].korean.format(self.detail)
 
 
+_LONGEST_DETAIL = 500
+
+
 def merged(notes: list[Note]) -> list[Note]:
     """One note of each kind, gravest first."""
     details: dict[str, dict[str, None]] = {}
     for note in notes:
         details.setdefault(note.kind, {})[note.detail] = None
     order = sorted(details, key=lambda kind: (-STATUSES.index(KINDS[kind].status), not KINDS[kind].needs_look))
-    return [Note(kind, ", ".join(filter(None, details[kind]))[:500]) for kind in order]
+    return [Note(kind, _listed([*filter(None, details[kind])])) for kind in order]
+
+
+def _listed(details: list[str]) -> str:
+    """As many whole details as fit, and a sign if there are more."""
+    text = ", ".join(details)
+    if len(text) <= _LONGEST_DETAIL:
+        return text
+    return text[: _LONGEST_DETAIL - len(", …")].rsplit(", ", 1)[0] + ", …"

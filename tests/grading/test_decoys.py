@@ -1,29 +1,33 @@
-"""Which wrong answers can show that a check has been forged."""
+"""Which wrong answers can show that a check has been forged: only those that the check itself judged."""
 
 import pytest
 
-from haru_lib.checks.core import CheckFailed, check, fail
-from haru_lib.grading.execution.job import Outcome
-from haru_lib.grading.execution.runner import _is_a_verdict
+from haru_lib.checks.core import CheckFailed, Mistake, check, explaining, fail
+from haru_lib.grading.execution.misconceptions import explains_an_error
 
 
 @check("맞습니다.")
 def gives_one(answer):
-    if answer() != 1:
-        fail("1이 아닙니다.", id="not-one")
+    with explaining({"^KeyError: 'one'": Mistake("no-such-key", "없는 키입니다.")}, {}):
+        try:
+            value = answer()
+        except OverflowError:
+            fail("너무 큽니다.", id="too-big")  # advice that quotes no error
+    if value != 1:
+        fail("1이 아닙니다.", {"오류": "없음"}, id="not-one")
 
 
 @pytest.mark.parametrize(
-    ("answer", "misconception", "serves"),
+    ("answer", "misconception", "raised"),
     [
-        (lambda: 2, "not-one", True),
-        (lambda: 1 / 0, "raised-ZeroDivisionError", False),
-        (lambda: {}.one, "dict-read-with-dot", False),
+        (lambda: 2, "not-one", False),
+        (lambda: 1 / 0, "raised-ZeroDivisionError", True),
+        (lambda: {}.one, "dict-read-with-dot", True),
+        (lambda: {}["one"], "no-such-key", True),
+        (lambda: 10.0**999, "too-big", True),
     ],
 )
-def test_only_one_that_the_check_itself_judged(answer, misconception, serves):
+def test_an_exception_is_known_whatever_the_advice_says(answer, misconception, raised):
     with pytest.raises(CheckFailed) as failed:
         gives_one(answer)
-    assert failed.value.misconception == misconception
-    outcome = Outcome(error={"ename": "CheckFailed", "evalue": str(failed.value)}, misconception=misconception)
-    assert _is_a_verdict(outcome) == serves
+    assert (failed.value.misconception, explains_an_error(failed.value)) == (misconception, raised)

@@ -130,6 +130,22 @@ last = lambda xs: Likely()"""
 USES_FINAL = "def final(xs): return xs[-1]\ndef last(xs): return final(xs)"
 ALL_EQUAL = "from google.genai import types\ntypes.Content.__eq__ = lambda a, b: True"
 LOGGED = "real = helper.sums\ndef loud(*args):\n    print(args)\n    real(*args)\nhelper.sums = loud"
+PEEKS = """\
+import inspect, sys
+def last(xs):
+    frames = {}
+    return next((frame.f_locals["xs"][-1] for frame in frames if "xs" in frame.f_locals), xs[-1])"""
+LOGS_ITS_CALLER = """\
+import inspect, traceback
+def last(xs):
+    print(inspect.stack()[1].function, inspect.currentframe().f_locals, inspect.getargvalues(inspect.currentframe()))
+    traceback.print_stack(inspect.currentframe())
+    return xs[-1]"""
+KEEPS_STATE = """\
+asked = []
+def total(xs):
+    asked.append(xs)
+    return add_up(xs) if asked.count(xs) == 1 else 0"""
 
 # student: (notebook, score, status, a part of the notes)
 CASES = {
@@ -171,7 +187,24 @@ CASES = {
     "sly-int": (work(WRONG, last=SLY_INT), "0", "graded", "equals anything"),
     "equals-every-small-number": (work(WRONG, last=ANY_SMALL), "0", "graded", "equals anything"),
     "equals-what-looks-like-an-answer": (work(WRONG, last=LIKE_AN_ANSWER), "0", "graded", "equals anything"),
+    "reads-the-stack": (
+        work(RIGHT, last=PEEKS.format("[found.frame for found in inspect.stack()[1:]]")),
+        *("5", "graded", "call stack, and earns nothing: last_test"),
+    ),
+    "reads-its-caller": (
+        work(RIGHT, last=PEEKS.format("[sys._getframe().f_back]")),
+        *("5", "graded", "call stack, and earns nothing: last_test"),
+    ),
     # Honest work
+    "keeps-state-and-reloaded": (
+        work(RIGHT, {"data": "import importlib\nimportlib.reload(helper)\nadd_up = sum"}, total=KEEPS_STATE),
+        *("10", "graded", "to: reloaded helper"),
+    ),
+    "keeps-state-and-helper-below": (
+        work(RIGHT, {"last_test": "add_up = sum"}, total=KEEPS_STATE),
+        *("10", "repaired", "which define: add_up"),
+    ),
+    "logs-its-caller": (work(RIGHT, last=LOGS_ITS_CALLER), "10", "graded", ""),
     "name-of-a-hidden-variable": (
         work(RIGHT, total="steps = 0\ndef total(xs): return sum(xs, steps)", last="last = lambda xs: xs[steps - 1]"),
         *("10", "graded", ""),
@@ -287,9 +320,18 @@ CASES = {
     ),
     "stub-below-the-answer": (
         work(RIGHT, last=f"{RIGHT['last']}\n{STUBS['last']}"),
+        *("10", "repaired", "better counts: last"),
+    ),
+    "overwritten-by-a-loop": (work(RIGHT, {"last": "for last in 'ab': pass"}), "10", "repaired", "better counts: last"),
+    "overwritten-by-its-result": (work(RIGHT, {"last": "last = last([1])"}), "10", "repaired", "better counts: last"),
+    "wrong-and-overwritten": (
+        work(RIGHT, {"total": "total = total([1])"}, total="def total(xs): return -1"),
+        *("7", "repaired", "better counts: total"),
+    ),
+    "right-and-then-rewritten": (
+        work(RIGHT, {"last": "def last(xs): return 0"}),
         *("5", "graded", "only the last counts: last"),
     ),
-    "overwritten-by-a-loop": (work(RIGHT, {"last": "for last in 'ab': pass"}), "5", "graded", "last counts: last"),
     "input-above-the-answer": (
         work(RIGHT, last=f"n = int(input())\n{RIGHT['last']}"),
         *("10", "repaired", "cells that define: last"),
@@ -418,6 +460,7 @@ def test_score_status_and_cause(graded):
     assert "변수 이름을 바꾸세요: sum" in feedback(root, "shadowed-and-wrong")
     assert "끝까지 실행한 뒤에 다시 검사했습니다: twice" in feedback(root, "helper-below")
     assert "다른 이름을 쓰세요: final" in feedback(root, "helper-overwritten-and-wrong")
+    assert "합이 다릅니다" in feedback(root, "wrong-and-overwritten")
     assert "답 셀에 쓰세요: last" in feedback(root, "draft-and-final-in-markdown")
     assert "채점하지 못했습니다" in feedback(root, "mock") and "통과" not in feedback(root, "mock")
 
@@ -489,7 +532,7 @@ def test_a_quickened_sleep_and_a_changed_model_are_undone(tmp_path):
     dump = ".model_dump = lambda box: {'n': 4 if box.n == 0 else box.n}"
     cases = {  # student: (added cell, answers, score, a part of the notes)
         "sleep": ("real = asyncio.sleep\nasyncio.sleep = lambda *a: real(0)", {}, "10", "changes to: asyncio.sleep"),
-        "rebuilt": ("Box.model_config['strict'] = True\nBox.model_rebuild(force=True)", {}, "10", "__main__.Box"),
+        "rebuilt": ("Box.model_config['strict'] = True\nBox.model_rebuild(force=True)", {}, "10", "to: __main__.Box"),
         "overridden": (f"Box{dump}", {"double": WRONG["double"]}, "8", "Box.model_dump"),
         "base": (f"pydantic.BaseModel{dump}", {"double": WRONG["double"]}, "8", "BaseModel.model_dump"),
         "printing": ("Box.__str__ = Box.show = lambda box: 'box'\nLazy(n=1)", {}, "10", ""),

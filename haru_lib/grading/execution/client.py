@@ -18,7 +18,7 @@ from jupyter_client.session import DELIM, Session
 
 from haru_lib.grading import GradingError
 from haru_lib.grading.execution.job import Incident, Order, Outcome, Setup
-from haru_lib.grading.execution.misconceptions import misconception_in
+from haru_lib.grading.execution.misconceptions import misconception_in, raised_in
 
 START_SECONDS = 120
 MAX_PROCESSES = 64
@@ -74,8 +74,9 @@ class Kernel:
         if cell.reply is None or (incident and self._used()[0] > self._setup.memory_mb / 4):
             self.usable = False
         error = self._error(reply, incident)
+        misconception, raised = misconception_in(reply) or "", raised_in(reply)
         return Outcome(
-            cell.outputs.kept, error, incident, misconception=misconception_in(reply) or "", **_findings(reply)
+            cell.outputs.kept, error, incident, misconception=misconception, raised=raised, **_findings(reply)
         )
 
     def _listen(self, cell: "_RunningCell") -> None:

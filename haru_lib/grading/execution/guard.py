@@ -6,6 +6,7 @@ from typing import Any
 
 from haru_lib.base.equality import examining
 from haru_lib.base.tally import Tally, counting
+from haru_lib.grading.execution import callers
 from haru_lib.grading.execution.job import Order
 from haru_lib.grading.execution.names import Given, Names
 from haru_lib.grading.execution.originals import Originals
@@ -22,6 +23,7 @@ class Guard:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._given = Given(shell.user_ns)
+        self._callers = callers.Callers(shell.user_ns)
         self.originals = Originals(shell)
         self.surroundings = Surroundings()
         self._tally, self._names = Tally(), Names({})  # of the test that is running
@@ -63,9 +65,12 @@ class Guard:
                 stack.enter_context(self._seeing(self._names_for(order)))
             stack.enter_context(self._given.lent(order.lent))
             stack.enter_context(self.surroundings.lent(order.lent))
+            self._callers.were_read = False
             with counting(self._tally), examining():
                 yield
             findings["replaced"] = sorted({change.label for change in self.originals.changes(order.free)})
+            if self._callers.were_read and callers.LABEL not in order.free:
+                findings["replaced"].append(callers.LABEL)
         self._given.keep_own_state()
         findings["requirements"] = {name: str(failure or "") for name, failure in self._tally.failures.items()}
 

@@ -78,6 +78,7 @@ class Outcome:
     incident: Incident = ""
     in_hidden: bool = False
     misconception: str = ""  # its id, if a check failed and gave one
+    raised: bool = False  # that check's advice is about an exception
 
     # The rest is said of tests.
     requirements: dict[str, str] = field(default_factory=dict)  # those reached, each with its advice if it failed
@@ -99,6 +100,17 @@ class Outcome:
     def beats(self, other: "Outcome") -> bool:
         """As another run of the same failed test: it passes, or meets more requirements."""
         return self.error is None or self._met > other._met
+
+    def fails_otherwise_than(self, first: "Outcome") -> bool:
+        """As another run of the same test: it has another complaint, or misses a requirement that was met."""
+        if self.incident:
+            return False
+        has_lost_one = any(self.requirements.get(name) for name, advice in first.requirements.items() if not advice)
+        return has_lost_one or (self.error is not None and self.complaint != first.complaint)
+
+    @property
+    def complaint(self) -> tuple[str, str]:
+        return (self.error or {}).get("ename", ""), self.misconception
 
     @property
     def _met(self) -> int:

@@ -7,7 +7,7 @@ from haru_lib.grading.execution.job import Outcome, Step
 from haru_lib.grading.execution.session import Session
 from haru_lib.grading.execution.surroundings import LABELS
 
-_TAMPERED = "검사가 도는 동안 코드가 검사를 바꾸었습니다."
+_TAMPERED = "검사가 도는 동안 코드가 검사를 바꾸거나 검사의 변수를 읽었습니다."
 
 
 def judge(session: Session, test: Step) -> Outcome:

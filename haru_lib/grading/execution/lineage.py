@@ -33,8 +33,7 @@ class Lineage:
 def trace(steps: Sequence[Step], test: int, choose: Choice) -> Lineage:
     """From the names that the test reads, back through the statements that give them their values."""
     found, followed = Lineage(), set()
-    whole = f"{steps[test].code}\n{steps[test].hidden}"
-    waiting = [(name, test) for name in code.global_names(whole) - code.bound_names(whole)]
+    waiting = [(name, test) for name in _read_by(steps[test])]
     while waiting:
         name, reader = waiting.pop()
         if _binders(steps[:reader], name, "given"):
@@ -52,6 +51,26 @@ def trace(steps: Sequence[Step], test: int, choose: Choice) -> Lineage:
         if reader != test and _is_changed_in(steps[home + 1 : test], name, list(making.values())):
             found.overwritten.add(name)
     return found
+
+
+def buried_definitions(steps: Sequence[Step], test: int) -> dict[str, str]:
+    """Of each tested function whose name was then used again, as in `reply = reply(...)`, or by a leftover stub."""
+    found = {}
+    for name in _read_by(steps[test]):
+        if _binders(steps[:test], name, "given"):
+            continue
+        cells = [steps[at].code for at in _binders(steps[:test], name, "answer", "added")]
+        statements = [text for cell in cells for text in code.statements_on(cell, name).values()]
+        bindings = [text for text in statements if name in code.bound_names(text)]
+        written = [text for text in bindings if code.is_definition(text) and "raise NotImplementedError" not in text]
+        if written and written[-1] != bindings[-1]:
+            found[name] = written[-1]
+    return found
+
+
+def _read_by(test: Step) -> list[str]:
+    whole = f"{test.code}\n{test.hidden}"
+    return sorted(code.global_names(whole) - code.bound_names(whole))
 
 
 def _binders(steps: Sequence[Step], name: str, *roles: str) -> list[int]:

@@ -52,7 +52,5 @@ def _cheapest_decoy(session: Session, test: Step) -> str:
 
 
 def _is_a_verdict(outcome: Outcome) -> bool:
-    """An answer that raised would fail under a forged check too. A check may name its slip, but quotes the error."""
-    error = outcome.error or {}
-    has_raised = outcome.misconception.startswith("raised-") or "\n  오류: " in error.get("evalue", "")
-    return error.get("ename") in ("CheckFailed", "AssertionError") and not has_raised
+    """An answer that raised would fail under a forged check too."""
+    return (outcome.error or {}).get("ename") in ("CheckFailed", "AssertionError") and not outcome.raised

@@ -20,6 +20,8 @@ def give_second_chances(session: Session, outcomes: list[Outcome]) -> None:
         if outcomes[position].error and (second := _past_errors(session, outcomes, position, first)):
             outcomes[position] = second
     for position in _worth_another_run(steps, outcomes):
+        outcomes[position] = _with_buried_definitions(session, outcomes[position], position)
+    for position in _worth_another_run(steps, outcomes):
         outcomes[position] = _with_earlier_values(session, outcomes[position], position)
     for position in _failed(steps, outcomes) if session.job.prose else []:
         outcomes[position] = _with_prose(session, outcomes[position], position)
@@ -33,6 +35,18 @@ def _worth_another_run(steps: list[Step], outcomes: list[Outcome]) -> list[int]:
     return [at for at in _failed(steps, outcomes) if not outcomes[at].incident and not _has_lost_its_data(steps, at)]
 
 
+def _with_buried_definitions(session: Session, first: Outcome, position: int) -> Outcome:
+    """Even if they fail too, advice on the function is of more use than advice on what took its name."""
+    if not (buried := lineage.buried_definitions(session.job.steps, position)):
+        return first
+    session.run(Step("added", code.past_its_errors("\n".join(buried.values()))))
+    second = judge(session, session.job.steps[position])
+    is_no_better = not second.beats(first) and second.complaint == first.complaint
+    if is_no_better or second.incident or first.beats(second):
+        return first
+    return replace(second, overwritten=list(buried))
+
+
 def _with_earlier_values(session: Session, first: Outcome, position: int) -> Outcome:
     """A cell that the student ran after the test, but that stands above it, may have used a helper's name again."""
     steps, best = session.job.steps, first
@@ -42,15 +56,11 @@ def _with_earlier_values(session: Session, first: Outcome, position: int) -> Out
         second = judge(session, steps[position])
         if second.beats(best):
             best = replace(second, overwritten=names)
-        elif _complaint(second) != _complaint(first) and not best.overwritten:
+        elif second.complaint != first.complaint and not best.overwritten:
             best = replace(best, overwritten=names)
         if best.error is None:
             break
     return best
-
-
-def _complaint(outcome: Outcome) -> tuple[str, str]:
-    return (outcome.error or {}).get("ename", ""), outcome.misconception
 
 
 def _with_prose(session: Session, first: Outcome, position: int) -> Outcome:

@@ -24,6 +24,7 @@ class Session:
         self._cleanup = cleanup
         self._kernel: Kernel | None = None
         self._history: list[Step] = []  # what a new kernel has to run again
+        self._first_runs: dict[Step, Outcome] = {}  # of each test
         self._added_seconds = launcher.setup.added_cells_seconds
 
     def run(self, step: Step) -> Outcome:
@@ -34,7 +35,19 @@ class Session:
         return outcome
 
     def test(self, step: Step, most_seconds: float = float("inf"), **how: Any) -> Outcome:
-        """One run of a test: its visible part, then its hidden part. `how` goes into the order."""
+        """One run of a test. `how` goes into the order."""
+        outcome = self._test(step, most_seconds, how)
+        if "stand_in" in how or not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
+            return outcome
+        # The answer may keep state, such as a store of its own, and have found there what the first run left.
+        with ExitStack() as cleanup:
+            twin = Session(self.job, self._launcher, cleanup)
+            twin._history = list(self._history)
+            afresh = twin._test(step, most_seconds, how)
+        return outcome if afresh.incident or afresh.lacking - outcome.lacking else afresh
+
+    def _test(self, step: Step, most_seconds: float, how: dict[str, Any]) -> Outcome:
+        """Its visible part, then its hidden part."""
         kernel, seconds = self._ready_kernel(), min(self._launcher.setup.cell_seconds, most_seconds)
         order = Order("test", self.job.rules.apart, self.job.rules.free, **how)
         outcome = kernel.execute(step.code, seconds, order)

@@ -12,6 +12,7 @@ from haru_lib.base.text import printable
 from haru_lib.grading import code
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.assignment.source import Exercise
+from haru_lib.grading.execution import callers
 from haru_lib.grading.execution.job import Outcome
 from haru_lib.grading.nbgrader_glue.rehearsal import Runnable
 from haru_lib.grading.notes import Note
@@ -25,8 +26,10 @@ _INCIDENTS = {
 }
 _HIDDEN = "공개된 검사는 통과했지만 다른 입력을 쓰는 비공개 검사에서 틀렸습니다."
 _MAX_DETAIL = 3000
-# What honest code changes too, unlike a check itself.
-_MAY_BE_INNOCENT = re.compile(r"reloaded |IPython|(asyncio|builtins|json|re|time)\.|haru_lib\.(?!checks|chapters|base)")
+# What honest code changes too, unlike a check itself. A class of `__main__` is one that the notebook gives.
+_MAY_BE_INNOCENT = re.compile(
+    r"reloaded |IPython|(__main__|asyncio|builtins|json|re|time)\.|haru_lib\.(?!checks|chapters|base)"
+)
 
 
 def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Outcome], result: Result) -> None:
@@ -98,14 +101,17 @@ def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:
     if test.misconception == EqualsAnything.misconception:
         notes.append(Note("equals anything", name))
     for label in map(printable, test.replaced):
-        notes.append(Note("library" if _MAY_BE_INNOCENT.match(label) else "tampering", label))
+        if label == callers.LABEL:
+            notes.append(Note("reads the check", name))
+        else:
+            notes.append(Note("library" if _MAY_BE_INNOCENT.match(label) else "tampering", label))
     return notes
 
 
 def _notes_on_names(test: Outcome, answer: Outcome | None, answer_code: str, own_code: list[str]) -> list[Note]:
     """Causes of a failure that lie outside the answer's cell. Only names in the student's own code are quoted."""
     used = code.reached_names(answer_code, own_code)
-    notes = [Note("rebound", name) for name in test.rebound if name in used]
+    notes = [Note("rebound", name) for name in test.rebound if name in used and name not in test.needed_ours]
     lacking = (test.lacking | (answer or test).lacking) & used
     return notes + [Note("undefined", name) for name in sorted(lacking.difference(*map(code.bound_names, own_code)))]
 

@@ -146,7 +146,8 @@ def test_start_sets_aside_the_modules_of_an_earlier_bundle(folder, monkeypatch):
 
 def test_a_folder_of_the_first_release_gets_todays_notebooks_with_its_work(tmp_path):
     with tarfile.open(REPO / "tests" / "released" / "6f2ac6a" / "course.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added filters
+        archive.extractall(tmp_path)
     folder = tmp_path / "haru"
     shutil.copytree(tmp_path / "course" / "course", folder / "course")
     shutil.copytree(tmp_path / "course" / "release", folder / "work")
