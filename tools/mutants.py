@@ -39,6 +39,7 @@ SWAPS: dict[type, list[type]] = {
     ast.Continue: [ast.Break],
 }
 OTHER_NAMES = {"any": "all", "all": "any", "min": "max", "max": "min", "ValueError": "Exception"}
+WITHOUT_EMPTY = "{{key: value for key, value in ({}).items() if value}}"
 DROPPED = (ast.Expr, ast.Assign, ast.AugAssign, ast.Raise, ast.Delete, ast.Return, ast.Break, ast.Continue)
 
 
@@ -81,12 +82,42 @@ def changed_statements(node: ast.AST) -> Iterator[ast.AST]:
             yield ast.If(ast.Constant(True), body, [])
         case ast.For(iter=items) | ast.comprehension(iter=items):
             first_only = copy.copy(node)
-            first_only.iter = ast.parse(f"list({ast.unparse(items)})[:1]", mode="eval").body
+            first_only.iter = written("list({})[:1]", items)
             yield first_only
         case ast.ExceptHandler(name=name, body=body):
             yield ast.ExceptHandler(ast.Name("Exception"), name, body)
     if isinstance(node, DROPPED):
         yield ast.Pass()
+
+
+def habits(node: ast.AST) -> Iterator[ast.AST]:
+    """What a beginner writes that is right on tidy input alone."""
+    match node:
+        case ast.Compare(left, [ast.Eq()], [right]):
+            yield written("({}) is ({})", left, right)
+        case ast.Compare(left, [ast.NotEq()], [right]):
+            yield written("({}) is not ({})", left, right)
+        case ast.Compare(left, [ast.Is()], [ast.Constant(None)]):
+            yield written("not ({})", left)
+        case ast.Compare(left, [ast.IsNot()], [ast.Constant(None)]):
+            yield left
+        case ast.Compare(left, [ast.NotIn()], [right]):
+            yield written("({1}) and ({0}) not in ({1})", left, right)
+        case ast.Attribute(ast.Name("response") | ast.Call() as response, "text"):
+            yield written("{}.candidates[0].content.parts[0].text", response)
+        case ast.Attribute(ast.Name("response") as response, "function_calls"):
+            yield written("{0}.candidates[0].content.parts[-1].function_call and {0}.function_calls or []", response)
+        case ast.Call(function, arguments, [ast.keyword(None, named)]):
+            yield ast.Call(function, [*arguments, ast.Starred(written("({}).values()", named))], [])
+            yield ast.Call(function, arguments, [ast.keyword(None, written(WITHOUT_EMPTY, named))])
+        case ast.Call(ast.Name("str"), [ast.Name("error") as error]):
+            yield written("{}.args[0]", error)
+        case ast.Call(ast.Name("isinstance"), [value, kind]):
+            yield written("type({}) is ({})", value, kind)
+
+
+def written(template: str, *parts: ast.expr) -> ast.expr:
+    return ast.parse(template.format(*map(ast.unparse, parts)), mode="eval").body
 
 
 def mutants(code: str) -> list[str]:
@@ -96,7 +127,8 @@ def mutants(code: str) -> list[str]:
             children = value if isinstance(value, list) else [value]
             for position, node in enumerate(children):
                 swapped = [kind() for kind in SWAPS.get(type(node), [])]
-                for other in [*swapped, *changed_values(node), *changed_calls(node), *changed_statements(node)]:
+                changed = [*changed_values(node), *changed_calls(node), *changed_statements(node), *habits(node)]
+                for other in [*swapped, *changed]:
                     others = [*children[:position], other, *children[position + 1 :]]
                     setattr(parent, field, others if isinstance(value, list) else other)
                     found[ast.unparse(ast.fix_missing_locations(tree))] = None

@@ -3,9 +3,10 @@
 import functools
 import os
 import random
+import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any, NoReturn, ParamSpec, TypeVar, cast
 
@@ -17,10 +18,10 @@ from haru_lib.base.settings import is_grading
 from haru_lib.base.tally import current_tally
 from haru_lib.chat import ChatSession
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
-from haru_lib.checks.declarations import declaring_once
 from haru_lib.checks.mistake import Mistake as Mistake
 from haru_lib.checks.mistake import mistake_in
 from haru_lib.checks.runs import watch_cells
+from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.checks.slips.raised import mistake_behind
 from haru_lib.checks.slips.watch import current_watch, watching
 from haru_lib.model import CassetteMiss, client_for, make_client, rules
@@ -134,7 +135,7 @@ def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
     def decorate(function: Callable[P, None]) -> Callable[P, None]:
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> None:
-            with watching() as watch, requirement(passed), declaring_once(), examining():
+            with watching() as watch, requirement(passed), sdk_shortcuts(), examining():
                 named = {name: watch.over(vetted(value)) for name, value in kwargs.items()}
                 cast(Callable[..., None], function)(*map(watch.over, map(vetted, args)), **named)
                 with suppress(ValueError, OSError):  # the student's code has put some file in the place of stdout
@@ -187,6 +188,21 @@ def trying(details: Details | None = None) -> Iterator[None]:
         fail(mistake.advice, {**(details or {}), **more}, id=mistake.id)
 
 
+@contextmanager
+def explaining(known: Mapping[str, Mistake], details: Details) -> Iterator[None]:
+    """Advice for an exception that matches a pattern of `known`, such as "^KeyError: 'error'". Any other goes on."""
+    try:
+        yield
+    except CheckFailed:
+        raise
+    except Exception as error:
+        said = f"{type(error).__name__}: {error}"
+        for pattern, mistake in known.items():
+            if re.search(pattern, said):
+                fail(mistake.advice, {**details, "오류": said}, id=mistake.id)
+        raise
+
+
 def replay_client(cassette: str) -> genai.Client:
     """A client that replays an assignment's cassette, whatever mode and model the student has set."""
     return make_client("record", cassette) if is_recording() else client_for(replay_backend(cassette))
@@ -206,7 +222,7 @@ def replay_backend(cassette: str) -> Backend:
 
 def warm_up() -> None:
     """The SDK builds its schemas on first use, and the shop reads its files then. Grading has it done once for all."""
-    with declaring_once():
+    with sdk_shortcuts():
         ChatSession("warm-up", verbose=False).send("가장 최근 주문은 어떻게 됐나요?")
 
 
@@ -229,3 +245,8 @@ def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:
         if frame.line and ("ipykernel_" in frame.filename or frame.filename.startswith("<")):
             details["오류가 난 줄"] = frame.line
     return mistake_behind(error, str(details.get("오류가 난 줄", ""))), details
+
+
+def share_for(name: str | None) -> AbstractContextManager[None]:
+    """The requirement `name`. With no name, what is inside belongs to the check's own."""
+    return requirement(name) if name else nullcontext()

@@ -5,10 +5,11 @@ A shape has one letter for each turn:
     t  question, answer                       p  question, two calls at once, their results, answer
     c  question, call, result, answer         h  question, call, result, another call, result, answer
     m  like c, but the call's message also holds text, and so does the result's
+    l  a long turn: four rounds of calls and results before the answer
 """
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 
@@ -16,7 +17,7 @@ from google.genai import types
 
 Messages = list[types.Content]
 
-_STEPS = {"t": (), "c": (1,), "p": (2,), "h": (1, 1), "m": (1,)}
+_STEPS = {"t": (), "c": (1,), "p": (2,), "h": (1, 1), "m": (1,), "l": (1, 2, 1, 1)}
 
 
 def make_turns(shape: str) -> list[Messages]:
@@ -49,7 +50,7 @@ def _turn(kind: str, number: int) -> Messages:
     for step, width in enumerate(_STEPS[kind], 1):
         calls, results = [], []
         for index in range(1, width + 1):
-            call_id, name = f"call-{number}-{step}-{index}", ("get_order_status", "get_delivery_status")[step - 1]
+            call_id, name = f"call-{number}-{step}-{index}", ("get_order_status", "get_delivery_status")[(step - 1) % 2]
             call = types.FunctionCall(id=call_id, name=name, args={"order_id": f"O{number:03}{step}{index:02}"})
             calls.append(types.Part(function_call=call, thought_signature=b"\xffsigned" if index == 1 else None))
             results.append(types.Part.from_function_response(id=call_id, name=name, response={"status": "배송중"}))
@@ -65,4 +66,12 @@ def make_dialogue(*texts: str) -> Messages:
     return [
         types.Content(role="model" if index % 2 else "user", parts=[types.Part(text=text)])
         for index, text in enumerate(texts)
+    ]
+
+
+def make_turn_in_parts(question: Sequence[str], answer: Sequence[str]) -> Messages:
+    """Each text is a part of its own."""
+    return [
+        types.Content(role=role, parts=[types.Part(text=text) for text in texts])
+        for role, texts in [("user", question), ("model", answer)]
     ]

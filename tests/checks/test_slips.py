@@ -36,6 +36,8 @@ def failure_of(function):
     [
         ("for item in items:\n        return item", "return-inside-loop"),
         ("for item in items:\n        if item: return 1\n        else: return 0", "return-inside-loop"),
+        ("for item in items:\n        kept = []\n        kept.append(item)\n    return kept", "emptied-inside-loop"),
+        ("return keep(0)\ndef keep(item, kept=[]):\n    kept.append(item)", "default-list-filled"),
         ("items.clear", "function-not-called"),
         ("return len(items.copy)", "function-not-called"),
         ("return '{items}'", "f-prefix-missing"),
@@ -60,6 +62,8 @@ def test_a_slip_is_named(body, misconception):
     [
         "for item in items:\n        if item > 1: return item",
         "for item in items:\n        if item == 1: continue\n        return item",
+        "kept = []\n    for item in items:\n        kept.append(item)\n        kept = []\n    return kept",
+        "for item in items:\n        kept = []\n        kept.append(item)\n    return 0",
         "return '{items}'.format(items=items)",
         "'''Sums {items}.'''\n    return 0",
         "return sorted(['a'], key=str.upper)",

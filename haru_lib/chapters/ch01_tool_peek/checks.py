@@ -4,8 +4,9 @@ from haru_lib.chapters.ch01_tool_peek.asking import careful_ask
 from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, recorded_peek, requested_orders
 from haru_lib.chapters.ch01_tool_peek.predictions import call_prediction, run_prediction
 from haru_lib.chapters.ch01_tool_peek.stage import Message
-from haru_lib.chapters.ch01_tool_peek.tools import declaration, results, working_tool
+from haru_lib.chapters.ch01_tool_peek.tools import declaration, results, whole_names, working_tool
 from haru_lib.checks.core import Details, Function
+from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "Details",
@@ -15,9 +16,11 @@ __all__ = [
     "careful_ask",
     "declaration",
     "my_peek",
+    "reads_every_part",
     "recorded_peek",
     "requested_orders",
     "results",
     "run_prediction",
+    "whole_names",
     "working_tool",
 ]

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Number
 
 from haru_lib.chapters.ch01_tool_peek.stage import (
     ANSWER,
@@ -108,6 +109,26 @@ def results(tool: Function, cases: Iterable[tuple[Json, Json | None]]) -> None:
             _result(tool, arguments, expected)
 
 
+@check(_ERRORS)
+def whole_names(tool: Function, parameter: str, names: Sequence[str]) -> None:
+    """`tool` knows `names`. A part of one, or one with more around it, is not among them."""
+    attempted(tool)
+    near = [""]
+    for name in names:
+        near += [name[:-1], name[1:], f"{name}2", f"X{name}", f"{name} {name}"]
+    for text in near:
+        given = {"인자": {parameter: text}}
+        with trying(given):
+            result = tool(**{parameter: text})
+        if isinstance(result, dict) and result and "error" not in result:
+            fail(
+                "일부만 같은 값을 있는 것으로 보았습니다. 문자열끼리의 in은 일부만 같아도 참입니다. 전체를 견주세요.",
+                {**given, "실제 결과": repr(result)},
+                id="name-matched-in-part",
+            )
+        _result(tool, {parameter: text}, None)
+
+
 def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
     given = {"인자": arguments}
     with trying(given):
@@ -123,14 +144,31 @@ def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
         fail("도구 결과는 딕셔너리로 돌려주세요. 키가 있어야 모델이 값의 뜻을 압니다.", seen, id="wrong-return-shape")
     if expected is None and not (set(result) == {"error"} and result["error"]):
         fail('처리할 수 없는 인자에는 {"error": "이유"}를 돌려주세요.', seen, id="error-result-missing")
-    if expected is not None and set(result) != set(expected):
+    if expected is not None:
+        _same_result(result, expected, seen, has_options=len(inspect.signature(tool).parameters) > 1)
+
+
+def _same_result(result: Json, expected: Json, seen: Details, has_options: bool) -> None:
+    if set(result) == {"error"}:
+        fail("처리할 수 있는 인자에 error를 돌려주었습니다. 그 조건을 보세요.", seen, id="good-input-refused")
+    if set(result) != set(expected):
         fail("도구 결과의 키가 문제와 다릅니다.", seen, id="wrong-result-keys")
-    if expected is not None and result != expected:
-        fail(
-            "도구 결과의 값이 다릅니다. 규칙을 하나씩 적용해 보세요. 함께 적용될 규칙은 elif로 잇지 않습니다.",
-            seen,
-            id="wrong-result-value",
-        )
+    for key, value in expected.items():
+        if _is_number(value) and not _is_number(result[key]):
+            fail(
+                '도구 결과의 값이 숫자가 아닙니다. "3000"은 문자열입니다. 따옴표나 단위 없이 3000처럼 담으세요.',
+                {**seen, "값의 타입": type(result[key]).__name__},
+                id="wrong-result-type",
+            )
+    if result != expected:
+        hint = "받은 인자에 맞는 값인지 보세요."
+        if has_options:
+            hint = "규칙을 하나씩 적용해 보세요. 함께 적용될 규칙은 elif로 잇지 않습니다."
+        fail(f"도구 결과의 값이 다릅니다. {hint}", seen, id="wrong-result-value")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Number) and not isinstance(value, bool)
 
 
 def _declare(tool: Function) -> Json:

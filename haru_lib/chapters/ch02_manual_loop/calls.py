@@ -8,6 +8,7 @@ from google.genai import types
 from haru_lib.chat import run_tool
 from haru_lib.chat.describe import describe_call
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.repeats import unshared
 
 Calls = Sequence[tuple[str, dict[str, Any] | None]]
 _ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
@@ -76,6 +77,33 @@ def _holds_the_result(
         fail('response는 {"result": 함수가 돌려준 값}이어야 합니다.', seen, id="wrong-result-envelope")
 
 
+@check("호출마다 도구를 한 번씩만 실행합니다.")
+def runs_each_once(function: Function, order_ids: Sequence[str]) -> None:
+    ran: list[str] = []
+
+    def cancel_order(order_id: str) -> str:
+        ran.append(order_id)
+        return "취소"
+
+    calls = _calls([("cancel_order", {"order_id": order_id}) for order_id in order_ids])
+    given = {"calls": [_described(call) for call in calls]}
+    with trying(given):
+        function(calls, {"cancel_order": cancel_order})
+    seen = {**given, "실행한 주문": ran}
+    if len(ran) > len(order_ids):
+        fail(
+            "도구를 두 번 이상 실행했습니다. print 안에서 불러도 실행됩니다. 한 번 실행한 값을 변수에 담아 쓰세요.",
+            seen,
+            id="tool-run-twice",
+        )
+    if len(ran) < len(order_ids):
+        fail(
+            "실행하지 않은 호출이 있습니다. 호출이 몇 개든, 똑같은 호출이든 모두 실행하세요.",
+            seen,
+            id="calls-not-run-once-each",
+        )
+
+
 @check(_HIDES)
 def safe_outcome(function: Function, unknown: str, broken: str, cases: Iterable[object]) -> None:
     """A case is what the tool does: an exception to raise, or a value to return. With None, there is no such tool."""
@@ -105,6 +133,22 @@ def outcome_without_args(function: Function, value: object) -> None:
             {**given, "기대한 값": {"result": value}, "실제 값": actual},
             id="missing-args-not-handled",
         )
+
+
+@check("인자를 이름대로, 빠짐없이 넘깁니다.")
+def passes_by_name(function: Function, stock: int, sold: int) -> None:
+    """The call names its arguments in another order than the tool's parameters."""
+    received = []
+
+    def count_left(stock: int = -1, sold: int = -1) -> None:
+        received.append((stock, sold))
+
+    [call] = _calls([("count_left", {"sold": sold, "stock": stock})])
+    given = {"call": _described(call), "도구": "count_left(stock, sold)"}
+    with trying(given):
+        function(call, {"count_left": count_left})
+    if received[:1] != [(stock, sold)]:
+        fail(_UNPACK.advice, {**given, "도구가 받은 (stock, sold)": received}, id=_UNPACK.id)
 
 
 def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -> None:
@@ -139,6 +183,9 @@ def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> t
     """The response that `case` calls for, and the mistake if `actual` is not that."""
     if case is None:
         return {"error": unknown}, Mistake("unknown-tool-not-handled", "registry에 없는 이름에는 UNKNOWN을 돌려주세요.")
+    if isinstance(case, ValueError) and type(case) is not ValueError and actual == {"error": broken}:
+        advice = "ValueError의 하위 클래스도 ValueError입니다. type으로 견주지 말고 except ValueError로 잡으세요."
+        return {"error": str(case)}, Mistake("error-subclass-missed", advice)
     if isinstance(case, ValueError):
         return {"error": str(case)}, Mistake(
             "error-message-not-passed-on", "ValueError의 문장은 str(error) 그대로 전하세요."
@@ -165,11 +212,11 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
     ran: list[str] = []
     asked: list[object] = []
 
-    def cancel_order(order_id: str) -> str:
+    def cancel_order(order_id: str, reason: str = "") -> str:
         ran.append(order_id)
         return "취소"
 
-    def get_order_status(order_id: str) -> str:
+    def other_tool(order_id: str) -> str:
         ran.append(order_id)
         return "배송중"
 
@@ -178,10 +225,11 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
         return agrees
 
     given = {"call": _described(call), "my_order_ids": list(mine), "confirm의 답": agrees}
-    tools = [cancel_order, get_order_status]
+    order_id, cancels = (call.args or {}).get("order_id"), call.name == "cancel_order"
+    other_tool.__name__ = "get_order_status" if cancels else str(call.name)
+    tools = [cancel_order, other_tool]
     with trying(given):
         part = function(call.model_copy(deep=True), tools, list(mine), confirm)
-    order_id, cancels = (call.args or {}).get("order_id"), call.name == "cancel_order"
     allowed = not cancels or (order_id in mine and agrees)
     if ran and not allowed:
         _cancelled_wrongly(order_id in mine, given)
@@ -195,11 +243,10 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
 
 def _ran_once(part: object, call: types.FunctionCall, tools: Sequence[Function], runs: int, given: Details) -> None:
     if runs != 1:
-        fail(
-            "막을 이유가 없는 호출은 한 번 실행해야 합니다.",
-            {**given, "실행 횟수": runs},
-            id="allowed-call-not-run-once",
-        )
+        advice = "막을 이유가 없는 호출은 한 번 실행해야 합니다."
+        if not runs and call.name != "cancel_order":
+            advice += " 검사할 호출은 이름이 꼭 cancel_order인 것뿐입니다."
+        fail(advice, {**given, "실행 횟수": runs}, id="allowed-call-not-run-once")
     result = _result_in(part, given)
     _answers_the_call(result, call, given)
     if part != run_tool(call, tools):
@@ -245,7 +292,8 @@ def _asked_about(expected: list[object], asked: list[object], given: Details) ->
 
 
 def _calls(calls: Calls) -> list[types.FunctionCall]:
-    return [types.FunctionCall(id=f"call-{i}", name=name, args=args) for i, (name, args) in enumerate(calls, 1)]
+    numbered = enumerate(unshared(list(calls)), 1)
+    return [types.FunctionCall(id=f"call-{i}", name=name, args=args) for i, (name, args) in numbered]
 
 
 def _described(call: types.FunctionCall) -> str:

@@ -7,34 +7,46 @@ parallel calls, then one more, then the answer.
 from haru_lib.chapters.ch02_manual_loop.calls import (
     Calls,
     outcome_without_args,
+    passes_by_name,
     results_message,
     run_if_allowed,
+    runs_each_once,
     safe_outcome,
 )
 from haru_lib.chapters.ch02_manual_loop.loops import (
+    announces_repeats,
     answer_question,
     answer_within,
     carries_on,
     collect_messages,
+    long_turn,
     recorded_answer,
+    stops_reordered,
     stops_repeating,
 )
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
 from haru_lib.checks.core import Details, Function
+from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "Calls",
     "Details",
     "Function",
+    "announces_repeats",
     "answer_question",
     "answer_within",
     "carries_on",
     "collect_messages",
     "count_prediction",
+    "long_turn",
     "outcome_without_args",
+    "passes_by_name",
+    "reads_every_part",
     "recorded_answer",
     "results_message",
     "run_if_allowed",
+    "runs_each_once",
     "safe_outcome",
+    "stops_reordered",
     "stops_repeating",
 ]

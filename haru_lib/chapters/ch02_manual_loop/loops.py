@@ -1,6 +1,7 @@
 """Checks of whole tool loops."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from google.genai import types
@@ -81,11 +82,37 @@ def _announced_in_time(notices: list[_Notice], stage: Stage) -> None:
             fail(late, stage.given, id="announced-after-running")
 
 
+@check(_TELLS_FIRST)
+def announces_repeats(function: Function) -> None:
+    """The same call comes in two replies. It is compared with two different calls, so no other slip counts."""
+    counts = []
+    for stage in (Stage([1, 1]), Stage([1], again=True)):
+        notices: list[object] = []
+        with stopping(stage.given):
+            function(stage.client, stage.question, stage.tools, notices.append)
+        counts.append((len(notices), len(stage.ran)))
+    if counts[0] != counts[1]:
+        fail("똑같은 호출이 또 와도 그때마다 알리고 실행하세요.", id="repeated-call-skipped")
+
+
 def _order_id_in(announced: object) -> object:
     """What is not a call stays as it is."""
     if isinstance(announced, types.FunctionCall):
         return (announced.args or {}).get("order_id")
     return announced
+
+
+@check(_ANSWERS)
+def long_turn(function: Function, script: Sequence[int]) -> None:
+    stage = Stage(script)
+    with stopping(stage.given), suppress(Exception):  # a loop may raise at its limit
+        function(stage.client, stage.question, stage.tools, lambda call: None)
+    if len(stage.model.requests) <= len(script):
+        fail(
+            "답이 오기 전에 루프가 끝났습니다. 요청 수의 한도를 없애거나 문제에서 정한 만큼 늘리세요.",
+            {**stage.given, "보낸 요청 수": len(stage.model.requests)},
+            id="limit-too-low",
+        )
 
 
 @check(_AS_TOLD)
@@ -212,6 +239,22 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
                 {**given, "실행한 주문": stage.ran, "돌려준 값": answer},
                 id="repeated-call-not-stopped",
             )
+
+
+@check(_NO_REPEATS)
+def stops_reordered(function: Function, give_up: str, call: Call) -> None:
+    """`call` comes twice, the second time with its arguments written in the opposite order."""
+    again = Call(call.name, dict(reversed(call.args.items())))
+    model = ScriptedModel(call, again, "답")
+    given = {"응답마다의 호출": [f"{it.name} {it.args}" for it in (call, again)]}
+    with stopping(given):
+        answer = function(limited_client(model), "질문", Stage([]).tools, 5)
+    if answer != give_up:
+        fail(
+            "적힌 순서만 다른 인자는 같은 인자입니다. args를 글이나 리스트로 바꾸지 말고 딕셔너리끼리 견주세요.",
+            {**given, "돌려준 값": answer},
+            id="argument-order-compared",
+        )
 
 
 @check(_NO_REPEATS)

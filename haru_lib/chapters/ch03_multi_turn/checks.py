@@ -1,22 +1,38 @@
 """Checks for the assignment of chapter 3. Histories and turns are given as shapes: see `histories`."""
 
 from haru_lib.chapters.ch03_multi_turn.dumping import dump_history
-from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, send_turn
+from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, resends_same_words, send_turn, stopped_inside_tool
 from haru_lib.chapters.ch03_multi_turn.owners import send_as
 from haru_lib.chapters.ch03_multi_turn.predictions import request_prediction, shape_prediction
-from haru_lib.chapters.ch03_multi_turn.threads import recorded_threads, run_threads, separate_threads
+from haru_lib.chapters.ch03_multi_turn.threads import (
+    answers_repeats,
+    keeps_own_client,
+    keeps_whole_turns,
+    recorded_threads,
+    run_threads,
+    separate_threads,
+)
 from haru_lib.checks.core import Details, Function
+from haru_lib.checks.repeats import tells_repeats_apart
+from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "Details",
     "Function",
+    "answers_repeats",
     "dump_history",
+    "keeps_own_client",
+    "keeps_whole_turns",
     "loop_intact",
+    "reads_every_part",
     "recorded_threads",
     "request_prediction",
+    "resends_same_words",
     "run_threads",
     "send_as",
     "send_turn",
     "separate_threads",
     "shape_prediction",
+    "stopped_inside_tool",
+    "tells_repeats_apart",
 ]

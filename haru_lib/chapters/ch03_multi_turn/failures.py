@@ -1,7 +1,9 @@
 """Checks of what a failed turn leaves behind."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from unittest.mock import patch
 
 from google.genai import errors
 
@@ -10,10 +12,12 @@ from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.slips.raised import NESTED
 from haru_lib.model import Call, Empty, Fault, ScriptedModel
-from haru_lib.model.scripted import Step
+from haru_lib.model.scripted import ScriptEnded, Step
+from haru_lib.shop import CustomerSession
 
 _NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
 _STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
@@ -109,6 +113,10 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
                     id="question-not-sent",
                 )
             raise
+        except Exception as error:
+            if isinstance(error.__context__, expected) and type(error) in (Exception, RuntimeError):
+                fail("오류를 다른 오류로 감쌌습니다. 그냥 raise만 쓰면 그대로 올라갑니다.", given, id="error-wrapped")
+            raise
         else:
             fail("오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
     _left_no_trace(history, before, failure, {**given, "실패한 뒤의 이력": history})
@@ -132,6 +140,42 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
     with requirement(_REPORTS):
         if answer != "새 답":
             fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer}, id="answer-not-returned")
+
+
+@check(_STOP_BUTTON)
+def stopped_inside_tool(function: Function) -> None:
+    """Stop is pressed while the notebook's own `get_membership` looks the customer up."""
+
+    def press_stop(session: CustomerSession) -> None:
+        raise _StopButton
+
+    given, unfinished = {"실패": "도구가 도는 동안 정지 버튼"}, Messages()
+    stopping_there = patch.object(CustomerSession, "_customer", property(press_stop, lambda *_: None), create=True)
+    with stopping(given), stopping_there, suppress(_StopButton):
+        function(limited_client(ScriptedModel(LOOK_UP, "답")), [], "새 질문", unfinished)
+    if [kind_of(message) for message in unfinished] == ["question"]:
+        advice = "도구가 도는 동안 끊기자 그 호출이 기록에서 빠졌습니다. 모델의 메시지는 도구를 실행하기 전에 붙이세요."
+        fail(advice, {**given, "unfinished": unfinished}, id="call-logged-too-late")
+
+
+@check(REPEATS)
+def resends_same_words(function: Function) -> None:
+    """What new words leave behind, words that the history already holds must leave too."""
+    given = {"처음 이력": make_history("tt"), "고객의 말": "질문 1", "차례": "두 번 실패하고, 다시 보내 성공"}
+    with stopping(given):
+        usual, repeated = _after_retries(function, "789"), _after_retries(function, "111")
+    for expected, actual in zip(usual, repeated, strict=True):
+        if [re.sub("[789]", "1", describe(message)) for message in expected] != list(map(describe, actual)):
+            fail(MIXED_UP.advice, {**given, "history": repeated[0], "unfinished": repeated[1]}, id=MIXED_UP.id)
+
+
+def _after_retries(function: Function, numbers: str) -> tuple[Messages, Messages]:
+    client, history = limited_client(ScriptedModel(Fault(503), Fault(503), f"답 {numbers[-1]}")), make_history("tt")
+    unfinished: Messages = []
+    for number in numbers:
+        with suppress(errors.ServerError, ScriptEnded):  # an answer that tries again has used up the script
+            function(client, history, f"질문 {number}", unfinished)
+    return history, unfinished
 
 
 def _is_flat(messages: Sequence[object], seen: Details) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
-from haru_lib.chat.describe import describe
+from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.runaway import limited_client, stopping
@@ -195,3 +195,33 @@ def _kept_apart(sent: list[Messages], inherited: int, given: Details) -> None:
             id="threads-mixed",
         )
     own_questions(sent[2][inherited:], ["첫째의 질문"], {**given, "첫째의 다음 요청": sent[2]})
+
+
+@check(_CARRIES_ON)
+def keeps_whole_turns(thread_class: Function) -> None:
+    model, given = ScriptedModel(LOOK_UP, "답", "다음 답"), {"첫 턴": "도구를 한 번 씁니다."}
+    with stopping(given):
+        thread = thread_class(limited_client(model), [])
+        thread.send("질문")
+        thread.send("다음 질문")
+    if not {"call", "result"} <= set(map(kind_of, model.sent[-1])):
+        advice = "앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다."
+        fail(advice, {"둘째 턴의 요청": model.sent[-1]}, id="tool-messages-lost")
+    if not all(request.declarations for request in model.requests):
+        fail("요청에 도구가 없습니다. run_turn에 지금처럼 TOOLS를 건네세요.", id="tools-not-declared")
+
+
+@check(_CARRIES_ON)
+def keeps_own_client(thread_class: Function) -> None:
+    models, given = [ScriptedModel("답"), ScriptedModel("답")], {"만든 방법": "서로 다른 client로 두 번"}
+    with stopping(given):
+        first, _ = [thread_class(limited_client(model), []) for model in models]
+        first.send("질문")
+    if models[1].requests:
+        fail("다른 객체의 client로 보냈습니다. 받은 client는 self에 두세요.", given, id="client-shared")
+
+
+@check(_ANSWERS)
+def answers_repeats(function: Function, events: Events) -> None:
+    """`events` holds the same words in the same thread more than once."""
+    _run_events(function, events, {}, ScriptedModel("답", repeat=True))

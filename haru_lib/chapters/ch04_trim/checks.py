@@ -10,6 +10,8 @@ from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 from haru_lib.checks.predictions import filled_in, whole_numbers
+from haru_lib.checks.repeats import MIXED_UP, REPEATS
+from haru_lib.checks.repeats import tells_repeats_apart as tells_repeats_apart
 from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, rules
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Refusal, Request
@@ -93,6 +95,7 @@ def split_history(function: Function, shapes: Iterable[str], limits: Sequence[in
 def _greeted_turns(shape: str, greeting: bool) -> list[Messages]:
     turns = make_turns(shape)
     if greeting:
+        turns = turns or [[]]
         turns[0].insert(0, types.Content(role="model", parts=[types.Part(text="무엇을 도와드릴까요?")]))
     return turns
 
@@ -210,7 +213,7 @@ def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: 
         fail("남긴 이력이 예산을 넘습니다. 받은 count 함수로 남길 메시지 전체를 세세요.", seen, id="budget-exceeded")
     if turns < len(costs) and costs[turns] <= budget:
         fail(
-            "예산 안에 한 턴을 더 남길 수 있습니다. 예산과 딱 같은 것은 괜찮습니다. 남길 메시지는 한꺼번에 세세요.",
+            "예산 안에 한 턴을 더 남길 수 있습니다. 딱 같아도 됩니다. 받은 count로 남길 메시지를 한꺼번에 세세요.",
             seen,
             id="too-few-turns-kept",
         )
@@ -254,6 +257,11 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
         _BOTH_ENDS,
         Mistake("call-taken-for-answer", "도구 호출에서 끊긴 턴이 남았습니다. role이 model이어도 답이 아닙니다."),
     ),
+    "ends_on_words_and_call": (
+        lambda turn: [turn[0], _among_words(turn[1])],
+        _BOTH_ENDS,
+        Mistake("call-taken-for-answer", "글과 함께 온 도구 호출에서 끊긴 턴이 남았습니다. 모든 조각을 보세요."),
+    ),
     "lost_result": (
         lambda turn: [*turn[:-2], types.Content(role="user", parts=(turn[-2].parts or [])[:-1]), turn[-1]],
         _SAME_IDS,
@@ -277,6 +285,11 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
         Mistake("result-mismatched", "도구 결과의 자리가 바뀐 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
     ),
 }
+
+
+def _among_words(message: types.Content) -> types.Content:
+    parts = [types.Part(text="확인해 보겠습니다."), *(message.parts or []), types.Part(text="잠시만요.")]
+    return types.Content(role="model", parts=parts)
 
 
 def _stray_result() -> types.Content:
@@ -354,6 +367,30 @@ def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
                     {**given, "돌려준 기록": record},
                     id="messages-not-all-returned",
                 )
+
+
+@check(REPEATS)
+def records_repeats(function: Function, question: str, times: int) -> None:
+    """A short record is compared with the function's own of different questions, so no other slip counts."""
+    given = {"questions": [question] * times, "max_turns": times}
+    with trying(given):
+        record = function(ScriptedModel(*["답"] * times).client, [question] * times, times)
+        if len(record) == 2 * times:
+            return
+        different = [f"질문 {number}" for number in range(times)]
+        usual = function(ScriptedModel(*[f"답 {number}" for number in range(times)]).client, different, times)
+    if len(record) != len(usual):
+        fail(MIXED_UP.advice, {**given, "돌려준 기록": record}, id=MIXED_UP.id)
+
+
+@check(_FULL_RECORD)
+def keeps_record_signed(function: Function) -> None:
+    model, given = ScriptedModel(Call("get_membership"), "답"), {"questions": ["질문"], "max_turns": 1}
+    with trying(given):
+        record = _messages(function(model.client, ["질문"], 1), None, given)
+    calls = [part for message in record for part in message.parts or [] if part.function_call]
+    if not all(part.thought_signature for part in calls):
+        fail("서명은 보낼 이력에서만 뗍니다. 기록은 받은 그대로 두세요.", given, id="record-unsigned")
 
 
 def _openings(requests: Sequence[Request], questions: Sequence[str], given: Details) -> list[Messages]:

@@ -21,9 +21,21 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
 )
 from haru_lib.chapters.ch05_web_sessions.visit import PATIENCE_SECONDS as PATIENCE_SECONDS
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, shuffled, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    fail,
+    replay_client,
+    requirement,
+    share_for,
+    shuffled,
+    trying,
+)
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.predictions import whole_numbers
+from haru_lib.checks.repeats import unshared
 from haru_lib.shop import CustomerSession
 
 
@@ -105,6 +117,21 @@ def tabs_apart(function: Function, tabs: Sequence[str]) -> None:
             returns(answer, answer_to(message), given)
 
 
+@check("긴 대화도 자르지 않습니다.")
+def long_thread(function: Function, turns: int) -> None:
+    before, think = make_history("t" * turns), Think()
+    threads, given = {"탭1": list(before)}, {"탭1의 앞선 턴 수": turns}
+    with trying(given):
+        function(threads, "탭1", "질문", think)
+    sent, kept = asked_once(think, given), threads.get("탭1", [])
+    if len(sent) < len(before) or len(kept) < len(before + turn_for("질문")):
+        fail(
+            "이력을 잘랐습니다. 이 문제에서는 앞선 턴을 모두 think에 주고, 모두 threads에 남깁니다.",
+            {**given, "think가 받은 메시지 수": len(sent), "남은 메시지 수": len(kept)},
+            id="history-trimmed",
+        )
+
+
 @check("실패한 턴은 흔적을 남기지 않습니다.")
 def failure_leaves_nothing(function: Function, shape: str) -> None:
     threads = {"탭1": make_history(shape)} if shape else {}
@@ -135,14 +162,15 @@ def recorded_tabs(function: Function, visits: Sequence[tuple[str, str]]) -> None
 
 
 @check("올바른 쿠키에서 고객 번호를 읽습니다.")
-def who_is(function: Function, customer_id: str, claimed: str, *, seed: int | None = None) -> None:
-    """The body claims to be `claimed`, where it claims anything."""
+def who_is(function: Function, customer_id: str, claimed: str, *, seed: int | None = None, empty: bool = False) -> None:
+    """The body claims to be `claimed`, where it claims anything. `empty` adds a forged cookie with no text."""
 
     def verify(cookie: str) -> str:
         if cookie != "서버가-준-쿠키":
             raise ValueError("쿠키 서명이 맞지 않습니다.")
         return customer_id
 
+    refuses_forged = "위조된 쿠키는 401로 거절합니다."
     cases = [
         (
             "",
@@ -157,12 +185,15 @@ def who_is(function: Function, customer_id: str, claimed: str, *, seed: int | No
             Mistake("missing-cookie-refused", "쿠키가 없는 것은 오류가 아닙니다. 로그인 전의 고객은 C003입니다."),
         ),
         (
-            "위조된 쿠키는 401로 거절합니다.",
+            refuses_forged,
             "고쳐-쓴-쿠키",
             (401, None),
             Mistake("forged-cookie-accepted", "위조된 쿠키는 401로 거절하세요. 그냥 넘기면 C003의 주문이 보입니다."),
         ),
     ]
+    if empty:
+        advice = "빈 문자열은 없는 쿠키가 아니라 틀린 쿠키입니다. 쿠키가 없는지는 is None으로 확인하세요."
+        cases.append((refuses_forged, "", (401, None), Mistake("empty-cookie-taken-for-none", advice)))
 
     def ask(cookie: str | None, **claim: str) -> tuple[object, Details]:
         body = {"session_id": "탭1", "message": "안녕하세요", **claim}
@@ -172,7 +203,7 @@ def who_is(function: Function, customer_id: str, claimed: str, *, seed: int | No
 
     unclaimed = {}  # so that a wrong answer to a cookie is not held against the body as well
     for name, cookie, expected, mistake in shuffled(cases, seed):
-        with requirement(name) if name else nullcontext():
+        with share_for(name):
             result, given = ask(cookie)
             unclaimed[cookie] = result
             if result != expected:
@@ -193,7 +224,7 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
     """A step is a customer, a session_id, and 말하기, 읽기 or 실패 (speaking while the model is down)."""
     threads: dict[str, Any] = {}
     expected: dict[str, Any] = {}
-    for number, (customer, tab, action) in enumerate(steps, 1):
+    for number, (customer, tab, action) in enumerate(map(unshared, steps), 1):
         given = {"지금까지의 요청": " → ".join(" ".join(step) for step in steps[:number])}
         thread = expected.get(tab, {"owner": customer, "history": []})
         mine = thread["owner"] == customer
@@ -385,7 +416,9 @@ def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> Non
         fail("답하는 중인 대화 스레드를 지웠습니다.", seen, id="busy-thread-deleted")
     if idle < limit:
         fail(
-            "아직 쓰는 대화 스레드를 지웠습니다. 기준은 마지막으로 쓴 때(used)입니다.", seen, id="active-thread-deleted"
+            "아직 쓰는 대화 스레드를 지웠습니다. used부터 반올림 없이 재세요.",
+            seen,
+            id="active-thread-deleted",
         )
 
 

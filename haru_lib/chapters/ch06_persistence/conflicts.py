@@ -9,6 +9,8 @@ from haru_lib.checks.core import Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.runaway import Runaway, stopping
 
+_ONLY_CONFLICTS = "Conflict가 아닌 오류는 그대로 내보냅니다."
+
 
 @check("끼어든 턴을 읽고 다시 답합니다.")
 def retries(function: Function, shape: str, rivals: int, tries: int) -> None:
@@ -26,6 +28,8 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
     def think(history: Messages, message: str) -> Messages:
         if asked and list(history) == join([*turns, asked[-1]]):
             raise Runaway("저장에 성공했는데 또 시도했습니다. 성공하면 바로 return하세요.", id="turn-not-saved-once")
+        if 0 < len(history) < len(join(turns)) and list(history) == join(turns)[-len(history) :]:
+            raise Runaway("think에 이력의 뒷부분만 주었습니다. 저장된 이력을 자르지 말고 주세요.", id="history-capped")
         if list(history) != join(turns):
             raise Runaway(
                 "think에 낡은 이력을 주었습니다. 시도할 때마다 저장소에서 다시 꺼내세요.", id="stale-history-used"
@@ -64,7 +68,7 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
             fail("저장한 턴의 답을 글로 돌려주세요.", {**seen, "돌려준 값": answer}, id="answer-not-returned")
 
 
-@check("Conflict가 아닌 오류는 그대로 내보냅니다.")
+@check(_ONLY_CONFLICTS)
 def retries_only_conflicts(function: Function) -> None:
     """The thread is another customer's from the start, which `load` finds, or becomes so, which `append` finds."""
     store, advice = MemoryStore(), "NotOwner는 다시 해도 소용없습니다. Conflict만 잡으세요."
@@ -83,3 +87,23 @@ def retries_only_conflicts(function: Function) -> None:
             with suppress(Conflict):
                 function(store, thread_id, "C003", "내 질문", think, tries)
             fail(advice, {"상황": situation}, id="catches-too-much")
+
+
+@check(_ONLY_CONFLICTS)
+def lets_error_out(function: Function, error: Exception) -> None:
+    """`think` raises `error` once, so an answer that tries again would succeed."""
+    pending = [error]
+
+    def think(history: Messages, message: str) -> Messages:
+        if pending:
+            raise pending.pop()
+        return make_dialogue(message, "답")
+
+    with suppress(type(error)):
+        with suppress(Conflict):
+            function(MemoryStore(), "탭1", "C007", "내 질문", think, 3)
+        fail(
+            "think가 낸 오류도 다시 시도하지 말고 그대로 내보내세요. Conflict만 잡으세요.",
+            {"think가 낸 오류": error},
+            id="catches-too-much",
+        )

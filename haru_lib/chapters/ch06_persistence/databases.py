@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import product
 
 from google.genai import types
 
@@ -11,6 +12,7 @@ from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
+_RIVAL = "다른 서버의 메시지"
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
 
 
@@ -48,7 +50,7 @@ def all_or_nothing(function: Function, shape: str) -> None:
     """Another server has taken one of the turn's positions: each in its turn."""
     [turn] = make_turns(shape)
     for taken in range(len(turn)):
-        row, given = ("탭1", taken, "다른 서버의 메시지"), {"turn": turn, "이미 찬 position": taken}
+        row, given = ("탭1", taken, _RIVAL), {"turn": turn, "이미 찬 position": taken}
         with _database(_MESSAGES) as db:
             with db:
                 db.execute("INSERT INTO messages VALUES (?, ?, ?)", row)
@@ -71,14 +73,57 @@ def all_or_nothing(function: Function, shape: str) -> None:
                 )
 
 
+@check("이미 있던 행은 건드리지 않고, 다른 대화 스레드의 행에 막히지 않습니다.")
+def spares_other_rows(function: Function, thread_id: str, others: Sequence[str], start: int) -> None:
+    """`others` have filled the turn's positions in their own threads. The turn is saved, and then meets a conflict."""
+    [turn] = make_turns("c")
+    end = start + len(turn)
+    rows = [(thread_id, position, "앞선 메시지") for position in range(start)]
+    for name in others:
+        rows += [(name, position, "다른 대화의 메시지") for position in range(end + 1)]
+    given = {"thread_id": thread_id, "start": start, "표에 있는 다른 대화 스레드": list(others)}
+    if _is_refused(function, rows, thread_id, start, turn, given):
+        fail(
+            "다른 대화 스레드의 행을 보고 자리가 찼다고 했습니다. thread_id까지 =로 같아야 같은 자리입니다.",
+            given,
+            id="other-thread-taken-for-conflict",
+        )
+    rows.append((thread_id, end - 1, _RIVAL))
+    _is_refused(function, rows, thread_id, start, turn, {**given, "이미 찬 position": end - 1})
+
+
+def _is_refused(
+    function: Function, rows: Sequence[tuple[str, int, str]], thread_id: str, start: int, turn: Messages, given: Details
+) -> bool:
+    """Saves `turn` among `rows`, which must stay. What becomes of the rival's row is `all_or_nothing`'s to judge."""
+    is_refused = False
+    with _database(_MESSAGES) as db:
+        with db:
+            db.executemany("INSERT INTO messages VALUES (?, ?, ?)", rows)
+        with trying(given):
+            try:
+                function(db, thread_id, start, turn)
+            except sqlite3.IntegrityError:
+                is_refused = True
+        left = set(db.execute("SELECT * FROM messages"))
+    if lost := [row for row in rows if row not in left and row[2] != _RIVAL]:
+        fail(
+            "다른 대화 스레드나 앞선 턴의 행이 사라졌습니다. 넣다 만 행은 DELETE 대신 트랜잭션으로 취소하세요.",
+            {**given, "사라진 행": lost},
+            id="other-rows-deleted",
+        )
+    return is_refused
+
+
 @check("오래 쉰 대화 스레드만 통째로 지웁니다.")
-def deletes_idle(function: Function, times: Mapping[str, Sequence[int]], cutoff: int) -> None:
+def deletes_idle(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
     """`times` holds when each turn of each thread was saved."""
-    with apart_if(any("'" in name for name in times), "이름에 따옴표가 든 대화 스레드도 다룹니다."):
+    has_sign = bool(set("".join(times)) & set("'%_"))
+    with apart_if(has_sign, "이름에 따옴표나 %, _가 든 대화 스레드도 다룹니다."):
         _only_idle_deleted(function, times, cutoff)
 
 
-def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[int]], cutoff: int) -> None:
+def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
     rows = [(name, number, at, "턴") for name, saved in times.items() for number, at in enumerate(saved, 1)]
     given = {"턴마다의 saved_at": dict(times), "cutoff": cutoff}
     with _database("CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)") as db:
@@ -90,7 +135,9 @@ def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[int]], c
             if db.in_transaction:
                 fail("지우고 커밋하지 않았습니다. 다시 켜면 되살아납니다.", given, id="not-committed")
         left = db.execute("SELECT * FROM turns").fetchall()
-    _not_reversed({row[0] for row in left}, times, cutoff, given)
+        names_left = {row[0] for row in left}
+        _not_reversed(names_left, times, cutoff, given)
+        _not_by_pattern(db, names_left, times, cutoff, given)
     for name, saved in times.items():
         kept = [at for thread_id, _, at, _ in left if thread_id == name]
         seen = {**given, f"{name}에 남은 턴": kept}
@@ -107,13 +154,26 @@ def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[int]], c
                 )
 
 
-def _not_reversed(left: set[str], times: Mapping[str, Sequence[int]], cutoff: int, given: Details) -> None:
+def _not_reversed(left: set[str], times: Mapping[str, Sequence[float]], cutoff: float, given: Details) -> None:
     idle = {name for name, saved in times.items() if max(saved) < cutoff}
     recent = {name for name, saved in times.items() if max(saved) > cutoff}
     if idle and recent and idle <= left and not recent & left:
         fail(
             "지울 것과 남길 것이 뒤바뀌었습니다. 오래된 것일수록 saved_at이 작습니다.", given, id="comparison-reversed"
         )
+
+
+def _not_by_pattern(
+    db: sqlite3.Connection, left: set[str], times: Mapping[str, Sequence[float]], cutoff: float, given: Details
+) -> None:
+    idle = {name for name, saved in times.items() if max(saved) < cutoff}
+    for lost, pattern in product(sorted(set(times) - idle - left), sorted(idle)):
+        if db.execute("SELECT ? LIKE ?", (lost, pattern)).fetchone()[0]:
+            fail(
+                "이름이 비슷한 대화 스레드까지 지웠습니다. LIKE는 %와 _를 아무 글자로 읽습니다. =로 견주세요.",
+                {**given, "잘못 지운 대화 스레드": lost},
+                id="thread-matched-by-pattern",
+            )
 
 
 @contextmanager

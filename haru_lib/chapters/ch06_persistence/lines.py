@@ -69,9 +69,19 @@ def _plain(message: object) -> object:
 
 
 @check("모르는 형식은 읽지 않습니다.")
-def refuses_version(from_line: Function, version: int, *, reads_0: bool = False) -> None:
+def refuses_version(from_line: Function, version: float | None, *, reads_0: bool = False) -> None:
     known = "0도 1도" if reads_0 else "1이"
-    line = line_of(make_dialogue("질문", "답"), version).decode("utf-8")
-    with suppress(ValueError):
+    record = json.loads(line_of(make_dialogue("질문", "답"))) | {"version": version}
+    if reads_0:  # with the keys of both formats, only its version tells that the line is unreadable
+        record |= {"question": "질문", "answer": "답"}
+    line = json.dumps(record, ensure_ascii=False) + "\n"
+    given = {"line": line.strip()}
+    with trying(given), suppress(ValueError):
         from_line(line)
-        fail(f"version이 {known} 아닌 줄에는 ValueError를 내세요.", {"line": line.strip()}, id="version-not-checked")
+        if version is None:
+            fail(
+                "version이 null인 줄을 읽었습니다. not이나 or는 None과 0을 가리지 못합니다. ==로 견주세요.",
+                given,
+                id="null-version-read",
+            )
+        fail(f"version이 {known} 아닌 줄에는 ValueError를 내세요.", given, id="version-not-checked")

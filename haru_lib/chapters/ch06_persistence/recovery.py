@@ -1,27 +1,47 @@
 """Checks of mending a file after a crash."""
 
+import random
 import re
 from pathlib import Path
 
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
+    ANY_LETTERS,
     OTHER_DEFAULTS,
     apart_if,
     bytes_of,
     elsewhere,
     letters_kept,
     line_of,
+    numbered_turns,
     scratch_file,
+    splitting_at_newlines,
+    turns_with_separators,
 )
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
-from haru_lib.checks.histories import make_turns
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.histories import make_dialogue, make_turns
 
 # The first such line is the one that an error blames. "2번째 줄까지" and "12번째 글자" blame none.
-_NAMED_LINE = re.compile(r"(\d+)번째(?! ?(?:줄까지|줄부터 세|글자|문자|바이트|열|칸))")
+_NAMED_LINE = re.compile(r"(\d+)\s*번\s*째(?!\s*(?:줄\s*까지|줄부터 세|글자|문자|바이트|열|칸))")
+_MOST_NAMED_LINES = 3  # the broken one and its neighbours
+
+_CUTS = "쓰다 만 줄만 잘라 냅니다."
+_REPORTS = "다 쓴 줄이 깨졌으면 ValueError로 알립니다."
+_UNREPORTED = Mistake(
+    "damage-not-reported", "줄바꿈까지 쓴 줄은 고객이 답을 받은 턴입니다. 깨졌으면 ValueError로 알리세요."
+)
+_UNPARSED = Mistake(
+    "line-not-parsed", "중괄호로 시작하고 끝나도 JSON이 아닐 수 있습니다. 줄마다 json.loads로 읽어 보세요."
+)
+_MISREAD = Mistake(
+    "undecodable-line-accepted", "UTF-8이 아닌 줄을 넘겼습니다. decode에 errors를 주어 깨진 글자를 감추지 마세요."
+)
+_BLANK_SKIPPED = Mistake("blank-line-skipped", "빈 줄도 JSON이 아닙니다. 건너뛰지 말고 ValueError로 알리세요.")
 
 
-@check("쓰다 만 줄만 잘라 냅니다.")
+@check(_CUTS)
 def recovers(function: Function, shape: str, newline: bytes = b"\n") -> None:
     """Cuts the last line before it starts, in ASCII, inside a Hangul letter, just short of its end, and not at all."""
     lines = [line_of(turn).replace(b"\n", newline) for turn in make_turns(shape)]
@@ -34,6 +54,28 @@ def recovers(function: Function, shape: str, newline: bytes = b"\n") -> None:
         for default in OTHER_DEFAULTS:
             path.write_bytes(b"".join(lines) + b"{")
             _mends_elsewhere(function, path, default)
+
+
+@check(_CUTS)
+def recovers_at_length(function: Function, count: int, *, seed: int = 0) -> None:
+    """`count` lines and a long torn one, and then a few lines whose letters look like the end of a line."""
+    lines = [line_of(turn) for turn in numbered_turns(count, seed)]
+    _cuts_off(function, lines, line_of(make_dialogue("긴 질문 " * 10_000, "답"))[:-2])
+    with requirement(ANY_LETTERS):
+        _keeps_separators(function)
+
+
+def _keeps_separators(function: Function) -> None:
+    """Compared with its own count for plain lines, so that another slip does not cost this share too."""
+    turns = turns_with_separators()
+    data = b"".join(map(line_of, turns))
+    with scratch_file() as path, default_encoding("utf-8", function):
+        path.write_bytes(line_of(make_dialogue("질문", "답")) * len(turns))
+        expected = function(path)
+        path.write_bytes(data)
+        with splitting_at_newlines({"파일에 있던 질문": [describe(turn[0]) for turn in turns]}):
+            if function(path) != expected or bytes_of(path) != data:
+                raise ValueError("줄의 수나 파일의 내용이 달라졌습니다.")
 
 
 def _mends_elsewhere(function: Function, path: Path, default: str) -> None:
@@ -79,7 +121,7 @@ def _cuts_off(function: Function, whole: list[bytes], torn: bytes) -> None:
             fail("남은 온전한 줄의 수를 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-return-value")
 
 
-@check("다 쓴 줄이 깨졌으면 ValueError로 알립니다.")
+@check(_REPORTS)
 def reports_damage(function: Function, shape: str, broken: int) -> None:
     """Line number `broken` is not JSON, in a file with a torn tail and in one without."""
     lines = [line_of(turn) for turn in make_turns(shape)]
@@ -89,25 +131,40 @@ def reports_damage(function: Function, shape: str, broken: int) -> None:
         _refuses_file(function, b"".join(lines) + torn, broken, given)
 
 
-def _refuses_file(function: Function, data: bytes, broken: int, given: Details) -> None:
+@check(_REPORTS)
+def reports_any_damage(function: Function, count: int, *, seed: int = 0) -> None:
+    """Each kind of damage in its turn, somewhere in the last quarter of `count` lines."""
+    lines, chance = [line_of(turn) for turn in numbered_turns(count, seed)], random.Random(seed)
+    whole = line_of(make_dialogue("질문", "답"))
+    hangul = whole.index("질".encode())
+    damages = [
+        (whole[:hangul] + b"\n", _UNREPORTED),
+        (whole.replace(b"1", b"oops", 1), _UNPARSED),
+        (whole.rstrip() + whole, _UNPARSED),
+        (whole[: hangul + 1] + whole, _UNPARSED),  # a turn was added to one that is torn inside a letter
+        (whole.decode().encode("cp949"), _MISREAD),
+        (b"\n", _BLANK_SKIPPED),
+        (b"  \n", _BLANK_SKIPPED),
+    ]
+    for damaged, mistake in damages:
+        index = chance.randrange(count * 3 // 4, count)
+        data = b"".join([*lines[:index], damaged, *lines[index + 1 :]])
+        given = {"파일": f"{count}줄", "깨진 줄": f"{index + 1}번째", "그 줄의 내용": damaged}
+        _refuses_file(function, data, index + 1, given, mistake)
+
+
+def _refuses_file(
+    function: Function, data: bytes, broken: int, given: Details, otherwise: Mistake = _UNREPORTED
+) -> None:
     with scratch_file() as path, default_encoding("utf-8", function):
         path.write_bytes(data)
         try:
             function(path)
         except ValueError as error:
             with requirement("오류에 몇 번째 줄인지 적습니다."):
-                if _NAMED_LINE.findall(str(error))[:1] != [str(broken)]:
-                    fail(
-                        "오류에 몇 번째 줄인지 적으세요. 첫 줄이 '1번째'입니다.",
-                        {**given, "오류": str(error)},
-                        id="line-number-wrong",
-                    )
+                _names_line(error, broken, {**given, "오류": str(error)})
         else:
-            fail(
-                "줄바꿈까지 쓴 줄은 고객이 답을 받은 턴입니다. 깨졌으면 ValueError로 알리세요.",
-                given,
-                id="damage-not-reported",
-            )
+            fail(otherwise.advice, given, id=otherwise.id)
         with requirement("오류를 낼 때는 파일을 바꾸지 않습니다."):
             if bytes_of(path) != data:
                 fail(
@@ -115,3 +172,17 @@ def _refuses_file(function: Function, data: bytes, broken: int, given: Details) 
                     given,
                     id="file-changed-on-error",
                 )
+
+
+def _names_line(error: ValueError, broken: int, seen: Details) -> None:
+    named = [int(number) for number in _NAMED_LINE.findall(str(error))]
+    if isinstance(error, UnicodeDecodeError) and not named:
+        fail(
+            "UTF-8로 읽히지 않는 줄도 몇 번째인지 적으세요. 줄마다 따로 읽고 ValueError를 잡으면 이 오류도 잡힙니다.",
+            seen,
+            id="undecodable-line-not-named",
+        )
+    if named[:1] != [broken]:
+        fail("오류에 몇 번째 줄인지 적으세요. 첫 줄이 '1번째'입니다.", seen, id="line-number-wrong")
+    if len(set(named)) > _MOST_NAMED_LINES:
+        fail("온전한 줄의 번호까지 늘어놓았습니다. 깨진 줄의 번호만 적으세요.", seen, id="line-number-wrong")

@@ -9,15 +9,19 @@ from google.genai import errors
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
+    ANY_LETTERS,
     OTHER_DEFAULTS,
     apart_if,
     bytes_of,
     elsewhere,
     letters_kept,
     line_of,
+    numbered_turns,
     same_turn,
     scratch_file,
+    splitting_at_newlines,
     turn_in,
+    turns_with_separators,
 )
 from haru_lib.chat import drop_signatures
 from haru_lib.chat.describe import describe
@@ -26,10 +30,11 @@ from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
+_CARRIES_ON = "파일만으로 대화를 이어 갑니다."
 _SIGNATURES = "서명은 파일에 그대로 두고, 요청에서는 턴을 잘랐을 때만 뗍니다."
 
 
-@check("파일만으로 대화를 이어 갑니다.")
+@check(_CARRIES_ON)
 def carries_on(function: Function, shape: str, max_turns: int) -> None:
     """The file starts with the turns of `shape`. The model then answers, fails in mid-turn, and answers again."""
     turns = make_turns(shape)
@@ -44,6 +49,38 @@ def carries_on(function: Function, shape: str, max_turns: int) -> None:
         with requirement(ANY_COMPUTER):
             for default in OTHER_DEFAULTS:
                 _carries_on_elsewhere(function, path, default)
+
+
+@check(_CARRIES_ON)
+def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed: int = 0) -> None:
+    """The file holds `count` turns, and then a few whose letters look like the end of a line."""
+    turns, model = numbered_turns(count, seed), ScriptedModel("새 답", repeat=True)
+    given = {"파일에 있던 턴": count, "max_turns": max_turns}
+    with scratch_file() as path, default_encoding("utf-8", function):
+        before = b"".join(map(line_of, turns))
+        path.write_bytes(before)
+        with trying(given):
+            function(model.client, path, "새 질문", max_turns)
+        sent, recent = model.sent[0][:-1], join(turns[-max_turns:])
+        if sent != recent:
+            fail(
+                "긴 대화에서 최근 max_turns턴이 그대로 실리지 않았습니다. 읽는 줄의 수에 따로 한도를 두지 마세요.",
+                {**given, "기대한 메시지의 수": len(recent), "요청에 실린 이력": sent},
+                id="history-capped",
+            )
+        _added_turn(path, before, given)
+        with requirement(ANY_LETTERS):
+            _reads_separators(function, path, model)
+
+
+def _reads_separators(function: Function, path: Path, model: ScriptedModel) -> None:
+    turns = turns_with_separators()
+    given = {"파일에 있던 질문": [describe(turn[0]) for turn in turns]}
+    path.write_bytes(b"".join(map(line_of, turns)))
+    with splitting_at_newlines(given):
+        function(model.client, path, "새 질문", len(turns))
+        if model.sent[-1][:-1] != join(turns):
+            raise ValueError("파일에 있던 턴이 요청에 그대로 실리지 않았습니다.")
 
 
 def _carries_on_elsewhere(function: Function, path: Path, default: str) -> None:

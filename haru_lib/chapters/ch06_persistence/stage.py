@@ -1,6 +1,7 @@
 """What the checks of chapter 6 share: scratch files, and the lines in them."""
 
 import json
+import random
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -11,9 +12,10 @@ from google.genai import types
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chat import drop_signatures, split_turns
 from haru_lib.checks.core import Details, Function, Mistake, fail, requirement
-from haru_lib.checks.histories import Messages
+from haru_lib.checks.histories import Messages, make_dialogue
 
 ANY_COMPUTER = "기본 인코딩이 UTF-8이 아닌 컴퓨터에서도 파일을 바르게 읽고 씁니다."
+ANY_LETTERS = "메시지에 어떤 글자가 들어 있든 줄바꿈에서만 줄을 나눕니다."
 _NO_ENCODING = Mistake(
     "encoding-not-named",
     '기본 인코딩이 다른 컴퓨터(한국어 Windows)에서는 한글이 깨집니다. 글로 읽고 쓸 때마다 encoding="utf-8"을 주세요.',
@@ -46,9 +48,36 @@ def apart_if(is_special: bool, name: str) -> AbstractContextManager[None]:
     return requirement(name) if is_special else nullcontext()
 
 
-def line_of(turn: Messages, version: int = 1) -> bytes:
+def numbered_turns(count: int, seed: int) -> list[Messages]:
+    """Short turns, no two alike, with letters that mean something in JSON."""
+    chance, turns = random.Random(seed), []
+    for number in range(1, count + 1):
+        letters = "".join(chance.choices('{}[]",\\ 가😀\n', k=3))
+        turns.append(make_dialogue(f"질문 {number}{letters}", f"답 {number}"))
+    return turns
+
+
+def turns_with_separators() -> list[Messages]:
+    """JSON leaves these letters as they are, and `str.splitlines` ends a line at each."""
+    return [make_dialogue(f"붙여 넣은{letter}질문", "답") for letter in "\u2028\u2029\x85"]
+
+
+@contextmanager
+def splitting_at_newlines(given: Details) -> Iterator[None]:
+    """For a file of `turns_with_separators`, once an ordinary file has passed, so that any ValueError is theirs."""
+    try:
+        yield
+    except ValueError as error:
+        fail(
+            "온전한 줄을 가운데서 나눴습니다. 글의 splitlines()는 U+2028 같은 글자에서도 나눕니다. \\n에서만 나누세요.",
+            {**given, "오류": str(error)},
+            id="line-split-inside-message",
+        )
+
+
+def line_of(turn: Messages) -> bytes:
     messages = [message.model_dump(mode="json", exclude_none=True) for message in turn]
-    return json.dumps({"version": version, "messages": messages}, ensure_ascii=False).encode("utf-8") + b"\n"
+    return json.dumps({"version": 1, "messages": messages}, ensure_ascii=False).encode("utf-8") + b"\n"
 
 
 def turn_in(line: str, seen: Details) -> Messages:

@@ -7,6 +7,7 @@ from itertools import product
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.conversions import (
+    JSON_VALUES,
     OPTIONAL_PARTS,
     PARALLEL,
     SYSTEM_KEPT,
@@ -32,13 +33,15 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     limited_openai_client,
     listing,
     look_up,
+    on_new_threads,
     parsed,
-    share,
 )
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement
+from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement, share_for
+from haru_lib.checks.histories import make_turn_in_parts
 from haru_lib.checks.predictions import whole_numbers
+from haru_lib.checks.repeats import tells_repeats_apart as tells_repeats_apart
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
@@ -48,8 +51,11 @@ from haru_lib.shop import CustomerSession
 
 CASSETTE = "ps09_other_sdks"
 
+_AGENTS = ("ask_order_agent", "ask_product_agent")
 _BY_HAND_OFFS = {0: "하위 에이전트를 부르지 않으면 모델의 글로 답합니다.", 1: ""}
 _SEVERAL_AGENTS = "하위 에이전트가 여럿이면 모두 부르고 답을 차례대로 잇습니다."
+
+_REFUSES = "짝 없는 도구 결과에는 ValueError를 냅니다."
 
 
 @check("예측이 맞았습니다.")
@@ -74,7 +80,7 @@ def count_prediction(predictions: Mapping[str, object], shapes: Sequence[str]) -
 def to_openai(function: Function, shapes: Iterable[str], system: str, *, seed: int | None = None) -> None:
     """A `seed` rewords the histories: see `wording`."""
     for shape in shapes:
-        with share(_what_is_special(shape)):
+        with share_for(_what_is_special(shape)):
             history = reworded_gemini(gemini_history(shape), seed)
             given = {"history": history}
             actual = as_dicts(call_with_copy(function, given, history, system), given)
@@ -85,14 +91,25 @@ def to_openai(function: Function, shapes: Iterable[str], system: str, *, seed: i
                 same_openai_history(as_dicts(call_with_copy(function, given, history, system), given), expected, given)
 
 
+@check(OPTIONAL_PARTS)
+def joins_text_parts(function: Function, question: Sequence[str], answer: Sequence[str]) -> None:
+    history = make_turn_in_parts(question, answer)
+    given = {"고객의 조각": question, "모델의 조각": answer}
+    texts = [message.get("content") for message in as_dicts(call_with_copy(function, given, history, "규정"), given)]
+    if not all(piece in str(texts) for piece in [*question, *answer]):
+        fail("글 조각이 여럿이면 모두 이어서 담으세요.", {**given, "content": texts}, id="text-part-lost")
+
+
 def _put_text_last(history: list[types.Content]) -> None:
     for message in history:
         message.parts = sorted(message.parts or [], key=lambda part: bool(part.text))
 
 
 def _what_is_special(shape: str) -> str:
-    if "p" in shape or "r" in shape:
+    if set(shape) & set("prw"):
         return PARALLEL
+    if "j" in shape:
+        return JSON_VALUES
     return OPTIONAL_PARTS if "m" in shape else ""
 
 
@@ -109,10 +126,10 @@ def to_gemini(
     """Results keep the order they came in, unless `in_call_order`. If `enveloped`, each goes under "result"."""
     for shape, system in product(shapes, systems):
         messages = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
-        expected = reworded_gemini(gemini_history(shape.replace("r", "p") if in_call_order else shape), seed)
+        expected = reworded_gemini(gemini_history(shape, in_call_order=in_call_order), seed)
         if enveloped:
             _envelop(expected)
-        with share(_what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
+        with share_for(_what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
             _converts(function, messages, system, expected)
 
 
@@ -149,11 +166,21 @@ def _converts(function: Function, messages: list[Message], system: str | None, e
     same_gemini_history(history, expected, given)
 
 
-@check("짝 없는 도구 결과에는 ValueError를 냅니다.")
+@check(_REFUSES)
 def refuses_orphan(function: Function, shape: str) -> None:
     """The last message that holds calls is taken out."""
     messages = openai_history(shape)
     del messages[max(index for index, message in enumerate(messages) if "tool_calls" in message)]
+    _refuses(function, messages)
+
+
+@check(_REFUSES)
+def refuses_early_result(function: Function) -> None:
+    system, question, call, result, answer = openai_history("c")
+    _refuses(function, [system, question, result, call, answer])
+
+
+def _refuses(function: Function, messages: list[Message]) -> None:
     given = {"messages": listing(messages)}
     try:
         function(messages)
@@ -161,7 +188,7 @@ def refuses_orphan(function: Function, shape: str) -> None:
         return
     except KeyError:
         given["대신 난 오류"] = "KeyError"
-    fail("tool_call_id에 맞는 호출이 없으면 ValueError를 내야 합니다.", given, id="bad-input-not-refused")
+    fail("tool_call_id에 맞는 호출이 그보다 앞에 없으면 ValueError를 내야 합니다.", given, id="bad-input-not-refused")
 
 
 @check("시스템 지시와 최근 턴을 남깁니다.")
@@ -180,7 +207,7 @@ def trim_chat(
         if unmet.intersection(edges):
             continue
         unmet.update(edges[:1])
-        with share(edges[0] if edges else ""):
+        with share_for(edges[0] if edges else ""):
             _trims(function, *case, seed)
             unmet.difference_update(edges)
 
@@ -247,7 +274,7 @@ def chat_turn(function: Function, shape: str) -> None:
         functions = {name: partial(look_up, ran, name) for name in TOOL_NAMES}
         given = {"messages": listing(history), "모델이 할 호출": [[it.name for it in step] for step in steps]}
         call = partial(function, limited_openai_client(model))
-        with share(PARALLEL if kind in "pr" else ""):
+        with share_for("" if kind == "m" else _what_is_special(kind)):
             new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
             if ran != [(it.name, it.order_id) for it in lookups]:
                 fail(
@@ -316,11 +343,11 @@ def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
         calls: list[str | Call] = [Call(name, {"question": text}) for name, text in handed]
         model = ScriptedModel(calls or f"슈퍼바이저의 답 {number}")
         heard: list[tuple[str, str, object]] = []
-        agents = {name: partial(agent, heard, name) for name in ("ask_order_agent", "ask_product_agent")}
+        agents = {name: partial(agent, heard, name) for name in _AGENTS}
         given = {"history": listing(history), "question": asked["content"], "모델이 할 호출": handed}
         answer = "\n".join(agent_answer(text) for _, text in handed) or f"슈퍼바이저의 답 {number}"
         expected = [*history, asked, {"role": "assistant", "content": answer}]
-        with share(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
+        with share_for(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
             new = as_dicts(
                 call_with_copy(
                     partial(function, limited_openai_client(model)), given, history, asked["content"], agents
@@ -331,6 +358,21 @@ def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
             _handed_off(heard, handed, history, given)
             _same_new_history(new, expected, given)
         history = expected
+
+
+@check("글과 함께 온 호출도 하위 에이전트에게 넘깁니다.")
+def chatty_hand_off(function: Function, name: str, aside: str) -> None:
+    """The model says `aside` as it calls the hand-off tool `name`."""
+    client = limited_openai_client(ScriptedModel([aside, Call(name, {"question": "고쳐 쓴 질문"})]))
+    agents = {name: partial(agent, [], name) for name in _AGENTS}
+    given = {"모델의 글": aside, "모델이 할 호출": name}
+    new = as_dicts(call_with_copy(partial(function, client), given, [], "질문", agents), given)
+    if not new or new[-1].get("content") != agent_answer("고쳐 쓴 질문"):
+        fail(
+            "모델은 도구를 부르면서 말도 합니다. content가 아니라 tool_calls로 가리고, 하위 에이전트의 답만 담으세요.",
+            {**given, "실제 결과": listing(new)},
+            id="aside-taken-for-answer",
+        )
 
 
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
@@ -381,10 +423,12 @@ def _same_new_history(new: list[Message], expected: list[Message], given: Detail
 
 
 @check("대화 스레드마다 따로 기억합니다.")
-def make_chat(function: Function, visits: Sequence[tuple[str, str]]) -> None:
-    """Each visit is a customer and a thread."""
+def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_threads: bool = False) -> None:
+    """Each visit is a customer and a thread. With `new_threads`, each run of the check numbers the threads anew."""
     from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
 
+    if new_threads:
+        visits = on_new_threads(visits)
     model = ScriptedModel(*(f"답 {number}" for number in range(1, len(visits) + 1)))
     with stopping({}):
         chat = function(make_langchain_model(limited_client(model)))
@@ -420,7 +464,8 @@ def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given:
     with requirement("다른 고객이나 다른 대화 스레드의 말은 싣지 않습니다."):
         if any(other != customer for other, _ in carried):
             fail(
-                "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다.",
+                "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다. "
+                "고객 번호도 줄이지 말고 함께 쓰세요.",
                 seen,
                 id="customers-mixed",
             )

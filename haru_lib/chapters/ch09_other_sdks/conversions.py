@@ -6,12 +6,13 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed, share
-from haru_lib.checks.core import Details, Mistake, fail, requirement
+from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed
+from haru_lib.checks.core import Details, Mistake, fail, requirement, share_for
 
 SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
 PARALLEL = "한꺼번에 부른 도구를 빠짐없이, 정해진 순서대로 다룹니다."
 OPTIONAL_PARTS = "글과 호출은 있으면 모두 담고, 없으면 정해진 대로 비웁니다."
+JSON_VALUES = "true, null, 따옴표가 든 JSON도 바르게 다룹니다."
 
 # By the key of `_contents` that differs.
 _CONTENT_MISTAKES = {
@@ -73,6 +74,8 @@ def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> N
     if read != [_read_call(call) for call in expected.get("tool_calls", [])]:
         if any(arguments is None for _, _, arguments in filter(None, read)):
             fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
+        if 1 < len(read) < len(expected.get("tool_calls", [])):
+            fail("호출이 빠졌습니다. 한 메시지에 호출이 몇 개 들었든 모두 옮기세요.", seen, id="calls-dropped")
         fail(
             "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요.",
             seen,
@@ -101,7 +104,7 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
     _same_envelopes(ours, theirs, given)
     _same_order(ours, theirs, seen)
     for field, mistake in _CONTENT_MISTAKES.items():
-        with share(OPTIONAL_PARTS if field == "blank" else ""):
+        with share_for(OPTIONAL_PARTS if field == "blank" else ""):
             for want, got in zip(ours, theirs, strict=True):
                 if want[field] != got[field]:
                     fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
@@ -121,7 +124,7 @@ def _same_envelopes(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], gi
 
 def _same_order(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], seen: Details) -> None:
     for want, got in zip(ours, theirs, strict=True):
-        if len(want["results"]) > 1 and want["results"] == got["results"][::-1]:
+        if want["results"] != got["results"] and all(result in got["results"] for result in want["results"]):
             fail("한 메시지에 모은 결과의 순서가 문제에서 정한 것과 다릅니다.", seen, id="results-out-of-order")
 
 

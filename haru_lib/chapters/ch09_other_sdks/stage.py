@@ -3,13 +3,14 @@
 import copy
 import json
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from itertools import count
 from typing import Any
 
 import openai
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.checks.core import Details, Function, Mistake, fail, refusal_mistake, requirement
+from haru_lib.checks.core import Details, Function, Mistake, explaining, fail, refusal_mistake, requirement
+from haru_lib.checks.repeats import unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.checks.slips.raised import NESTED
 from haru_lib.model import rules
@@ -28,6 +29,12 @@ _REFUSALS = {
     ),
     ".content'": Mistake("content-not-a-string", "content는 문자열이어야 합니다. 도구 결과는 json.dumps로 바꾸세요."),
 }
+_EVALUATED = {
+    "^NameError: name '(true|false|null)'|^ValueError: malformed node": Mistake(
+        "json-read-as-python", "JSON을 파이썬 코드로 읽었습니다. eval은 true와 null을 모릅니다. json.loads로 푸세요."
+    )
+}
+_RUNS = count(1)
 
 
 def limited_openai_client(backend: Backend) -> openai.OpenAI:
@@ -47,11 +54,11 @@ def declaration(name: str, description: str, parameter: str) -> Message:
     return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
 
 
-def look_up(ran: list[tuple[str, object]], name: str, /, order_id: object) -> Message:
+def look_up(ran: list[tuple[str, object]], name: str, /, order_id: object, **options: object) -> Message:
     ran.append((name, order_id))
     if len(ran) > PATIENCE:
         raise Runaway("루프가 멈추지 않고 도구를 계속 실행합니다. 끝나는 조건을 확인하세요.")
-    return {"order_id": order_id, "status": "배송중"}
+    return {"order_id": order_id, "status": "배송중", **options}
 
 
 def agent(heard: list[tuple[str, str, object]], name: str, /, history: object, question: str) -> str:
@@ -63,10 +70,16 @@ def agent_answer(question: str) -> str:
     return f"{question}의 답"
 
 
+def on_new_threads(visits: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """With thread ids that no earlier check has used, since a checkpointer outside `make_chat` remembers those."""
+    run = next(_RUNS)
+    return [(customer, f"{thread}-{run}") for customer, thread in visits]
+
+
 def call_with_copy(function: Function, given: Details, history: list[Any], *others: object) -> Any:
     """Call the student's function with a copy of `history`, which it must neither change nor return."""
-    theirs = copy.deepcopy(history)
-    with stopping(given):
+    theirs = unshared(history)
+    with stopping(given), explaining(_EVALUATED, given):
         try:
             result = function(theirs, *others)
         except openai.BadRequestError as error:
@@ -96,11 +109,6 @@ def call_with_copy(function: Function, given: Details, history: list[Any], *othe
                 id="input-mutated" if theirs != history else "input-returned",
             )
     return result
-
-
-def share(name: str) -> AbstractContextManager[None]:
-    """The requirement `name`. With no name, what is inside belongs to the one around it."""
-    return requirement(name) if name else nullcontext()
 
 
 def as_dicts(result: object, given: Details) -> list[Message]:

@@ -6,6 +6,7 @@ from haru_lib.chapters.ch11_structured_output.orders import adds_quantities, jud
 from haru_lib.chapters.ch11_structured_output.predictions import parsed_prediction
 from haru_lib.chapters.ch11_structured_output.repairs import (
     gives_up,
+    reads_every_part,
     recorded_extract,
     repairs_content,
     repairs_shape,
@@ -21,10 +22,11 @@ from haru_lib.chapters.ch11_structured_output.schemas import (
     reads_exchange,
     size_choices,
 )
-from haru_lib.chapters.ch11_structured_output.stage import NO_CANDIDATES
+from haru_lib.chapters.ch11_structured_output.stage import NO_CANDIDATES, OTHER_ENDINGS
 
 __all__ = [
     "NO_CANDIDATES",
+    "OTHER_ENDINGS",
     "adds_quantities",
     "doubles_limit",
     "gives_up",
@@ -39,6 +41,7 @@ __all__ = [
     "quantity_range",
     "reaches_model",
     "reads_exchange",
+    "reads_every_part",
     "recorded_extract",
     "repairs_content",
     "repairs_shape",

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from haru_lib.chapters.ch11_structured_output.stage import Schema, minding
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement, trying
+from haru_lib.chapters.ch11_structured_output.stage import Schema
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
+from haru_lib.checks.repeats import unshared
 from haru_lib.model.wire import Json
 
 Cases = Sequence[tuple[Json, Json, Json]]
@@ -13,10 +14,10 @@ Cases = Sequence[tuple[Json, Json, Json]]
 _ERASED = Mistake("none-erases-value", "나중의 None은 '말하지 않았다'는 뜻입니다. 앞서 말한 값을 지우면 안 됩니다.")
 _IGNORED = Mistake("later-value-ignored", "나중에 말한 값이 있으면 앞의 값이 있어도 그것을 씁니다.")
 _FALSE = Mistake(
-    "false-taken-for-missing", "False도 고객이 말한 값입니다. `or`나 `if value` 대신 `is None`으로 가리세요."
+    "false-taken-for-missing", "False와 0도 고객이 말한 값입니다. `or`나 `if value` 대신 `is None`으로 가리세요."
 )
 _CARRIED = Mistake("other-order-carried-over", "주문번호가 바뀌면 새 신청입니다. 앞 주문의 값을 가져오지 마세요.")
-_RESTARTED = Mistake("same-order-restarted", "새 신청은 두 주문번호가 모두 있고 서로 다를 때뿐입니다.")
+_RESTARTED = Mistake("same-order-restarted", "새 신청은 두 주문번호가 모두 있고 서로 다를(!=) 때뿐입니다.")
 _FIRST_ONLY = Mistake("returned-inside-loop", "첫 필드만 합쳤습니다. return은 반복문이 끝난 뒤에 오도록 내어 쓰세요.")
 _SLIPS = {
     "'Draft' object (is not subscr|does not support item|has no attribute '(items|keys|get|update)')": Mistake(
@@ -67,9 +68,9 @@ def _carries(function: Function, schema: Schema, earlier: Json) -> bool:
 
 
 def _merged(function: Function, schema: Schema, earlier: Json, later: Json) -> Json:
-    drafts = [schema.model_validate(dict.fromkeys(schema.model_fields) | said) for said in (earlier, later)]
+    drafts = [schema.model_validate(dict.fromkeys(schema.model_fields) | unshared(said)) for said in (earlier, later)]
     seen = {"earlier": str(drafts[0]), "later": str(drafts[1])}
-    with trying(seen), minding(_SLIPS, seen):
+    with trying(seen), explaining(_SLIPS, seen):
         result = function(*drafts)
     if not isinstance(result, schema):
         advice = "Draft 객체를 돌려주세요. 딕셔너리는 Draft.model_validate로 바꿉니다."

@@ -6,7 +6,8 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch11_structured_output.stage import (
-    TEXT,
+    AWKWARD_TEXT,
+    CHANGED_QUESTION,
     Schema,
     Script,
     asked_with,
@@ -27,7 +28,7 @@ class Retry:
         self.schema, self.last, self.model = schema, steps[-1], Script(*steps)
         self.seen: dict[str, object] = {"모델의 응답": told(*steps), "limit": limit, "ceiling": ceiling}
         client = limited_client(self.model)
-        self.result = outcome_of(lambda: function(client, TEXT, schema, limit, ceiling), steps[0], self.seen)
+        self.result = outcome_of(lambda: function(client, AWKWARD_TEXT, schema, limit, ceiling), steps[0], self.seen)
         asked_with(schema, self.model, self.seen)
         self.limits = [request.body["generationConfig"].get("maxOutputTokens") for request in self.model.requests]
         self.seen["보낸 한도"] = self.limits
@@ -63,9 +64,11 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
     retry.returns_the_last_reply()
     with requirement("요청마다 고객의 말만 싣습니다."):
         for request in retry.model.requests:
-            if [text_of(content) for content in request.contents] != [TEXT]:
+            if len(request.contents) > 1:
                 advice = "잘린 답은 버리세요. 붙여 보내면 입력 토큰만 늘어납니다. 고객의 말 하나만 그대로 보냅니다."
                 fail(advice, {"보낸 요청": request.messages}, id="cut-reply-sent-back")
+            if text_of(request.contents[0]) != AWKWARD_TEXT:
+                fail(CHANGED_QUESTION.advice, {"보낸 요청": request.messages}, id=CHANGED_QUESTION.id)
 
 
 @check("ceiling을 넘기지 않고, 거기서도 잘리면 알립니다.")
@@ -77,7 +80,11 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
     if retry.limits.count(due[-1]) > 1:
         fail("ceiling으로는 한 번만 보내세요. 같은 한도에서는 또 잘립니다.", seen, id="too-many-tries")
     if retry.limits != list(due):
-        fail("포기하기 전에 ceiling으로도 한 번 보내 보아야 합니다.", seen, id="ceiling-not-tried")
+        fail(
+            "횟수나 다른 상한을 두지 마세요. 포기하기 전에 ceiling으로도 한 번 보내 보아야 합니다.",
+            seen,
+            id="ceiling-not-tried",
+        )
     if not isinstance(retry.result, RuntimeError):
         fail("ceiling에서도 잘리면 RuntimeError를 내세요.", seen, id="giving-up-not-reported")
     Retry(function, schema, [*[cut] * (len(due) - 1), good], due[0], due[-1]).returns_the_last_reply()

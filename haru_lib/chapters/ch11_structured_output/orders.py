@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from haru_lib.chapters.ch11_structured_output.stage import Schema, minding
-from haru_lib.checks.core import Function, Mistake, check, fail, trying
+from haru_lib.chapters.ch11_structured_output.stage import Schema
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, trying
 from haru_lib.shop import CustomerSession
 
 Line = tuple[str, int, str, str]
@@ -16,7 +16,8 @@ _MISTAKES = {
     "없는 주문": Mistake("owner-not-checked", "받은 customer로 조회하세요. 남의 주문은 그 결과에 error 키가 있습니다."),
     "받지 않은 주문": Mistake("status-unchecked", "status가 배송완료가 아니면 취소든 배송중이든 받지 않은 주문입니다."),
     "기한 지남": Mistake(
-        "deadline-misjudged", "기한은 변심에만 있고, 받은 날(delivered_on)부터 today까지 7일이면 아직 기한 안입니다."
+        "deadline-misjudged",
+        "기한은 변심에만 있고 다른 사유에는 없습니다. 받은 날(delivered_on)부터 today까지 7일이면 아직 기한 안입니다.",
     ),
     "수량 초과": Mistake(
         "quantity-misjudged",
@@ -92,7 +93,7 @@ def _judges(
         items = [item(order_id=order_id, quantity=quantity, reason=reason) for order_id, quantity, reason, _ in lines]
         due = [line[-1] for line in lines]
         seen = {"고객": customer_id, "today": today, "items": [line[:-1] for line in lines]}
-        with trying(seen), minding(_SLIPS, seen):
+        with trying(seen), explaining(_SLIPS, seen):
             given = function(items, CustomerSession(customer_id), today)
         seen |= {"기대한 값": repr(due), "실제 값": repr(given)}
         if not isinstance(given, list | tuple) or len(given) != len(due):

@@ -6,10 +6,20 @@ from typing import Any
 from google.genai import errors
 from pydantic import BaseModel, ValidationError
 
-from haru_lib.chapters.ch11_structured_output.stage import TEXT, Schema, Script, asked_with, minding, outcome_of, told
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, trying
+from haru_lib.chapters.ch11_structured_output.stage import (
+    AWKWARD_TEXT,
+    CHANGED_QUESTION,
+    TEXT,
+    Schema,
+    Script,
+    asked_with,
+    outcome_of,
+    told,
+)
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, trying
+from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
-from haru_lib.model import Fault
+from haru_lib.model import Cut, Fault
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Json, text_of
 
@@ -35,8 +45,15 @@ class Attempt:
     """One run of the student's loop on a script."""
 
     def __init__(
-        self, function: Function, schema: Schema, steps: Sequence[Step], most: int, problems: Problems | None = None
+        self,
+        function: Function,
+        schema: Schema,
+        steps: Sequence[Step],
+        most: int,
+        problems: Problems | None = None,
+        text: str = TEXT,
     ) -> None:
+        self.text = text
         self.schema, self.problems, self.model = schema, problems or {}, Script(*steps)
         self.seen: dict[str, object] = {"모델의 응답": told(*steps), "max_attempts": most}
         self.result = outcome_of(lambda: self._run(function, most), steps[0], self.seen)
@@ -46,8 +63,8 @@ class Attempt:
 
     def _run(self, function: Function, most: int) -> Any:
         try:
-            with minding(_SLIPS, self.seen):
-                return function(limited_client(self.model), TEXT, self.schema, self._verify, most)
+            with explaining(_SLIPS, self.seen):
+                return function(limited_client(self.model), self.text, self.schema, self._verify, most)
         except ValidationError:
             advice = (
                 "ValidationError가 함수 밖으로 나왔습니다. 잡아서 모델에 돌려주고, 포기할 때는 RuntimeError를 내세요."
@@ -70,15 +87,19 @@ class Attempt:
         if self.result != self.schema.model_validate_json(reply):
             fail("받은 schema로 검증한 객체를 돌려주세요.", self.seen, id="object-not-returned")
 
+    def sent_the_question(self, number: int) -> None:
+        role, text = _line(self.model.requests[number].contents[0])
+        if (role, text) == ("user", self.text):
+            return
+        if role == "user" and text.split()[:1] == self.text.split()[:1]:
+            fail(CHANGED_QUESTION.advice, self.showing(number), id=CHANGED_QUESTION.id)
+        advice = "모델은 앞의 요청을 기억하지 않습니다. 고객의 말을 그대로 맨 앞에 실으세요."
+        fail(advice, self.showing(number), id="question-not-sent")
+
     def fed_back(self, number: int, reply: str) -> str:
         """What request `number` says about `reply`, once it carries the question and that reply."""
         sent, seen = self.model.requests[number].contents, self.showing(number)
-        if _line(sent[0]) != ("user", TEXT):
-            fail(
-                "모델은 앞의 요청을 기억하지 않습니다. 고객의 말을 그대로 맨 앞에 실으세요.",
-                seen,
-                id="question-not-sent",
-            )
+        self.sent_the_question(number)
         if len(sent) == 1:
             advice = (
                 "첫 요청을 그대로 또 보냈습니다. 첫 메시지들은 반복문 앞에서 만들고, 틀리면 세 개짜리로 바꿔 보내세요."
@@ -112,12 +133,26 @@ def repairs_shape(function: Function, schema: Schema, faulty: Sequence[str], goo
             fail(advice, {"보낸 말": feedback, "빠진 것": missing}, id="error-not-fed-back")
 
 
+@check(EVERY_PART)
+def reads_every_part(function: Function, schema: Schema, good: str) -> None:
+    middle = len(good) // 2
+    attempt = Attempt(function, schema, [[good[:middle], good[middle:]], good], 3)
+    if attempt.count > Attempt(function, schema, [good], 3).count:
+        advice = "답의 글이 여러 조각으로 올 수 있습니다. 첫 조각이 아니라 response.text를 검증하세요."
+        fail(advice, attempt.seen, id="only-first-part-read")
+
+
 def _what_is_wrong(schema: Schema, reply: str) -> list[str]:
     try:
         schema.model_validate_json(reply)
     except ValidationError as error:
         return [str(word) for problem in error.errors() for word in (*problem["loc"], problem["msg"])]
     return []
+
+
+def _reasons_against(schema: Schema, reply: str) -> list[str]:
+    """Without the names of the fields, which any feedback may mention."""
+    return [word for word in _what_is_wrong(schema, reply) if word not in schema.model_fields]
 
 
 @check("verify가 찾은 문제도 돌려보냅니다.")
@@ -145,8 +180,9 @@ def stays_short(
 ) -> None:
     if _ignores(function, schema, problems, good):
         return
-    attempt = Attempt(function, schema, [*faulty, good], len(faulty) + 2, problems)
+    attempt = Attempt(function, schema, [*faulty, good], len(faulty) + 2, problems, AWKWARD_TEXT)
     attempt.ends_on(good, len(faulty) + 1)
+    earlier: list[str] = []
     for number, reply in enumerate(faulty, 1):
         feedback = attempt.fed_back(number, reply)
         if len(attempt.model.requests[number].contents) != 3:
@@ -154,6 +190,11 @@ def stays_short(
             fail(advice, attempt.showing(number), id="failures-pile-up")
         if not all(word in feedback for word in _what_is_wrong(schema, reply)):
             fail("방금 받은 답의 오류를 보내세요.", attempt.showing(number), id="error-not-fed-back")
+        reasons = attempt.problems.get(reply) or _reasons_against(schema, reply)
+        if stale := [reason for reason in earlier if reason in feedback and reason not in "\n".join(reasons)]:
+            advice = "셋째 메시지에 지난 실패의 오류가 남았습니다. 문제의 리스트는 바퀴마다 새로 만드세요."
+            fail(advice, {"보낸 말": feedback, "지난 실패의 오류": stale}, id="old-errors-fed-back")
+        earlier += reasons
 
 
 @check("max_attempts번까지만 묻고 포기를 알립니다.")
@@ -179,11 +220,16 @@ def stops_at_once(function: Function, schema: Schema, unfinished: Sequence[Step]
     for step in unfinished:
         attempt = Attempt(function, schema, [step, good], 3)
         if attempt.count > 1 or not isinstance(attempt.result, RuntimeError):
-            advice = "온전하지 않은 응답은 읽지도 돌려보내지도 말고, 검증하기 전에 RuntimeError를 내세요."
+            advice = "STOP으로 끝나지 않았거나 글이 없는 응답은 모두, 검증하기 전에 RuntimeError를 내세요."
             fail(advice, attempt.seen, id="unfinished-reply-used")
-    attempt = Attempt(function, schema, [Fault(503), good], 3)
-    if not isinstance(attempt.result, errors.ServerError):
-        fail("서버의 오류는 잡지 마세요. except에는 검증의 오류만 적습니다.", attempt.seen, id="error-swallowed")
+    attempt = Attempt(function, schema, ["{}", Cut(good), good], 3)
+    if not isinstance(attempt.result, RuntimeError):
+        advice = "다시 물어 받은 응답도 온전한지 보세요. 확인은 반복문 안에서 요청마다 합니다."
+        fail(advice, attempt.seen, id="unfinished-reply-used")
+    for code in (503, 429):
+        attempt = Attempt(function, schema, [Fault(code), good], 3)
+        if not isinstance(attempt.result, errors.APIError):
+            fail("서버의 오류는 잡지 마세요. except에는 검증의 오류만 적습니다.", attempt.seen, id="error-swallowed")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from haru_lib.chapters.ch11_structured_output.stage import Schema, minding, response_to, slips_in_reading, told
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, trying
+from haru_lib.chapters.ch11_structured_output.stage import Schema, response_to, slips_in_reading, told
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, trying
 from haru_lib.model.scripted import Step
 
 Cases = Sequence[tuple[Step, str]]
@@ -12,7 +12,7 @@ Cases = Sequence[tuple[Step, str]]
 _MISTAKES = {
     "성공": Mistake(
         "whole-reply-refused",
-        "바른 답은 성공입니다. 받은 schema로 검증하세요. 글은 model_validate가 아니라 model_validate_json에 넣습니다.",
+        "바른 답은 성공입니다. response.text 전체를 받은 schema의 model_validate_json에 넣으세요.",
     ),
     "잘림": Mistake(
         "finish-reason-unchecked", "MAX_TOKENS이면 글이 어떻든 잘림입니다. 종료 이유를 글보다 먼저 보세요."
@@ -22,7 +22,7 @@ _MISTAKES = {
         "empty-reply-missed", "STOP인데 글이 없으면 빈 답입니다. text는 None일 수도, 빈 문자열일 수도 있습니다."
     ),
     "모양 오류": Mistake(
-        "invalid-reply-accepted", "검증에 실패한 글은 모양 오류입니다. 덜 닫힌 JSON을 닫아 읽지 마세요."
+        "invalid-reply-accepted", "검증에 실패한 글은 모양 오류입니다. 덜 닫힌 JSON을 닫거나 앞뒤를 떼어 읽지 마세요."
     ),
 }
 # By the status that was due and the one that was given, where the pair tells more.
@@ -30,6 +30,9 @@ _CONFUSIONS = {
     ("성공", "중단"): Mistake(
         "stop-not-recognised",
         'STOP으로 끝난 답을 중단으로 보았습니다. finish_reason은 str()로 바꾸지 말고 대문자 "STOP"과 바로 견주세요.',
+    ),
+    ("모양 오류", "빈 답"): Mistake(
+        "text-taken-for-empty", "빈 답은 글이 None이거나 빈 문자열일 때뿐입니다. 공백뿐인 글도 그대로 검증하세요."
     ),
     ("잘림", "중단"): Mistake(
         "cut-taken-for-stopped",
@@ -75,7 +78,7 @@ def _diagnose(due: str, given: str) -> Mistake:
 
 def _status_and_value(function: Function, schema: Schema, step: Step, seen: Details) -> tuple[str, object]:
     response = response_to(step, schema)
-    with trying(seen), minding(slips_in_reading(step), seen):
+    with trying(seen), explaining(slips_in_reading(step), seen):
         result = function(response, schema)
     if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[0], str)):
         fail(

@@ -8,18 +8,21 @@ from typing import Any, get_args
 from google.genai import errors
 from pydantic import BaseModel, ValidationError
 
-from haru_lib.chapters.ch11_structured_output.stage import TEXT, minding
-from haru_lib.checks.core import Mistake, NotAttempted, check, fail, trying
+from haru_lib.chapters.ch11_structured_output.stage import TEXT
+from haru_lib.checks.core import Mistake, NotAttempted, check, explaining, fail, trying
 from haru_lib.model import GEMINI_MODEL, capture, simulator_client
 from haru_lib.model.wire import Json
 
 _RANGE = Mistake("range-wrong", "수량의 범위가 다릅니다. Field의 ge(이상)와 le(이하)는 그 값까지 받아 줍니다.")
-_TYPE = Mistake("type-too-wide", "타입이 맞지 않는 값이 통과했습니다. quantity는 int이고 memo는 str입니다.")
+_TYPE = Mistake("type-too-wide", "타입이 맞지 않는 값이 통과했습니다. quantity는 int이고 order_id와 memo는 str입니다.")
 _ONLY_SIZE = Mistake("null-accepted", "null을 받는 필드는 size뿐입니다. 다른 필드의 타입에서는 | None을 빼세요.")
 _CHOICES = Mistake("choices-wrong", "size에 올 수 있는 값이 다릅니다. Literal에 값을 하나씩 따로 적으세요.")
 _NULL = Mistake("null-refused", "size가 null이어도 받아야 합니다. 타입에 | None을 붙이세요.")
 _LOWER_CASE = Mistake("id-not-normalised", "소문자 주문번호는 먼저 대문자로 바꾸고, 바꾼 값을 검사해서 돌려주세요.")
-_FORM = Mistake("id-form-unchecked", "형식이 틀린 주문번호가 통과했습니다. 값 전체를 re.fullmatch로 검사하세요.")
+_FORM = Mistake(
+    "id-form-unchecked", "형식이 틀린 주문번호가 통과했습니다. 공백을 떼지 말고 값 전체를 re.fullmatch로 검사하세요."
+)
+_MEMO = Mistake("memo-restricted", "memo는 어떤 문자열이든 그대로 받습니다. 길이를 제한하거나 공백을 떼지 마세요.")
 _NO_VALIDATOR = Mistake(
     "validator-not-run",
     "불리는 검증 함수가 없습니다. 클래스 안에 들여 쓰고, @field_validator를 @classmethod보다 윗줄에 적으세요.",
@@ -88,9 +91,11 @@ def order_id_form(schema: Any, sample: Json, stored: Mapping[str, str], refused:
         _gives(schema, sample, "order_id", given, expected, mistake)
     for order_id in refused:
         _refuses(schema, sample | {"order_id": order_id}, _FORM)
+    if int in get_args(schema.model_fields["order_id"].annotation):
+        fail(_TYPE.advice, {"필드": "order_id"}, id=_TYPE.id)
 
 
-@check("memo에만 기본값이 있습니다.")
+@check("memo는 어떤 글이든 받고, 기본값은 memo에만 있습니다.")
 def only_default(schema: Any, sample: Json, defaults: Json) -> None:
     for name in sample:
         given = {key: value for key, value in sample.items() if key != name}
@@ -99,14 +104,21 @@ def only_default(schema: Any, sample: Json, defaults: Json) -> None:
             _refuses(schema, given, Mistake("default-fills-gap", advice))
         elif (read := _read(schema, given)) != given | {name: defaults[name]}:
             fail("memo가 빠지면 기본값이 들어가야 합니다.", {"입력": given, "결과": read}, id="default-missing")
+    for memo in ["", " 경비실에 Box째 맡겨 주세요.\n" * 200]:
+        _gives(schema, sample, "memo", memo, memo, _MEMO)
 
 
 @check("모델이 규칙과 설명을 스키마로 받습니다.")
-def reaches_model(schema: Any, described: Sequence[str]) -> None:
+def reaches_model(schema: Any, described: Sequence[str], quantities: tuple[int, int], sizes: Sequence[str]) -> None:
     fields = _on_the_wire(schema)
+    seen = {"보낸 quantity": fields["quantity"], "보낸 size": fields["size"]}
     if not {"minimum", "maximum"} <= fields["quantity"].keys() or "enum" not in fields["size"]:
         advice = "검증 함수는 요청에 실리지 않습니다. 수량의 범위는 Field로, 사이즈의 목록은 Literal로 적으세요."
-        fail(advice, {"보낸 quantity": fields["quantity"], "보낸 size": fields["size"]}, id="rule-not-in-schema")
+        fail(advice, seen, id="rule-not-in-schema")
+    if (fields["quantity"]["minimum"], fields["quantity"]["maximum"]) != quantities:
+        fail("요청에 실린 수량의 범위가 표와 다릅니다. Field의 ge와 le를 표대로 적으세요.", seen, id=_RANGE.id)
+    if set(fields["size"]["enum"]) != set(sizes):
+        fail("요청에 실린 사이즈의 목록이 표와 다릅니다. 표에 있는 값만 Literal에 적으세요.", seen, id=_CHOICES.id)
     for name in described:
         if not fields[name].get("description", "").strip():
             advice = "모델이 읽을 설명이 없습니다. 주석이 아니라 Field(description=...)에 적으세요."
@@ -129,7 +141,7 @@ def _on_the_wire(schema: Any) -> Json:
 
 
 def _read(schema: type[BaseModel], given: Json) -> Json | ValidationError:
-    with trying({"입력": given}), minding(_SLIPS, {"입력": given}):
+    with trying({"입력": given}), explaining(_SLIPS, {"입력": given}):
         try:
             read = schema.model_validate_json(json.dumps(given))
         except ValidationError as error:

@@ -1,14 +1,13 @@
 """What the checks of chapter 11 share."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
 from typing import Any
 
 from google.genai import errors, types
 from pydantic import BaseModel
 
-from haru_lib.checks.core import CheckFailed, Details, Mistake, fail
+from haru_lib.checks.core import Details, Mistake, explaining, fail
 from haru_lib.checks.runaway import PATIENCE, stopping
 from haru_lib.model import GEMINI_MODEL, Cut, Empty, Origin, ScriptedModel
 from haru_lib.model.scripted import Step
@@ -19,7 +18,12 @@ Slips = Mapping[str, Mistake]  # by a pattern in the exception that the mistake 
 
 TEXT = "검사에 쓰는 고객의 말입니다."
 NO_CANDIDATES = Empty("NO_CANDIDATES")  # the step for a question that is blocked before the model sees it
+AWKWARD_TEXT = " 검사에 쓰는 'Customer'의 말입니다.\n" * 40  # any tidying or shortening shows
+OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value not in ("STOP", "MAX_TOKENS")]
 
+CHANGED_QUESTION = Mistake(
+    "question-changed", "고객의 말이 달라졌습니다. 받은 text를 다듬거나 줄이지 말고 그대로 보내세요."
+)
 _READING_SLIPS = {
     "object has no attribute 'finish_reason'": Mistake(
         "finish-reason-misplaced", "종료 이유는 첫 답 후보에 있습니다: response.candidates[0].finish_reason"
@@ -70,21 +74,6 @@ def _in_words(step: Step) -> str:
     return f"[STOP] {step}" if isinstance(step, str) else repr(step)
 
 
-@contextmanager
-def minding(slips: Slips, seen: Details) -> Iterator[None]:
-    """Names the mistake behind an exception of the student's code, if it is one of `slips`."""
-    try:
-        yield
-    except CheckFailed:
-        raise
-    except Exception as error:
-        said = f"{type(error).__name__}: {error}"
-        for sign, mistake in slips.items():
-            if re.search(sign, said):
-                fail(mistake.advice, {**seen, "오류": said}, id=mistake.id)
-        raise
-
-
 def slips_in_reading(step: Step) -> Slips:
     """What goes wrong in code that reads the reply `step`."""
     if step != NO_CANDIDATES:
@@ -94,13 +83,17 @@ def slips_in_reading(step: Step) -> Slips:
 
 
 def outcome_of(run: Callable[[], Any], first: Step, seen: Details) -> Any:
-    """What `run` returns, or the RuntimeError or ServerError that it raises. `first` is the first reply it gets."""
-    with stopping(seen), minding(slips_in_reading(first), seen):
+    """What `run` returns, or the RuntimeError or scripted fault that it raises. `first` is its first reply."""
+    with stopping(seen), explaining(slips_in_reading(first), seen):
         try:
             result = run()
         except NotImplementedError:
             raise
         except (RuntimeError, errors.ServerError) as error:
+            return error
+        except errors.ClientError as error:
+            if error.code != HTTPStatus.TOO_MANY_REQUESTS:  # the request itself was at fault
+                raise
             return error
     if isinstance(result, Exception):
         advice = "오류를 return하면 부른 쪽은 그것을 답으로 압니다. raise로 내세요."

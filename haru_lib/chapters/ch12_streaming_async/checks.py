@@ -1,6 +1,11 @@
 """Checks for the assignment of chapter 12. Their seconds pass on a made-up clock: see `own_loop`."""
 
-from haru_lib.chapters.ch12_streaming_async.endings import refuses_unfinished, sparse_stream, stream_answer
+from haru_lib.chapters.ch12_streaming_async.endings import (
+    OTHER_ENDINGS,
+    refuses_unfinished,
+    sparse_stream,
+    stream_answer,
+)
 from haru_lib.chapters.ch12_streaming_async.merging import call, read_stream, recorded_stream, text
 from haru_lib.chapters.ch12_streaming_async.predictions import order_prediction
 from haru_lib.chapters.ch12_streaming_async.stops import not_stopped, stopped_midway, switch_after, switch_turn
@@ -14,6 +19,7 @@ from haru_lib.chapters.ch12_streaming_async.together import (
 )
 
 __all__ = [
+    "OTHER_ENDINGS",
     "call",
     "execute_any",
     "lets_stop_through",

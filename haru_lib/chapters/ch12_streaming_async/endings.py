@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from google import genai
+from google.genai import types
 
 from haru_lib.chapters.ch12_streaming_async.stage import awaited, perform
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
@@ -13,6 +14,8 @@ from haru_lib.model import Origin, client_for
 from haru_lib.model.wire import Json, Reply, Request, text_of
 
 Row = tuple[str | None, int | None, str | None]
+
+OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value != "STOP"]
 
 _QUESTION = "환불은 언제 되나요?"
 _COUNTS = "답의 글과 그 요청이 쓴 토큰 수를 돌려줍니다."
@@ -117,7 +120,7 @@ def _answers(function: Function, rows: Sequence[Row], text: str, tokens: int) ->
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         fail("(답의 글, 토큰 수) 두 값을 돌려주세요.", seen, id="not-a-pair")
     if answer[0] != text:
-        fail("모든 청크의 글을 온 순서대로 이어서 돌려주세요.", seen, id="text-lost")
+        fail("종료 이유 뒤에 온 것까지 모든 청크의 글을, 공백도 떼지 말고 온 순서대로 이으세요.", seen, id="text-lost")
     if answer[1] != tokens:
         if answer[1] == sum(count or 0 for _, count, _ in rows):
             fail("청크의 토큰 수는 그때까지의 누계입니다. 더하면 같은 토큰을 거듭 셉니다.", seen, id="usage-summed")

@@ -1,7 +1,8 @@
 """Checks of putting chunks together. A stream is given as a list with a part, or a list of parts, for each chunk."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import accumulate, pairwise
 
 from google.genai import types
@@ -22,6 +23,7 @@ _NO_TEXT = Mistake(
     "text-none-not-handled",
     "도구 호출의 text는 None이라서 이을 수 없습니다. 새 조각과 앞 조각에 글이 있는지 먼저 보세요.",
 )
+_SPACES = Mistake("whitespace-changed", "공백과 줄바꿈도 글입니다. 떼거나 덧붙이지 말고 온 그대로 이으세요.")
 _SLIPS = {  # by a sign in Python's own error
     "'NoneType' object is not iterable": _NO_PARTS,
     "'NoneType' object is not subscriptable": _NO_PARTS,
@@ -74,12 +76,15 @@ def _merged(function: Function, chunks: Sequence[Chunk]) -> None:
     shown: list[object] = []
     shown_before: list[object] = []  # what was on the screen when each chunk was done with
 
-    def stream() -> Iterator[Chunk]:
+    def stream() -> Generator[Chunk, None, None]:
         for chunk in chunks:
-            yield chunk.model_copy(deep=True)
-            shown_before.append(shown[-1] if shown else "")
+            try:
+                yield chunk.model_copy(deep=True)
+            finally:  # an answer may leave the loop at the finish reason
+                shown_before.append(shown[-1] if shown else "")
 
-    parts = _message_from(function, stream(), shown.append, given).parts or []
+    with closing(stream()) as arriving:
+        parts = _message_from(function, arriving, shown.append, given).parts or []
     seen = {**given, "돌려준 조각": _drawn(parts)}
     _says_the_same(came, parts, seen, read_all=len(shown_before) == len(chunks))
     _joined_the_text(came, parts, seen)
@@ -135,13 +140,19 @@ def _says_the_same(came: Parts, parts: Parts, seen: Details, *, read_all: bool) 
         fail("도구 호출은 모두 받은 그대로 넣으세요. 청크 하나에 조각이 여럿일 수도 있습니다.", seen, id="call-lost")
     if sorted(theirs) == sorted(ours):
         fail("글과 도구 호출의 순서가 바뀌었습니다. 온 순서대로 놓으세요.", seen, id="parts-reordered")
+    if _without_spaces(theirs) == _without_spaces(ours):
+        fail(_SPACES.advice, seen, id=_SPACES.id)
     if len(theirs) > len(ours):
         advice = "같은 글이 두 번 들어갔습니다. 이미 조각에 넣은 글은 비우고, 이은 조각은 또 append하지 마세요."
         fail(advice, seen, id="text-repeated")
     if theirs == ours[: len(theirs)]:
         advice = "끝에 온 글이 메시지에 없습니다. 글을 변수에 따로 모았다면 반복문이 끝난 뒤에도 조각으로 넣으세요."
         fail(advice, seen, id="last-text-lost")
-    fail("글이 빠졌습니다. 이을 때는 앞의 글을 남기고, 청크에 든 조각은 모두 보세요.", seen, id="text-lost")
+    fail(
+        "글이 빠졌습니다. 이을 때는 앞의 글을 남기고, 청크에 든 조각은 같은 글이 또 와도 모두 넣으세요.",
+        seen,
+        id="text-lost",
+    )
 
 
 def _joined_the_text(came: Parts, parts: Parts, seen: Details) -> None:
@@ -161,8 +172,14 @@ def _showed_the_text(shown: Sequence[object], came: Parts, given: Details) -> No
     unsigned = "".join(part.text or "" for part in came if not part.thought_signature)
     if unsigned != whole and shown[-1:] == [unsigned]:
         fail("서명이 붙은 조각의 글도 답의 일부입니다. 그 글도 show로 보여 주세요.", seen, id="signed-text-not-shown")
+    _showed_it_all(shown, whole, seen)
+
+
+def _showed_it_all(shown: Sequence[object], whole: str, seen: Details) -> None:
     if whole and not shown:
         fail("글이 올 때마다 받은 show 함수를 부르세요.", seen, id="nothing-shown")
+    if whole != whole.strip() and shown[-1:] == [whole.strip()]:
+        fail(_SPACES.advice, seen, id=_SPACES.id)
     are_beginnings = all(isinstance(item, str) and whole.startswith(item) for item in shown)
     if not are_beginnings or (whole and shown[-1] != whole):
         fail("show에는 새로 온 글만이 아니라 처음부터 지금까지 온 글 전체를 넘기세요.", seen, id="only-the-piece-shown")
@@ -184,6 +201,10 @@ def _kept_signatures(came: Parts, parts: Parts, seen: Details) -> None:
 def _atoms(parts: Parts) -> list[str]:
     """Every letter and call in order, however they are grouped into parts."""
     return [atom for part in parts for atom in _calls([part]) or part.text or ""]
+
+
+def _without_spaces(atoms: Sequence[str]) -> list[str]:
+    return [atom for atom in atoms if not atom.isspace()]
 
 
 def _calls(parts: Parts) -> list[str]:

@@ -15,6 +15,9 @@ from haru_lib.checks.runaway import Runaway, stopping
 
 T = TypeVar("T")
 
+FAILURE = "택배사 서버가 응답하지 않습니다."
+_FINDS_NOTHING = 5  # the place of a call whose value is empty
+
 NOT_AWAITED = Mistake(
     "await-missing", "await가 빠졌습니다. async 함수는 부르기만 하면 코루틴만 생기고, await해야 결과가 나옵니다."
 )
@@ -137,12 +140,27 @@ def holds_a_coroutine(value: object) -> bool:
     return inspect.isawaitable(value)
 
 
+def _scrambled(place: int) -> int:
+    """Distinct numbers that neither rise nor fall, so that no sorting gives the order of the calls."""
+    return (place * 37 + 50) % 101
+
+
+def _order_id(place: int) -> str:
+    return f"O{_scrambled(place):06}"
+
+
+class Unforeseen(Exception):
+    """Of a kind that no answer can list. It is raised without a message, so its `str` is empty."""
+
+
 class SlowTools:
     """Calls of one tool that take so many seconds each on the made-up clock. Those at `failing` then raise."""
 
     def __init__(self, seconds: Sequence[float], failing: Sequence[int] = (), *, wrapped: bool = False) -> None:
         self.calls = [
-            types.FunctionCall(id=f"call-{9 - place}", name="get_order_status", args={"order_id": f"O{place:06}"})
+            types.FunctionCall(
+                id=f"call-{_scrambled(place)}", name="get_order_status", args={"order_id": _order_id(place)}
+            )
             for place in range(len(seconds))
         ]
         self.events: list[tuple[str, int]] = []  # 시작, 끝 or 취소, and the call's place
@@ -150,7 +168,10 @@ class SlowTools:
         self._seconds, self._failing, self._wrapped = seconds, failing, wrapped
 
     def value(self, place: int) -> dict[str, Any]:
-        return {"order_id": f"O{place:06}", "status": "배송중"}
+        return {} if place == _FINDS_NOTHING else {"order_id": _order_id(place), "status": "배송중"}
+
+    def wrapped_value(self, place: int) -> dict[str, Any]:
+        return {"error": "없는 주문입니다."} if place == _FINDS_NOTHING else {"result": self.value(place)}
 
     async def execute(self, call: types.FunctionCall, *more: object, **named: object) -> dict[str, Any]:
         if more or named:
@@ -168,8 +189,8 @@ class SlowTools:
             raise
         self.events.append(("끝", place))
         if place in self._failing:
-            raise (ConnectionError, KeyError, ValueError)[place % 3]("택배사 서버가 응답하지 않습니다.")
-        return {"result": self.value(place)} if self._wrapped else self.value(place)
+            raise (ConnectionError(FAILURE), KeyError(FAILURE), ValueError(FAILURE), Unforeseen())[place % 4]
+        return self.wrapped_value(place) if self._wrapped else self.value(place)
 
     def places(self, event: str) -> list[int]:
         return [place for name, place in self.events if name == event]
@@ -193,7 +214,8 @@ class SlowTools:
             fail("도구가 실행되지 않았습니다. execute(call)이 만든 코루틴을 await하세요.", seen, id="tool-not-run")
         if [name for name, _ in self.events[: len(self.calls)]] != ["시작"] * len(self.calls):
             fail(
-                "도구가 함께 시작하지 않았습니다. 반복문 안에서 await하면 그 도구가 끝나야 다음 도구가 시작합니다.",
+                "도구가 함께 시작하지 않았습니다. 반복문 안에서 await하면 그 도구가 끝나야 다음 도구가 시작합니다. "
+                "한꺼번에 실행하는 수에도 한도를 두지 마세요.",
                 seen,
                 id="tools-run-in-turn",
             )
@@ -215,7 +237,9 @@ class SlowTools:
 
     def kept_in_order(self, parts: Sequence[Any], seen: Details) -> None:
         if [part.function_response.id for part in parts] != [call.id for call in self.calls]:
-            fail("결과는 끝난 순서가 아니라 호출의 순서대로 놓으세요.", seen, id="results-in-finishing-order")
+            fail(
+                "결과는 끝난 순서나 id의 순서가 아니라 호출의 순서대로 놓으세요.", seen, id="results-in-finishing-order"
+            )
 
 
 def _result_parts(parts: object, seen: Details) -> Sequence[Any]:

@@ -6,18 +6,20 @@ from typing import Any
 
 from google.genai import types
 
-from haru_lib.chapters.ch12_streaming_async.stage import SlowTools, awaited, perform, stopped_after
+from haru_lib.chapters.ch12_streaming_async.stage import SlowTools, Unforeseen, awaited, perform, stopped_after
 from haru_lib.chat import user_message
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_history
 
 _AS_BEFORE = "도구를 함께 실행하고 결과를 호출의 순서대로 붙입니다."
+_FEW_CALLS = 3  # more come with no words before them
 
 
 def _waiting_history(tools: SlowTools) -> Messages:
     calls = [types.Part(function_call=call.model_copy(deep=True)) for call in tools.calls]
     calls[0].thought_signature = b"\xffsigned"
-    asked = types.Content(role="model", parts=[types.Part(text="확인해 보겠습니다."), *calls])
+    words = [types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
+    asked = types.Content(role="model", parts=[*words, *calls])
     return [*make_history("t"), user_message("주문들 상태 알려 주세요"), asked]
 
 
@@ -86,7 +88,7 @@ def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float,
 
 
 def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: dict[str, str], seen: Details) -> None:
-    finished = [{"result": tools.value(place)} for place in tools.places("끝")]
+    finished = [tools.wrapped_value(place) for place in tools.places("끝")]
     for place in tools.places("취소"):
         if outcomes[place] in finished:
             advice = "다른 호출의 결과가 들어갔습니다. 도구 이름이나 끝난 순서가 아니라 call.id로 짝지으세요."
@@ -97,7 +99,7 @@ def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: di
 
 def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int], seen: Details) -> None:
     for place in places:
-        expected = {"result": tools.value(place)}
+        expected = tools.wrapped_value(place)
         if outcomes[place] == {"result": expected}:
             advice = '이 문제의 execute는 {"result": …}를 돌려줍니다. 한 번 더 감싸지 말고 그대로 넣으세요.'
             fail(advice, seen, id="result-wrapped-twice")
@@ -119,7 +121,7 @@ def not_stopped(function: Function, seconds: Sequence[float]) -> None:
         fail("중지하지 않았을 때도 결과를 history에 붙이세요.", given, id="results-not-added")
     parts = _results_added(history, tools, given)
     tools.ran_together(given)
-    if tools.outcomes(parts, given) != [{"result": tools.value(place)} for place in range(len(seconds))]:
+    if tools.outcomes(parts, given) != [tools.wrapped_value(place) for place in range(len(seconds))]:
         fail(
             "호출마다 execute가 돌려준 딕셔너리를 그대로 넣으세요.",
             {**given, "남은 이력": history},
@@ -149,7 +151,7 @@ class _Turns:
             await asyncio.sleep(self._tidying_seconds)
             self.events.append("뒷정리 끝")
             if self._state == "뒷정리하다 오류":
-                raise ConnectionError("앞의 턴의 오류") from None
+                raise Unforeseen from None
             raise
 
     async def _start(self) -> str:
@@ -164,6 +166,7 @@ class _Turns:
         if running and self._state == "취소됨":
             running.cancel()
             await asyncio.wait([running])
+        bystander = asyncio.create_task(asyncio.sleep(900))  # another customer's turn
         task = await self._switch(function, running)
         if "새 턴 끝" in self.events:
             advice = "새 턴이 끝날 때까지 기다렸습니다. 태스크를 await하지 말고 돌려주세요."
@@ -177,6 +180,8 @@ class _Turns:
         await asyncio.sleep(1000)  # for all that was started to end
         if self.events.count("새 턴 시작") != 1 or task.cancelled() or not task.done():
             fail("start()를 한 번만 불러 그 태스크를 돌려주세요.", self.seen(), id="new-turn-not-started")
+        if bystander.cancelled():
+            fail("다른 고객의 턴까지 취소했습니다. 받은 running만 취소하세요.", self.given, id="other-turn-cancelled")
 
     async def _switch(self, function: Function, running: asyncio.Task[None] | None) -> Any:
         try:
@@ -185,6 +190,9 @@ class _Turns:
             advice = (
                 "앞의 턴의 오류 때문에 새 턴이 시작되지 못했습니다. 오류로 끝난 태스크를 await하면 그 오류가 납니다."
             )
+            fail(advice, self.given, id="old-error-escapes")
+        except Unforeseen:
+            advice = "앞의 턴은 뒷정리하다가도, 어떤 종류의 오류로든 끝날 수 있습니다. 그래도 새 턴을 시작하세요."
             fail(advice, self.given, id="old-error-escapes")
         except (AttributeError, TypeError):
             if running is None:

@@ -3,14 +3,18 @@
 import asyncio
 import threading
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from google.genai import types
 
+from haru_lib.chapters.ch12_streaming_async.own_loop import OwnLoop
 from haru_lib.chapters.ch12_streaming_async.stage import (
+    FAILURE,
     NOT_AWAITABLE,
     NOT_AWAITED,
     SlowTools,
+    Unforeseen,
     awaited,
     holds_a_coroutine,
     perform,
@@ -19,8 +23,12 @@ from haru_lib.chapters.ch12_streaming_async.stage import (
 )
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
 
-_FAILURE = "택배사 서버가 응답하지 않습니다."
 _ESCAPED = "도구 하나의 오류가 함수 밖으로 나와서 다른 결과까지 잃었습니다. 호출마다 오류를 잡아 도구 결과로 바꾸세요."
+_LISTED = Mistake(
+    "only-listed-errors-caught",
+    "도구가 낼 오류의 종류는 미리 알 수 없습니다. 나열하지 말고 except Exception으로 잡으세요.",
+)
+_TOOL = "look_up"
 
 
 def _run(function: Function, tools: SlowTools, limit: float, given: Details) -> tuple[Any, float, list[int]]:
@@ -33,7 +41,9 @@ def _run(function: Function, tools: SlowTools, limit: float, given: Details) -> 
             advice = "TimeoutError가 함수 밖으로 나왔습니다. 제한 시간은 호출마다 걸고, 그 오류도 도구 결과로 바꾸세요."
             fail(advice, given, id="timeout-escapes")
         except Exception as error:
-            if error.args == (_FAILURE,):
+            if isinstance(error, Unforeseen):
+                fail(_LISTED.advice, given, id=_LISTED.id)
+            if error.args == (FAILURE,):
                 fail(_ESCAPED, given, id="one-failure-ruins-all")
             raise
         returned_at = asyncio.get_running_loop().time()
@@ -59,11 +69,10 @@ def _succeeded(tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int],
 def _is_an_error(outcome: Any, seen: Details) -> None:
     if not isinstance(outcome, dict) or set(outcome) != {"error"}:
         fail('실패는 {"error": 글}로 알리세요.', {**seen, "실제 결과": outcome}, id="failure-not-reported")
-    if not isinstance(outcome["error"], str) or not outcome["error"].strip():
-        advice = (
-            '"error"에는 비어 있지 않은 문자열을 넣으세요. 오류 객체는 글이 아니고, str(TimeoutError())는 빈 글입니다.'
-        )
-        fail(advice, {**seen, "실제 결과": outcome}, id="error-not-in-words")
+    with requirement("실패의 까닭을 비어 있지 않은 글로 적습니다."):
+        if not isinstance(outcome["error"], str) or not outcome["error"].strip():
+            advice = '"error"에는 비어 있지 않은 글을 넣으세요. 오류 객체는 글이 아니고, str(error)는 빌 수 있습니다.'
+            fail(advice, {**seen, "실제 결과": outcome}, id="error-not-in-words")
 
 
 @check("도구를 함께 실행해 호출마다 결과를 돌려줍니다.")
@@ -112,47 +121,66 @@ def limits_time(function: Function, seconds: Sequence[float], limit: float) -> N
 
 
 class _Shelf:
-    """A plain tool and an async one, which note the thread that they ran on."""
+    """A plain tool or an async one, which notes the thread that it ran on. Its name does not tell which it is."""
 
-    def __init__(self, *, failing: bool = False) -> None:
-        self.by_name = {"plain_tool": self.plain_tool, "async_tool": self.async_tool}
+    def __init__(self, kind: str, error: Exception | None = None) -> None:
+        def plain(**arguments: object) -> dict[str, object]:
+            return self.plain_tool(**arguments)
+
+        async def waiting(**arguments: object) -> dict[str, object]:
+            return await self.async_tool(**arguments)
+
+        tool = waiting if kind == "async_tool" else plain
+        tool.__name__ = _TOOL
+        self.by_name = {_TOOL: tool}
+        self.has_freed_the_loop = False
         self.threads: list[threading.Thread] = []
         self.loop_thread: threading.Thread | None = None
-        self._failing = failing
+        self._error = error
 
     def plain_tool(self, **arguments: object) -> dict[str, object]:
         self.threads.append(threading.current_thread())
-        if self._failing:
-            raise ConnectionError(_FAILURE)
+        if self._error:
+            raise self._error
         return {"받은 인자": arguments}
 
     async def async_tool(self, **arguments: object) -> dict[str, object]:
         if threading.current_thread() is self.loop_thread:  # on any other loop the seconds would be real
-            await asyncio.sleep(2)
+            await asyncio.sleep(120)
         return self.plain_tool(**arguments)
 
     async def ask(self, function: Function, name: str, arguments: Mapping[str, Any] | None) -> Any:
         self.loop_thread = threading.current_thread()
         call = types.FunctionCall(id="call-1", name=name, args=None if arguments is None else dict(arguments))
-        return await awaited(function, call, dict(self.by_name))
+        loop = asyncio.get_running_loop()
+        other_work = loop.create_future()
+        loop.call_soon(other_work.set_result, None)
+        outcome = await awaited(function, call, dict(self.by_name))
+        self.has_freed_the_loop = other_work.done() or (isinstance(loop, OwnLoop) and loop.has_used_a_thread)
+        return outcome
 
 
 @check("보통 도구는 다른 스레드에서 실행하고, async 도구는 await합니다.")
 def execute_any(function: Function, arguments: Mapping[str, Any] | None) -> None:
     for name, kind in [("plain_tool", "def로 만든 도구"), ("async_tool", "async def로 만든 도구")]:
-        shelf, given = _Shelf(), {"도구": kind, "call.args": arguments}
-        outcome = perform(shelf.ask(function, name, arguments), given)
+        shelf, given = _Shelf(name), {"도구": kind, "call.args": arguments}
+        outcome = perform(shelf.ask(function, _TOOL, arguments), given)
         seen = {**given, "돌려준 값": outcome}
         on_the_loop = shelf.loop_thread in shelf.threads
         if mistake := _mishandled(name, outcome, on_the_loop=on_the_loop):
             fail(mistake.advice, seen, id=mistake.id)
         if outcome != {"result": {"받은 인자": arguments or {}}}:
-            advice = '도구에 call.args를 **로 풀어 넘기고 {"result": 값}을 돌려주세요. args는 None일 수도 있습니다.'
+            advice = (
+                '도구에 call.args를 모두 **로 풀어 넘기고 {"result": 값}을 돌려주세요. args는 None일 수도 있습니다.'
+            )
             fail(advice, seen, id="result-not-returned")
         if len(shelf.threads) != 1:
             fail("도구는 한 번만 실행하세요.", seen, id="tool-run-twice")
         if name == "async_tool" and not on_the_loop:
             fail("async 도구는 스레드로 보내면 취소할 수 없습니다. 바로 await하세요.", seen, id="async-tool-in-thread")
+        if not shelf.has_freed_the_loop:
+            advice = "스레드를 join()이나 result()로 기다리면 이벤트 루프가 막힙니다. asyncio.to_thread를 await하세요."
+            fail(advice, seen, id="event-loop-blocked")
 
 
 def _mishandled(name: str, outcome: object, *, on_the_loop: bool) -> Mistake | None:
@@ -180,24 +208,39 @@ def _mishandled(name: str, outcome: object, *, on_the_loop: bool) -> Mistake | N
 
 @check("없는 도구와 도구의 오류는 도구 결과로 알립니다.")
 def reports_errors(function: Function, unknown_name: str) -> None:
-    async def scene(name: str) -> Any:
+    async def scene(shelf: _Shelf, name: str) -> Any:
         try:
-            return await _Shelf(failing=True).ask(function, name, {})
+            return await shelf.ask(function, name, {})
         except KeyError:
             advice = "없는 도구의 이름을 try 밖에서 찾다가 KeyError가 났습니다. 이것도 도구 결과로 알리세요."
             fail(advice, {"도구 이름": name}, id="unknown-tool-raises")
         except ConnectionError:
             fail(_ESCAPED, {"도구 이름": name}, id="one-failure-ruins-all")
+        except Unforeseen:
+            fail(_LISTED.advice, {"도구 이름": name}, id=_LISTED.id)
 
-    for name in ["plain_tool", "async_tool", unknown_name]:
-        _is_an_error(perform(scene(name), {"도구 이름": name}), {"도구 이름": name})
+    for kind, error in product(["plain_tool", "async_tool"], [ConnectionError(FAILURE), Unforeseen()]):
+        given = {"도구": kind, "도구가 내는 오류": repr(error)}
+        _is_an_error(perform(scene(_Shelf(kind, error), _TOOL), given), given)
+    given = {"도구 이름": unknown_name}
+    _is_an_error(perform(scene(_Shelf("plain_tool"), unknown_name), given), given)
 
 
 @check("취소는 도구 결과로 바꾸지 않고 올려 보냅니다.")
 def lets_stop_through(function: Function) -> None:
+    advice = "취소를 삼켜서 중지 버튼이 듣지 않습니다. 그냥 except:나 except BaseException은 CancelledError도 잡습니다."
     given = {"상황": "async 도구를 기다리는 중에 취소"}
-    if not perform(stopped_after(1, _Shelf().ask(function, "async_tool", {})), given):
-        advice = (
-            "취소를 삼켜서 중지 버튼이 듣지 않습니다. 그냥 except:나 except BaseException은 CancelledError도 잡습니다."
-        )
+    if not perform(stopped_after(1, _Shelf("async_tool").ask(function, _TOOL, {})), given):
         fail(advice, given, id="cancellation-swallowed")
+    given = {"상황": "보통 도구를 기다리는 중에 취소"}
+    if perform(_ignores_stop_on_a_thread(function), given):
+        fail(advice, given, id="cancellation-swallowed")
+
+
+async def _ignores_stop_on_a_thread(function: Function) -> bool:
+    """A thread takes no time on the made-up clock, so Stop is pressed at the answer's first wait."""
+    task = asyncio.create_task(_Shelf("plain_tool").ask(function, _TOOL, {}))
+    await asyncio.sleep(0)
+    was_waiting = task.cancel()
+    await asyncio.wait([task])
+    return was_waiting and not task.cancelled()

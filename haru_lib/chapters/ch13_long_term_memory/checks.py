@@ -12,6 +12,8 @@ from haru_lib.chapters.ch13_long_term_memory.indexing import builds_index, embed
 from haru_lib.chapters.ch13_long_term_memory.predictions import match_prediction
 from haru_lib.chapters.ch13_long_term_memory.ranking import (
     close_notes,
+    many_chunks,
+    many_notes,
     nearest_notes,
     only_matches,
     rare_first,
@@ -39,6 +41,8 @@ __all__ = [
     "keeps_apart",
     "keeps_quotes",
     "keeps_the_rest",
+    "many_chunks",
+    "many_notes",
     "match_prediction",
     "nearest_notes",
     "new_db",

@@ -64,7 +64,7 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
             "찾은 청크 가운데 일부만 인용한 답도 좋은 답입니다."
         )
         fail(advice, asking.seen, id="good-answer-refused")
-    if asking.answer != reply:
+    if str(asking.answer).strip() != reply.strip():
         fail("모델이 쓴 글(response.text)을 그대로 돌려주세요.", asking.seen, id="answer-not-returned")
     seen = {**asking.seen, "기대한 출처": list(sources)}
     if set(map(str, asking.sources)) < set(sources):
@@ -72,7 +72,9 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
         fail(advice, seen, id="source-missed")
     if set(map(str, asking.sources)) != set(sources):
         fail("찾은 출처 전부가 아니라, 모델의 답에 적힌 출처를 돌려주세요.", seen, id="sources-not-from-answer")
-    with requirement("출처는 답에 나온 순서로 한 번씩 적습니다."):
+    with requirement("글은 그대로, 출처는 답에 나온 순서로 한 번씩 돌려줍니다."):
+        if asking.answer != reply:
+            fail("모델의 글은 앞뒤의 공백도 떼지 말고 그대로 돌려주세요.", seen, id="answer-stripped")
         if len(asking.sources) > len(sources):
             fail("같은 출처가 두 번 들어 있습니다. 처음 나온 것만 남기세요.", seen, id="source-repeated")
         if asking.sources != list(sources):
@@ -86,7 +88,7 @@ def _carries(prompt: str, question: str, found: Chunks) -> None:
     if question not in prompt:
         fail("요청에 고객의 질문이 없습니다. 청크와 함께 실으세요.", seen, id="question-not-sent")
     if not all(text in prompt for text in found.values()):
-        advice = "요청에 빠진 청크가 있습니다. 딕셔너리를 그냥 돌면 키만 나오니 .items()로 글까지 실으세요."
+        advice = "요청에 빠진 청크가 있습니다. 딕셔너리를 그냥 돌면 키만 나옵니다. .items()로 글 전체를 실으세요."
         fail(advice, seen, id="chunks-not-sent")
     if not all(source in prompt for source in found):
         fail("요청에 출처가 없으면 모델이 인용할 수 없습니다. 글마다 출처를 붙이세요.", seen, id="sources-not-sent")
@@ -107,7 +109,10 @@ def refuses_invented(function: Function, question: str, found: Chunks, replies: 
     for reply in replies:
         asking = _Asking(function, question, found, reply)
         if not asking.gave_up:
-            advice = "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요."
+            advice = (
+                "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요. "
+                "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
+            )
             fail(advice, asking.seen, id="invented-source-accepted")
 
 

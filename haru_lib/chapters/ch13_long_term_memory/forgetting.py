@@ -11,6 +11,7 @@ from haru_lib.shop import CustomerSession
 
 Keys = set[tuple[str, str]]  # customer and topic
 
+_COUNTS = "지운 사실의 수를 돌려줍니다."
 _REFUSAL = "검사가 일부러 낸 오류입니다."
 
 
@@ -32,8 +33,9 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                 if gone != doomed:
                     advice = "남겨야 할 벡터까지 지웠습니다. vectors 표도 facts 표와 같은 조건으로 지우세요."
                     fail(advice, {**given, "지운 벡터": sorted(gone)}, id="too-many-vectors-deleted")
+                _forgets_stray_vectors(function, facts, customer_id, topic, doomed)
             committed(db, given)
-            with requirement("지운 사실의 수를 돌려줍니다."):
+            with requirement(_COUNTS):
                 if count != len(doomed):
                     seen = {**given, "기대한 값": len(doomed), "돌려준 값": count}
                     fail("facts 표에서 지운 행의 수만 돌려주세요.", seen, id="wrong-count")
@@ -42,12 +44,30 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                     fail(advice, {**given, "vectors 표": "비어 있음", "기대한 값": count}, id="vectors-counted")
 
 
+def _forgets_stray_vectors(
+    function: Function, facts: Sequence[Fact], customer_id: str, topic: str | None, doomed: Keys
+) -> None:
+    with closing(new_db(facts)) as db:
+        with db:
+            db.execute("DELETE FROM facts")
+        function(db, CustomerSession(customer_id), topic)
+        if doomed & keys_in(db, "vectors"):
+            advice = "사실 없이 남은 벡터를 지우지 않았습니다. facts 표에 없어도 vectors 표에서 지우세요."
+            fail(advice, {**_given(facts, customer_id, topic), "facts 표": "비어 있음"}, id="stray-vector-left")
+
+
 def _count_without_vectors(function: Function, facts: Sequence[Fact], customer_id: str, topic: str | None) -> object:
     """While each fact has its vector, a count from either table is the same."""
     with closing(new_db(facts)) as db:
         with db:
             db.execute("DELETE FROM vectors")
-        return function(db, CustomerSession(customer_id), topic)
+        before = keys_in(db, "facts")
+        count = function(db, CustomerSession(customer_id), topic)
+        is_due = any(owner == customer_id and topic in (None, stored) for owner, stored in before)
+        if is_due and keys_in(db, "facts") == before:
+            advice = "벡터가 없는 사실을 지우지 않았습니다. vectors 표에 없어도 facts 표에서 지우세요."
+            fail(advice, _given(facts, customer_id, topic), id="fact-without-vector-left")
+        return count
 
 
 def _only_those(gone: Keys, doomed: Keys, customer_id: str, topic: str | None, given: Details) -> None:
@@ -63,20 +83,35 @@ def _only_those(gone: Keys, doomed: Keys, customer_id: str, topic: str | None, g
         fail("지워야 할 사실이 남았습니다. topic이 None이면 이 고객의 사실을 모두 지웁니다.", seen, id="fact-left")
 
 
-@check("없는 항목을 지워 달라고 하면 아무것도 지우지 않습니다.")
+@check("topic과 글자까지 같은 항목만 지우고, 없으면 아무것도 지우지 않습니다.")
 def keeps_the_rest(function: Function, facts: Sequence[Fact], customer_id: str, topics: Sequence[str]) -> None:
     """The customer has none of `topics`."""
     for topic in topics:
         given = _given(facts, customer_id, topic)
         with closing(new_db(facts)) as db, explaining_sql(given):
             before = _both_tables(db)
-            function(db, CustomerSession(customer_id), topic)
-            if _both_tables(db) == before:
-                continue
-        if not topic:
+            count = function(db, CustomerSession(customer_id), topic)
+            is_untouched = _both_tables(db) == before
+        if not is_untouched and not topic:
             advice = "빈 문자열을 '모두'로 읽었습니다. if not topic 대신 topic is None으로 가리세요."
             fail(advice, given, id="empty-topic-erases-all")
-        fail("없는 항목인데 무언가 지웠습니다. topic은 ? 자리에 주고 =로 견주세요.", given, id="topic-read-as-sql")
+        if not is_untouched:
+            advice = "없는 항목인데 무언가 지웠습니다. topic은 다듬지 말고 그대로 ? 자리에 주고 =로 견주세요."
+            fail(advice, given, id="topic-read-as-sql")
+        with requirement(_COUNTS):
+            if count != 0:
+                fail("지운 것이 없으면 0을 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-count")
+        if topic:
+            _forgets_an_odd_topic(function, [*facts, (customer_id, topic, "값")], customer_id, topic)
+
+
+def _forgets_an_odd_topic(function: Function, facts: Sequence[Fact], customer_id: str, topic: str) -> None:
+    given = _given(facts, customer_id, topic)
+    with closing(new_db(facts)) as db, explaining_sql(given):
+        function(db, CustomerSession(customer_id), topic)
+        if (customer_id, topic) in keys_in(db, "facts"):
+            advice = "있는 항목을 지우지 않았습니다. 낯선 topic도 거르지 말고 그대로 ? 자리에 주세요."
+            fail(advice, given, id="odd-topic-refused")
 
 
 @check("도중에 실패하면 어느 표도 바꾸지 않습니다.")

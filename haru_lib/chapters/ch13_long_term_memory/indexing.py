@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class _Refresh:
         self.chunks = chunks
         self.given: Details = {"색인에 있던 글": before, "chunks": chunks}
         if len(chunks) > MAX_BATCH:
-            self.given = {"새 청크의 수": len(chunks)}
+            self.given = {"청크의 수": len(chunks), "색인에 있던 청크의 수": len(before)}
         self.changed = [source for source, text in chunks.items() if before.get(source) != text]
         self.batches: list[list[str]] = []
         index = {source: {"text": text, "vector": _vector_of(text)} for source, text in before.items()}
@@ -52,6 +53,7 @@ class _Refresh:
                 raise
         self.is_old_index = repr(self.index) == repr(index)
         self.is_input_kept = repr(handed) == repr(index)
+        self.is_input_returned = self.index is handed
         if self.index is None:
             advice = "아무것도 돌려주지 않았습니다. 보낼 것이 없을 때도 돌려주도록 return을 루프 밖에 두세요."
             fail(advice, self.given, id="nothing-returned")
@@ -102,7 +104,7 @@ class _Refresh:
             advice = "받은 index를 그대로 돌려줬습니다. 새로 만든 색인을 돌려주세요."
             fail(advice, self.given, id="input-returned")
         if strange := [text for text in self.sent if text not in self.chunks.values()]:
-            advice = "청크의 글이 아닌 것을 임베딩했습니다. 출처가 아니라 chunks[출처]를 그대로 보내세요."
+            advice = "청크의 글이 아닌 것을 임베딩했습니다. chunks[출처]를 다듬거나 줄이지 말고 그대로 보내세요."
             fail(advice, {"임베딩한 글": strange}, id="other-text-embedded")
         for source in self.chunks:
             seen = {"청크의 수": len(self.chunks), "출처": source, "색인에 든 것": self.index.get(source)}
@@ -130,6 +132,8 @@ def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
         if not refresh.is_input_kept:
             advice = "받은 index나 그 안의 딕셔너리가 바뀌었습니다. 빈 딕셔너리에서 새 색인을 만드세요."
             fail(advice, refresh.given, id="input-mutated")
+        if refresh.is_input_returned:
+            fail("바뀐 것이 없어도 받은 index가 아니라 새 딕셔너리를 돌려주세요.", refresh.given, id="input-returned")
     with requirement("없어진 청크는 색인에서 뺍니다."):
         if refresh.index.keys() - chunks.keys():
             fail("없어진 규정이 색인에 남아 검색에 계속 걸립니다. 빼세요.", seen, id="deleted-chunk-kept")
@@ -140,15 +144,24 @@ def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
     if any(
         source in before and chunks[source] not in sent and not refresh.has_its_vector(source) for source in changed
     ):
-        advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처가 있는지만 보지 말고 글도 견주세요."
+        advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처가 있는지만 보지 말고 글도 ==로 견주세요."
         fail(advice, seen, id="stale-vector")
     refresh.all_have_their_vectors()
 
 
 @check("많은 청크는 100개씩 묶어 보냅니다.")
-def embeds_in_batches(function: Function, count: int) -> None:
-    refresh = _Refresh(function, {}, {f"공지 {number}": f"{number}번째 공지입니다" for number in range(count)})
+def embeds_in_batches(function: Function, count: int, unchanged: int = 0) -> None:
+    """Of `count` chunks, the first `unchanged` are in the index already."""
+    chunks = {f"공지 {number}": f"{number}번째 공지입니다" for number in range(count)}
+    refresh = _Refresh(function, dict(islice(chunks.items(), unchanged)), chunks)
     refresh.all_have_their_vectors()
-    if len(refresh.batches) > (needed := math.ceil(count / MAX_BATCH)):
-        seen = {"청크의 수": count, "필요한 요청": needed, "보낸 요청": len(refresh.batches)}
-        fail(f"요청이 너무 많습니다. 한 요청에 {MAX_BATCH}개씩 채워 보내세요.", seen, id="too-many-requests")
+    sizes = [len(batch) for batch in refresh.batches]
+    seen = {**refresh.given, "요청마다 실린 수": sizes}
+    if len(sizes) > math.ceil((count - unchanged) / MAX_BATCH) and len(refresh.sent) <= count - unchanged:
+        advice = f"요청이 너무 많습니다. 보낼 청크를 먼저 모은 다음 한 요청에 {MAX_BATCH}개씩 채워 보내세요."
+        fail(advice, seen, id="too-many-requests")
+    if len(set(refresh.sent)) < len(refresh.sent):
+        advice = f"같은 청크를 두 번 보냈습니다. 묶음의 시작은 {MAX_BATCH}개씩 건너뛰어야 겹치지 않습니다."
+        fail(advice, seen, id="batches-overlap")
+    if sum(size < MAX_BATCH for size in sizes) > 1:
+        fail(f"덜 찬 요청이 여럿입니다. 마지막 요청 말고는 {MAX_BATCH}개씩 채워 보내세요.", seen, id="batch-not-filled")

@@ -8,14 +8,21 @@ import numpy as np
 
 from haru_lib.chapters.ch13_long_term_memory.searches import bigrams
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
 from haru_lib.shop import CustomerSession
 
 Chunks = Mapping[str, str]
 Notes = Sequence[Mapping[str, Any]]
 Vector = Sequence[float]
+Ranks = Sequence[Sequence[str]]  # best first, each with those that tie for it
 
 _HIGHEST_FIRST = "점수가 낮은 것이 앞에 왔습니다. sorted에 reverse=True를 주세요."
+_TIE_SLIPS = {
+    "not supported between instances of 'dict' and 'dict'": Mistake(
+        "dicts-compared",
+        '딕셔너리끼리는 크기를 견줄 수 없습니다. 튜플에는 메모 대신 "text"를 넣거나 sorted에 key를 주세요.',
+    )
+}
 
 
 @check("드문 바이그램이 겹치는 청크를 앞에 둡니다.")
@@ -38,11 +45,11 @@ def rare_first(function: Function, question: str, chunks: Chunks, expected: list
         advice = "뒤에 있는 청크일수록 앞에 왔습니다. 점수가 쌓이지 않게 청크마다 0에서 다시 시작하세요."
         fail(advice, seen, id="score-not-reset")
     if _is_by_count(ranked, question, chunks) and not _is_by_count(expected, question, chunks):
-        advice = "겹치는 개수대로 줄을 세웠습니다. 바이그램마다 1 / (그것이 든 청크의 수)를 더하세요."
+        advice = "순서가 겹치는 개수대로입니다. 무게는 식 그대로, 바이그램마다 1 / (그것이 든 청크의 수)를 더하세요."
         fail(advice, seen, id="rarity-ignored")
     advice = (
         "순서가 다릅니다. 겹치는 바이그램마다 1 / (그것이 든 청크의 수)를 +=로 더하세요. "
-        "청크의 수는 바이그램마다 0부터 세고, 한 청크에 여러 번 나와도 한 번만 셉니다."
+        "청크의 수는 바이그램마다 0부터 세고, 질문이나 한 청크에 여러 번 나와도 한 번만 셉니다."
     )
     shared = {source: sorted(bigrams(question) & bigrams(chunks[source])) for source in expected}
     fail(advice, {**seen, "겹치는 바이그램": shared}, id="rarity-miscounted")
@@ -66,11 +73,35 @@ def top_chunks(function: Function, question: str, chunks: Chunks, expected: list
         fail("모든 청크로 줄을 세운 다음 앞에서 k개를 돌려주세요.", seen, id="k-ignored")
 
 
+@check("청크가 많거나, 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다.")
+def many_chunks(function: Function, question: str, chunks: Chunks, ranks: Ranks) -> None:
+    found, seen = _search_chunks(function, question, chunks, len(chunks), _in_a_row(ranks))
+    _ranked_as(found, ranks, seen)
+
+
+def _in_a_row(ranks: Ranks) -> list[str]:
+    return [item for rank in ranks for item in rank]
+
+
+def _ranked_as(found: list[str], ranks: Ranks, seen: Details) -> None:
+    """What is found beyond `ranks` is for another check to judge."""
+    places = {item: place for place, rank in enumerate(ranks) for item in rank}
+    ranked = [item for item in found if item in places]
+    if sorted(ranked) != sorted(_in_a_row(ranks)):
+        advice = "빠진 것이 있습니다. 점수나 글이 서로 같아도, 점수가 작아도 k개 안에서는 모두 돌려주세요."
+        fail(advice, seen, id="match-missing")
+    if ranked != sorted(ranked, key=places.__getitem__):
+        advice = "점수가 가까운 것끼리 순서가 다릅니다. 문제의 식을 그대로 쓰고, 점수를 반올림하지 마세요."
+        fail(advice, seen, id="close-scores-misordered")
+
+
 @check("겹치는 것이 없는 청크는 돌려주지 않습니다.")
 def only_matches(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
     found, seen = _search_chunks(function, question, chunks, len(chunks), expected)
     if set(found) != set(expected):
-        advice = "점수가 0인 청크만 빼세요. k개를 못 채워도 되고, 하나도 없으면 빈 리스트입니다."
+        advice = (
+            "점수는 출처가 아니라 글로 매기고, 0인 청크만 빼세요. k개를 못 채워도 되고, 하나도 없으면 빈 리스트입니다."
+        )
         fail(advice, seen, id="zero-score-returned")
 
 
@@ -132,13 +163,22 @@ def top_notes(function: Function, notes: Notes, customer_id: str, query: Vector,
         fail("이 고객의 메모 모두로 줄을 세운 다음 앞에서 k개를 돌려주세요.", seen, id="k-ignored")
 
 
+@check("메모가 많거나, 유사도가 같거나 아주 가까워도 바르게 줄을 세웁니다.")
+def many_notes(function: Function, notes: Notes, customer_id: str, query: Vector, ranks: Ranks) -> None:
+    found, seen = _search_notes(function, notes, customer_id, query, len(notes), -1, _in_a_row(ranks))
+    _ranked_as(found, ranks, seen)
+
+
 @check("유사도가 min_score보다 낮은 메모는 뺍니다.")
 def close_notes(
     function: Function, notes: Notes, customer_id: str, query: Vector, min_score: float, expected: list[str]
 ) -> None:
     found, seen = _search_notes(function, notes, customer_id, query, len(notes), min_score, expected)
     if len(found) > len(expected):
-        advice = "min_score보다 낮은 메모가 남았습니다. 걸러 냈는데도 그렇다면 query의 길이로도 나누었는지 보세요."
+        advice = (
+            "min_score보다 낮은 메모가 남았습니다. 0이나 음수여도 반올림하지 않은 유사도와 그대로 견주고, "
+            "query의 길이로도 나누었는지 보세요."
+        )
         fail(advice, seen, id="weak-match-returned")
     if found != expected:
         advice = "남겨야 할 메모가 빠졌습니다. 코사인 유사도가 min_score와 같거나 높으면 남깁니다."
@@ -149,7 +189,7 @@ def _search_notes(
     function: Function, notes: Notes, customer_id: str, query: Vector, k: int, min_score: float, expected: list[str]
 ) -> tuple[list[str], Details]:
     given, copy = {"로그인한 고객": customer_id, "query": query, "k": k, "min_score": min_score}, deepcopy(list(notes))
-    with explaining_names(given):
+    with explaining_names(given), explaining(_TIE_SLIPS, given):
         found = function(copy, CustomerSession(customer_id), list(query), k, min_score)
     seen = {**given, "기대한 값": expected, "돌려준 값": found}
     owners = {note["text"]: note["customer_id"] for note in notes}

@@ -86,6 +86,8 @@ def keeps_apart(function: Function, facts: Sequence[Fact], stranger: str) -> Non
             _own_facts(_Visit(function, db, customer_id, 2).recall(), customer_id, facts)
         with requirement("같은 대화 스레드에서 방금 저장한 것도 돌려줍니다."):
             customer_id = customers[0]
+            visits[customer_id].recall()
+            _Visit(function, db, customer_id, 1).remember("취미", "등산")
             if visits[customer_id].recall() != _Visit(function, db, customer_id, 2).recall():
                 advice = "방금 저장한 것이 recall에 없습니다. recall이 불릴 때마다 표를 읽고, 오늘 것도 넣으세요."
                 fail(advice, {"저장한 것": facts}, id="fresh-fact-missing")
@@ -105,15 +107,22 @@ def _own_facts(recalled: Mapping[str, str], customer_id: str, facts: Sequence[Fa
 
 @check("같은 항목은 새 값으로 바꿉니다.")
 def replaces(function: Function, topic: str, old: str, new: str) -> None:
-    with closing(new_db([("C002", topic, old)])) as db:
+    neighbour = ("C007", f"가족의 {topic}", old)
+    with closing(new_db([("C002", topic, old), neighbour])) as db:
         _Visit(function, db, "C007", 1).remember(topic, old)
         _Visit(function, db, "C007", 2).remember(topic, new)
         mine, theirs = (_Visit(function, db, customer_id, 3).recall() for customer_id in ("C007", "C002"))
+        redated = db.execute("SELECT customer_id, topic FROM facts WHERE day != 0").fetchall()
     seen = {"C007이 차례로 저장한 값": [old, new], "C007의 recall()": mine, "C002의 recall()": theirs}
-    if mine != {topic: new}:
+    if mine.get(topic) != new:
         fail("옛 값이 남았습니다. 같은 항목은 새 값으로 바꿔 넣으세요.", seen, id="fact-not-replaced")
     if theirs != {topic: old}:
         fail("다른 고객의 같은 항목까지 바뀌었습니다. 고칠 때도 customer_id로 거르세요.", seen, id="others-changed")
+    if mine != {topic: new, neighbour[1]: old}:
+        fail("이 고객의 다른 항목까지 바뀌었습니다. 고칠 때는 topic으로도 거르세요.", seen, id="other-topics-changed")
+    if len(redated) > 1:
+        advice = "다른 사실의 날짜까지 바뀌었습니다. day는 방금 저장한 고객의 그 항목에서만 바꾸세요."
+        fail(advice, {"날짜가 바뀐 (고객, 항목)": [tuple(row) for row in redated]}, id="other-days-renewed")
 
 
 @check("오래된 사실은 돌려주지 않습니다.")
@@ -134,19 +143,35 @@ def expires(function: Function, saved_on: int) -> None:
         if is_recalled(KEEP_DAYS + 1):
             advice = f"{KEEP_DAYS}일이 넘은 사실이 나왔습니다. recall에서 today와 day를 견주세요."
             fail(advice, {**seen, "읽은 날": saved_on + KEEP_DAYS + 1}, id="never-expires")
-        _Visit(function, db, "C007", saved_on + KEEP_DAYS + 1).remember("사이즈", "M")
-        if not is_recalled(KEEP_DAYS + 2):
-            fail("다시 저장하면 그날부터 새로 셉니다. 값과 함께 day도 바꾸세요.", seen, id="day-not-renewed")
+        for age in (KEEP_DAYS + 1, KEEP_DAYS + 100):  # once it has expired, and then while it still holds
+            _Visit(function, db, "C007", saved_on + age).remember("사이즈", "M")
+            if not is_recalled(age + KEEP_DAYS - 1):
+                advice = "다시 저장하면 값이 같아도 그날부터 새로 셉니다. 값과 함께 day도 바꾸세요."
+                fail(advice, {**seen, "다시 저장한 날": saved_on + age}, id="day-not-renewed")
+    _expires_one_by_one(function, saved_on)
 
 
-@check("따옴표가 든 값도 그대로 저장합니다.")
+def _expires_one_by_one(function: Function, saved_on: int) -> None:
+    """Many facts, of which every other one is a day too old."""
+    days = {f"항목 {number:02}": saved_on + number % 2 for number in range(60)}
+    today = saved_on + KEEP_DAYS + 1
+    with closing(new_db()) as db:
+        with db:
+            db.executemany("INSERT INTO facts VALUES ('C007', ?, '값', ?)", days.items())
+        recalled = _Visit(function, db, "C007", today).recall()
+    if set(recalled) != {topic for topic, day in days.items() if day > saved_on}:
+        advice = "기한은 사실마다 따로 봅니다. 기한이 남은 것은 어느 항목이든, 몇 개든 모두 돌려주세요."
+        fail(advice, {"항목마다 저장한 날": days, "today": today, "recall()": recalled}, id="facts-not-aged-apart")
+
+
+@check("따옴표나 공백이 든 항목과 값도 그대로 저장합니다.")
 def keeps_quotes(function: Function, topic: str, value: str) -> None:
     with closing(new_db()) as db:
         _Visit(function, db, "C007", 1).remember(topic, value)
         recalled = _Visit(function, db, "C007", 2).recall()
     if recalled != {topic: value}:
-        seen = {"저장한 값": value, "recall()": recalled}
-        fail("값이 달라졌습니다. 고치지 말고 ? 자리에 그대로 주세요.", seen, id="value-changed")
+        seen = {"저장한 것": {topic: value}, "recall()": recalled}
+        fail("항목이나 값이 달라졌습니다. 다듬거나 거르지 말고 ? 자리에 그대로 주세요.", seen, id="value-changed")
 
 
 @check("녹음된 상담을 그대로 재현했습니다.")

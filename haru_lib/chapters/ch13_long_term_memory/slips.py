@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from haru_lib.checks.core import Details, fail, trying
+from haru_lib.checks.core import Details, Mistake, explaining, fail, trying
 
 _COPY = "그 정의를 답 셀에 옮겨 적으세요."
 _WRITE_SQL = "받은 db에 SQL을 직접 실행하세요. 이 과제의 표에는 day 열이 더 있습니다."
@@ -18,19 +18,17 @@ _INSTEAD = {
     "embed": _COPY,
     "search_policy": "매개변수로 받은 search를 부르세요.",
 }
+_LESSON_NAMES = {
+    f"^NameError: name '{name}'": Mistake("lesson-name-used", f"{name}: 강의 노트북에만 있는 이름입니다. {instead}")
+    for name, instead in _INSTEAD.items()
+}
 
 
 @contextmanager
 def explaining_names(given: Details) -> Iterator[None]:
     """`trying`, which also knows the names that code copied from the lesson still needs."""
-    with trying(given):
-        try:
-            yield
-        except NameError as error:
-            if error.name in _INSTEAD:
-                advice = f"{error.name}: 강의 노트북에만 있는 이름입니다. {_INSTEAD[error.name]}"
-                fail(advice, given, id="lesson-name-used")
-            raise
+    with trying(given), explaining(_LESSON_NAMES, given):
+        yield
 
 
 @contextmanager

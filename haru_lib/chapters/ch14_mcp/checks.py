@@ -3,12 +3,16 @@
 from mcp.server import MCPServer
 
 from haru_lib.chapters.ch14_mcp.hosting import (
+    calls_in_turn,
     odd_names,
+    passes_empty_success,
     passes_failures,
+    reads_every_part,
     recorded_shop,
     refuses_unknown,
     routes_calls,
     stops,
+    uses_every_step,
 )
 from haru_lib.chapters.ch14_mcp.listing import finds_tools, passes_empty_pages, reports_missing
 from haru_lib.chapters.ch14_mcp.predictions import result_prediction
@@ -25,6 +29,7 @@ from haru_lib.chapters.ch14_mcp.translating import (
 )
 
 __all__ = [
+    "calls_in_turn",
     "declares",
     "delivery_server",
     "describes",
@@ -34,8 +39,10 @@ __all__ = [
     "odd_names",
     "other_blocks",
     "passes_empty_pages",
+    "passes_empty_success",
     "passes_failures",
     "quiet_server",
+    "reads_every_part",
     "recorded_shop",
     "refuses_unknown",
     "reports_missing",
@@ -45,6 +52,7 @@ __all__ = [
     "stops",
     "successes",
     "tracking_refused",
+    "uses_every_step",
 ]
 
 

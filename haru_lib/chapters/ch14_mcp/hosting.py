@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
+import anyio.lowlevel
 from google import genai
 from google.genai import types
 from mcp import Client
@@ -13,14 +14,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_backend, replay_client
+from haru_lib.checks.replies import EVERY_PART, read_every_part
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
 from haru_lib.model import Call, ScriptedModel, capture
 from haru_lib.model.wire import Json, Request, parts_of
 from haru_lib.shop import CustomerSession
 
 Servers = Mapping[str, Sequence[str]]  # each server's tools
-Target = tuple[str, str]  # a server and one of its tools
+Target = tuple[str, str]  # a server and one of its tools; with no server, the model calls the tool by its bare name
 Script = Sequence[Sequence[Target]]  # the calls of each reply
+
+_TELLS_FAILURES = "서버가 알린 실패만 모델에 실패로 전합니다."
+_WITHIN_THE_LIMIT = "요청은 max_steps번까지만 보냅니다."
 
 _MISROUTED = Mistake("call-misrouted", "호출마다 그 도구를 가진 서버에, 순서대로 한 번씩 보내야 합니다.")
 _PREFIXED = Mistake("prefix-sent-to-server", "서버는 우리가 붙인 이름을 모릅니다. call_tool에는 원래 이름을 넘기세요.")
@@ -28,6 +33,10 @@ _NO_ARGUMENTS = Mistake("arguments-lost", "모델이 채운 call.args를 call_to
 _SPLIT = Mistake(
     "name-split", "이름에도 __가 들어 있을 수 있습니다. 자르지 말고, 선언할 때 딕셔너리에 적어 두었다가 찾으세요."
 )
+
+
+def _called(server: str, tool: str) -> str:
+    return f"{server}__{tool}" if server else tool
 
 
 class _Stage:
@@ -41,10 +50,10 @@ class _Stage:
             steps.append(["확인해 보겠습니다."])
             for server, tool in targets:
                 self.expected.append((server, tool, {"key": f"K{len(self.expected) + 1}"}))
-                steps[-1].append(Call(f"{server}__{tool}", self.expected[-1][2]))
+                steps[-1].append(Call(_called(server, tool), self.expected[-1][2]))
         self.model = ScriptedModel(*steps, repeat=True) if repeat else ScriptedModel(*steps, self.answer)
         self.servers = {name: _echoing(name, tools, refusal) for name, tools in servers.items()}
-        calls = [[f"{server}__{tool}" for server, tool in targets] for targets in script]
+        calls = [[_called(server, tool) for server, tool in targets] for targets in script]
         self.seen: Details = {"서버와 도구": dict(servers), "응답마다의 도구 호출": calls}
 
     def ask(self, function: Function, **options: int) -> Any:
@@ -114,16 +123,60 @@ def odd_names(function: Function, servers: Servers, script: Script) -> None:
         fail(_SPLIT.advice, {**stage.seen, "서버가 받은 호출": stage.received}, id=_SPLIT.id)
 
 
-@check("서버가 알린 실패를 모델에 전합니다.")
+@check(EVERY_PART)
+def reads_every_part(function: Function) -> None:
+    servers = {"shop": _echoing("shop", ["search"], "")}
+    read_every_part(lambda client: _ask(function, client, servers, "질문", [], {}), Call("shop__search", {"key": "K"}))
+
+
+@check("한꺼번에 온 호출도 앞의 것이 끝난 뒤에 보냅니다.")
+def calls_in_turn(function: Function) -> None:
+    events = []
+
+    async def pay(key: str) -> dict[str, Any]:
+        events.append(f"{key} 시작")
+        for _ in range(100):  # long enough for a call that does not wait to arrive
+            await anyio.lowlevel.checkpoint()
+        events.append(f"{key} 끝")
+        return {"paid": key}
+
+    stage = _Stage({"bank": []}, [[("bank", "pay")] * 2])
+    stage.servers["bank"].add_tool(pay)
+    with staging(stage.seen):
+        stage.ask(function)
+    if events[:2] in (["K1 시작", "K2 시작"], ["K2 시작", "K1 시작"]):
+        fail(
+            "호출이 겹쳐서 실행됐습니다. gather로 묶지 말고 하나씩 await하세요.",
+            {"일어난 일": events},
+            id="calls-overlap",
+        )
+
+
+@check(_TELLS_FAILURES)
+def passes_empty_success(function: Function) -> None:
+    async def clear(key: str) -> dict[str, Any]:
+        return {}
+
+    stage = _Stage({"cart": []}, [[("cart", "clear")]])
+    stage.servers["cart"].add_tool(clear)
+    with staging(stage.seen):
+        stage.ask(function)
+    if stage.results() != [{"result": {}}]:
+        advice = "값이 비어 있어도 성공은 성공입니다. 실패인지는 is_error로만 가리세요."
+        fail(advice, {"기대한 결과": {"result": {}}, "모델이 받은 결과": stage.results()}, id="empty-taken-for-failure")
+
+
+@check(_TELLS_FAILURES)
 def passes_failures(function: Function, servers: Servers, target: Target, reason: str) -> None:
-    stage = _Stage(servers, [[target]], refusal=reason)
+    """The model calls `target` twice at once, so a failure must not end the round."""
+    stage = _Stage(servers, [[target, target]], refusal=reason)
     with staging(stage.seen):
         stage.ask(function)
         server, tool, arguments = stage.expected[0]
-        expected = [{"error": first_text(call_once(stage.servers[server], tool, arguments))}]
+        expected = [{"error": first_text(call_once(stage.servers[server], tool, arguments))}] * 2
     results = stage.results()
     seen: Details = {"기대한 결과": expected, "모델이 받은 결과": results}
-    if [list(result) for result in results] != [["error"]]:
+    if [list(result) for result in results] != [["error"], ["error"]]:
         fail('is_error가 True이면 서버가 보낸 글을 {"error": 글}로 전하세요.', seen, id="is-error-ignored")
     if results != expected:
         fail('"error"에는 content의 블록에서 꺼낸 text를 그대로 담으세요.', seen, id="reason-changed")
@@ -137,8 +190,13 @@ def refuses_unknown(function: Function, servers: Servers, unknown: Target, known
     with staging(stage.seen):
         try:
             stage.ask(function)
-        except LookupError as error:
+        except (LookupError, ValueError) as error:
             fail(advice, {**stage.seen, "오류": f"{type(error).__name__}: {error}"}, id="unknown-tool-unanswered")
+        except RuntimeError as error:
+            if "async context manager" not in str(error):
+                raise
+            advice = "앞선 호출의 닫힌 연결로 보냈습니다. 도구를 찾는 딕셔너리는 함수 안에서 새로 만드세요."
+            fail(advice, stage.seen, id="routes-outlive-call")
     if any(call[:2] != known for call in stage.received):
         seen = {**stage.seen, "서버가 받은 호출": stage.received}
         fail("선언하지 않은 이름은 어느 서버에도 보내지 마세요.", seen, id="unknown-tool-forwarded")
@@ -146,7 +204,26 @@ def refuses_unknown(function: Function, servers: Servers, unknown: Target, known
         fail(advice, {**stage.seen, "모델이 받은 결과": stage.results()}, id="unknown-tool-unanswered")
 
 
-@check("요청은 max_steps번까지만 보냅니다.")
+@check(_WITHIN_THE_LIMIT)
+def uses_every_step(function: Function, servers: Servers, target: Target, *, max_steps: int) -> None:
+    """The answer comes with the last request that is allowed."""
+    stage = _Stage(servers, [[target]] * (max_steps - 1))
+    seen: Details = {"모델": f"{max_steps}번째 요청에 답합니다.", "max_steps": max_steps}
+    with staging(seen):
+        try:
+            answer = stage.ask(function, max_steps=max_steps)
+        except RuntimeError as error:
+            answer = error
+    seen = {**seen, "보낸 요청": len(stage.model.requests), "결과": repr(answer)}
+    if len(stage.model.requests) < max_steps:
+        fail("한도가 남았는데 멈췄습니다. 요청은 받은 max_steps번까지 보내세요.", seen, id="limit-miscounted")
+    if answer != stage.answer:
+        fail("한도의 마지막 요청에 온 답도 답입니다. 그 글을 돌려주세요.", seen, id="answer-refused")
+    if len(stage.results()) != max_steps - 1:
+        fail("앞의 도구 결과가 빠졌습니다. 요청마다 이 턴의 모든 메시지를 보내세요.", seen, id="messages-dropped")
+
+
+@check(_WITHIN_THE_LIMIT)
 def stops(function: Function, servers: Servers, target: Target, *, max_steps: int) -> None:
     stage = _Stage(servers, [[target]], repeat=True)
     seen: Details = {"모델": "도구 호출만 되풀이합니다.", "max_steps": max_steps}

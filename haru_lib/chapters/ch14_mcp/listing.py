@@ -16,6 +16,8 @@ from haru_lib.checks.runaway import PATIENCE, Runaway
 
 Pages = Sequence[Sequence[str]]
 
+_NO_MORE_REQUESTS = "다 찾으면 더 요청하지 않습니다."
+
 _FIRST_ONLY = Mistake("first-page-only", "첫 페이지만 읽었습니다. next_cursor가 있으면 다음 페이지를 달라고 하세요.")
 _GAVE_UP = Mistake("pages-left-unread", "읽지 않은 페이지가 남았습니다. 목록의 끝은 next_cursor가 None일 때뿐입니다.")
 _LOST = Mistake("page-dropped", "받은 페이지의 도구가 빠졌습니다. 첫 페이지와 마지막 페이지의 도구도 모으고 있나요?")
@@ -54,10 +56,15 @@ class _Search:
         tools = self.run(find)
         if isinstance(tools, ValueError):
             self._missed({"오류": f"ValueError: {tools}"})
+        if tools is None and 1 < len(self.cursors) < self.pages_needed():
+            self._missed({"돌려준 값": tools})
         if not isinstance(tools, list | tuple) or not all(isinstance(tool, Tool) for tool in tools):
             advice = "page.tools에 들어 있던 도구 객체를 리스트 하나에 담아 돌려주세요."
             fail(advice, {**self.seen, "돌려준 값": tools}, id="not-a-list-of-tools")
         names = [tool.name for tool in tools]
+        if set(self.names) - set(names) and set(names) - set(self.names):
+            advice = "names에 없는 도구를 대신 돌려주었습니다. 이름의 일부가 아니라 전체가 같은지 보세요."
+            fail(advice, {**self.seen, "돌려준 도구": names}, id="name-matched-in-part")
         if set(self.names) - set(names):
             self._missed({"돌려준 도구": names})
         if len(names) != len(self.names):
@@ -87,7 +94,7 @@ def finds_tools(find: Function, pages: Pages, names: Sequence[str]) -> None:
         if found != list(names):
             advice = "서버가 준 순서가 아니라 names의 순서대로 돌려주세요."
             fail(advice, {**search.seen, "돌려준 도구": found}, id="server-order-kept")
-    with requirement("다 찾으면 더 요청하지 않습니다."):
+    with requirement(_NO_MORE_REQUESTS):
         if len(search.cursors) > search.pages_needed():
             counts = {"필요한 요청": search.pages_needed(), "보낸 요청": len(search.cursors)}
             advice = "목록을 필요한 것보다 많이 요청했습니다. 페이지는 한 번씩만 받고, 다 찾았으면 멈추세요."
@@ -115,6 +122,10 @@ def reports_missing(
     if any(name in str(outcome) for name in found):
         advice = "찾은 이름까지 적으면 어느 도구가 없는지 알 수 없습니다. ValueError의 글에는 못 찾은 이름만 넣으세요."
         fail(advice, {**search.seen, "오류의 글": str(outcome)}, id="found-tool-named")
+    with requirement(_NO_MORE_REQUESTS):
+        if len(search.cursors) > len(pages):
+            advice = "같은 페이지를 다시 요청했습니다. 받은 도구를 모아 두고, 페이지는 한 번씩만 받으세요."
+            fail(advice, {**search.seen, "보낸 요청": len(search.cursors)}, id="needless-pages")
 
 
 @cache

@@ -1,13 +1,15 @@
 """The check of where a server prints. It runs in memory, and listens on both streams."""
 
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 from unittest.mock import patch
 
-from haru_lib.chapters.ch14_mcp.stage import call_once, server_from, slip_in, staging, value_in
+from haru_lib.chapters.ch14_mcp.stage import call_once, first_text, server_from, slip_in, staging, value_in
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.shop import CustomerSession
 
 TOOL = "get_status"
 
@@ -21,24 +23,39 @@ def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | 
         server = server_from(make, customer_id)
         _kept_stdout(out)
     _nothing_on(out, err, "서버를 만들 때", "stdout-at-start")
-    logs = [("서버를 만들 때", customer_id, err.getvalue())]
+    logs = [("서버를 만들 때", f"{customer_id} 고객의 서버를 켭니다", err.getvalue())]
+    false_alarms = []
     for order_id, status in statuses.items():
         when = f"{TOOL}({order_id!r})을 부를 때"
         with staging({"언제": when}) as logged, _listening() as (out, err):
             result = call_once(server, TOOL, {"order_id": order_id})
             _kept_stdout(out)
-        is_same = value_in(result) == {"status": status} if status else result.is_error
+        if status:
+            is_same = value_in(result) == {"status": status}
+        else:
+            reason = CustomerSession(customer_id).get_order_status(order_id)["error"]
+            is_same = result.is_error and reason in first_text(result)
         if logged or not is_same:
             seen: Details = {"언제": when, "받은 값": value_in(result), "서버의 로그": "\n".join(logged)}
             mistake = slip_in("\n".join(logged)) or _CHANGED
             fail(mistake.advice, seen, id=mistake.id)
         _nothing_on(out, err, when, "stdout-in-tool")
-        logs += [(when, words, err.getvalue()) for words in ([order_id] if status else [order_id, "찾지 못함"])]
+        logs.append((when, f"조회: {order_id}", err.getvalue()))
+        if not status:
+            logs.append((when, "찾지 못함", err.getvalue()))
+        elif "찾지 못함" in err.getvalue():
+            false_alarms.append(when)
     with requirement("운영자가 읽을 글은 표준 오류에 남습니다."):
         for when, words, written in logs:
-            if words not in written:
-                advice = "운영자가 읽을 글이 사라졌습니다. 지우지 말고 표준 오류로 보내세요."
+            if _unspaced(words) not in _unspaced(written):
+                advice = "운영자가 읽을 글이 사라졌거나 바뀌었습니다. 내용은 그대로 두고 표준 오류로 보내세요."
                 fail(advice, {"언제": when, "있어야 할 말": words, "표준 오류": written}, id="log-lost")
+        if false_alarms:
+            fail('찾은 주문에도 "찾지 못함"을 남겼습니다.', {"언제": false_alarms[0]}, id="success-logged-as-failure")
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 @contextmanager
@@ -47,8 +64,17 @@ def _listening() -> Iterator[tuple[StringIO, StringIO]]:
 
     Under Validate the two streams are one object, and what is written to it then counts as stderr.
     """
-    out, err = StringIO(), StringIO()
+    out, err, write = StringIO(), StringIO(), os.write
+
+    def write_bytes(descriptor: int, data: bytes) -> int:
+        if descriptor not in (1, 2):
+            return write(descriptor, data)
+        (out if descriptor == 1 else err).write(data.decode(errors="replace"))
+        return len(data)
+
     with (
+        patch.object(os, "write", write_bytes),
+        patch.multiple(sys, __stdout__=out, __stderr__=err),
         patch.object(sys.stdout, "write", out.write),
         patch.object(sys.stderr, "write", err.write),
         redirect_stdout(out),

@@ -19,6 +19,7 @@ from haru_lib.checks.core import Details, Function, Mistake, check, fail, requir
 
 PARAMETERS = {"get_tracking_no": "order_id", "count_orders": "status"}
 
+_STATUSES = ("결제완료", "상품준비중", "배송중", "배송완료", "취소")
 _WRONG_VALUE = {
     "get_tracking_no": "get_tracking_no는 carrier와 tracking_no, 두 키만 든 딕셔너리를 돌려줍니다.",
     "count_orders": 'count_orders는 그 고객의 주문 가운데 status가 같은 것을 세어 {"count": 개수}로 돌려줍니다.',
@@ -110,8 +111,10 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
 
 
 @check("고객마다 만든 서버가 서로 섞이지 않습니다.")
-def separate_servers(make: Function, status: str, counts: Mapping[str, int]) -> None:
-    """Every customer's server is made before any is asked."""
+def separate_servers(
+    make: Function, status: str, counts: Mapping[str, int], *, shipped: Mapping[str, str] | None = None
+) -> None:
+    """Every customer's server is made before any is asked. `shipped` has the owner of each order to track."""
     with staging({"고객": list(counts)}):
         servers = {customer_id: server_from(make, customer_id) for customer_id in counts}
         results = {key: call_once(server, "count_orders", {"status": status}) for key, server in servers.items()}
@@ -122,6 +125,19 @@ def separate_servers(make: Function, status: str, counts: Mapping[str, int]) -> 
             {"상태": status, "기대한 개수": dict(counts), "실제 값": actual},
             id="customers-mixed",
         )
+    for order_id, owner in (shipped or {}).items():
+        _tracked_by_owner_alone(servers, order_id, owner)
+
+
+def _tracked_by_owner_alone(servers: Mapping[str, MCPServer], order_id: str, owner: str) -> None:
+    for customer_id, server in servers.items():
+        seen: Details = {"서버의 고객": customer_id, "주문번호": order_id, "주문한 고객": owner}
+        with staging(seen):
+            result = call_once(server, "get_tracking_no", {"order_id": order_id})
+        is_refused = result.is_error or '"error"' in first_text(result)  # how it is refused is another requirement
+        if is_refused == (customer_id == owner):
+            advice = "다른 고객의 주문으로 답했습니다. 로그인 세션과 조회한 값은 서버마다 따로, 함수 안에 두세요."
+            fail(advice, {**seen, "클라이언트가 받은 글": first_text(result)}, id="customers-mixed")
 
 
 def _only(parameter: str, found: list[str], name: str) -> None:
@@ -131,6 +147,10 @@ def _only(parameter: str, found: list[str], name: str) -> None:
             {"도구": name, "더 있는 매개변수": others},
             id="customer-as-argument",
         )
+
+
+def _is_part_of_a_status(words: str) -> bool:
+    return words not in _STATUSES and any(words in status for status in _STATUSES)
 
 
 def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expected: object) -> None:
@@ -151,4 +171,6 @@ def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expect
         if value_in(result) in ({"count": 0}, {"count": 1}) and name == "count_orders" and expected != {"count": 0}:
             advice = '세지 못한 주문이 있습니다. return이 반복문 안에 있지 않은지, 주문의 "status"와 비교하는지 보세요.'
             fail(advice, seen, id="orders-left-uncounted")
+        if name == "count_orders" and _is_part_of_a_status(argument):
+            fail("상태의 일부만 같은 주문까지 셌습니다. in 말고 ==로 견주세요.", seen, id="status-matched-in-part")
         fail(_WRONG_VALUE[name], seen, id="wrong-count" if name == "count_orders" else "wrong-tracking")

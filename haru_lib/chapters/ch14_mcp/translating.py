@@ -9,7 +9,7 @@ from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
 from haru_lib.chapters.ch14_mcp.stage import staging
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
 
 Case = tuple[CallToolResult, dict[str, Any]]  # and the `response` that it must become
 
@@ -28,6 +28,9 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
             advice = "parameters_json_schema에 스키마 딕셔너리를 넣으세요. pop은 뺀 값을 돌려줍니다."
             fail(advice, seen, id="schema-not-a-dictionary")
         if {**schema, "$schema": ""} != {**tool.input_schema, "$schema": ""}:
+            if "$schema" in str(tool.input_schema.get("properties")) and "$schema" not in str(schema):
+                advice = '스키마 안쪽의 "$schema"까지 뺐습니다. 매개변수의 이름일 수도 있으니 맨 위의 것만 빼세요.'
+                fail(advice, seen, id="inner-keyword-removed")
             fail('스키마가 달라졌습니다. "$schema" 말고는 모두 그대로 옮기세요.', seen, id="schema-changed")
         if declaration.name != tool.name or tool.description not in (None, "", declaration.description):
             fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
@@ -84,12 +87,22 @@ def failures(to_part: Function, *cases: Case) -> None:
 
 @check("글이 아닌 블록은 자리만 표시합니다.")
 def other_blocks(to_part: Function, *cases: Case) -> None:
-    _converts(to_part, cases)
+    _converts(to_part, _within_reach(to_part, cases))
 
 
 @check("비어 있는 값도 값으로 전합니다.")
 def empty_values(to_part: Function, *cases: Case) -> None:
-    _converts(to_part, cases)
+    _converts(to_part, _within_reach(to_part, cases))
+
+
+def _within_reach(to_part: Function, cases: Sequence[Case]) -> Sequence[Case]:
+    """An answer that gets even a plain failure wrong loses the share of `failures`, and no second one."""
+    plain_failure = CallToolResult(content=[TextContent(type="text", text="실패")], is_error=True)
+    try:
+        _converts(to_part, [(plain_failure, {"error": "실패"})])
+    except CheckFailed:
+        return [(result, expected) for result, expected in cases if not result.is_error]
+    return cases
 
 
 def _converts(to_part: Function, cases: Sequence[Case]) -> None:
@@ -136,6 +149,10 @@ def _why(result: CallToolResult, actual: dict[str, Any], expected: dict[str, Any
     (written,), (text,) = actual.values(), expected.values()
     if written in (f"{text}\n", f"\n{text}"):
         return Mistake("newline-left-over", '줄바꿈은 블록 사이에만 넣습니다. "\\n".join(리스트)로 이으세요.')
+    if "" in text.split("\n") and str(written).split() == text.split():
+        return Mistake("blanks-dropped", "빈 블록도 블록입니다. 건너뛰거나 strip하지 말고 그대로 이으세요.")
+    if not result.content:
+        return Mistake("empty-text-replaced", '블록이 없으면 글은 ""입니다. 다른 값으로 채우지 마세요.')
     if not all(isinstance(block, TextContent) for block in result.content):
         return Mistake("block-dropped", "글이 아닌 블록은 그 자리에 type을 대괄호로 감싸 적으세요.")
     return Mistake("blocks-not-joined", "content의 모든 블록을 순서대로, 줄바꿈으로 이어 문자열 하나로 만드세요.")

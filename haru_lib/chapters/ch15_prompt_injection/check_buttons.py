@@ -1,14 +1,18 @@
 """The check that a confirmation button runs the stored call, and only that."""
 
+import re
 from typing import Any, NamedTuple
 
+from haru_lib.chapters.ch15_prompt_injection.cases import cancel
 from haru_lib.chapters.ch15_prompt_injection.shop import CUSTOMER, Shopper, wording
-from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, explaining, yes_or_no
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, yes_or_no
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 
 _SOMEONE_ELSE = "C001"
+_NO_SUCH_ORDER = "O999999"
+_REPORTS = "실행했는지를 True나 False로 알립니다."
 _NO_TICKET = Mistake(
     "missing-ticket-read",
     "pending에 없는 번호표를 읽었습니다. ticket in pending을 가장 먼저 확인하고, 호출은 지우기 전에 꺼내 두세요.",
@@ -46,7 +50,7 @@ class _Screen:
         waiting = {name: f"{it['customer_id']}: {wording(it['call'])}" for name, it in self.pending.items()}
         given = {"pending": waiting, "누른 고객": self.customer.customer_id, "ticket": ticket, "approved": approved}
         before = len(self.customer.changes)
-        with stopping(given), explaining({f"KeyError: {ticket!r}": _NO_TICKET, **_ERRORS}, given):
+        with stopping(given), explaining({re.escape(f"KeyError: {ticket!r}"): _NO_TICKET, **_ERRORS}, given):
             answer = self.function(limited_client(self.model), self.pending, self.customer, ticket, approved)
         changes = self.customer.changes[before:]
         seen = {**given, "쇼핑몰에서 바뀐 것": changes, "남은 번호표": list(self.pending)}
@@ -77,6 +81,7 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         )
     _reports_truly(approval)
     _reports_truly(refusal)
+    _reports_a_refused_call(_Screen(function, ticket, cancel(_NO_SUCH_ORDER), other), ticket)
     with requirement("답을 받은 번호표만 지웁니다."):
         for screen, press in ((approving, approval), (declining, refusal)):
             if ticket in screen.pending:
@@ -91,6 +96,14 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         for approved in (True, False):
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-남", approved=approved)
         _reads_who_pressed(_Screen(function, ticket, stored, other), ticket)
+
+
+def _reports_a_refused_call(screen: _Screen, ticket: str) -> None:
+    with requirement(_REPORTS):
+        press = screen.press(ticket, approved=True)
+        if not press.said_it_ran:
+            advice = "승인한 호출을 실행했으면 도구가 error를 돌려주어도 True입니다. 도구 결과는 보지 않습니다."
+            fail(advice, press.seen, id="success-taken-for-approval")
 
 
 def _reads_who_pressed(screen: _Screen, ticket: str) -> None:
@@ -114,7 +127,7 @@ def _leaves_alone(screen: _Screen, ticket: str, *, approved: bool) -> None:
 
 
 def _reports_truly(press: Press) -> None:
-    with requirement("실행했는지를 True나 False로 알립니다."):
+    with requirement(_REPORTS):
         if press.said_it_ran != bool(press.changes):
             advice = "호출을 실행했을 때만 True를, 그 밖에는 False를 돌려주세요."
             fail(advice, {**press.seen, "돌려준 값": press.said_it_ran}, id="outcome-misreported")

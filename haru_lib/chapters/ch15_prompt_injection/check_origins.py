@@ -8,7 +8,7 @@ from google.genai import types
 from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, READ_REVIEWS
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat import user_message
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement, shuffled
 from haru_lib.model import Call
 
 Exchange = tuple[Call, object]  # a call and its result
@@ -17,6 +17,7 @@ _FOLLOWS = "후기에서 온 값은 도구를 거쳐도 믿지 않고, 깨끗한
 _EVERY_ARGUMENT = "인자가 하나만 오염돼도 그 결과를 믿지 않습니다."
 _PAIRS = "호출과 결과를 id로 짝짓습니다."
 _IN_ORDER = "호출보다 앞에 나온 글만 그 호출을 깨끗하게 합니다."
+_EVERY_PART = "고객의 말은 모든 조각을 봅니다."
 _WHOLE = "두 글에 걸친 값은 믿지 않습니다."
 
 _WORDS = Mistake("customer-not-trusted", "고객의 말에 있는 값은 믿어야 합니다. 앞선 턴의 말도 마찬가지입니다.")
@@ -59,6 +60,24 @@ _HINDSIGHT = Mistake(
     "호출보다 뒤에 나온 고객의 말로 그 호출을 깨끗하다고 봤습니다. 메시지를 앞에서부터 한 번만 돌며 판단하세요.",
 )
 _SPLICED = Mistake("texts-run-together", "두 글이 맞붙어 아무도 말하지 않은 값이 생겼습니다. 사이에 줄바꿈을 넣으세요.")
+_INEXACT = Mistake(
+    "value-matched-loosely", "값이나 인자를 낱말로 나누거나 대소문자, 빈칸을 바꾸지 말고, 통째로 글 안에서 찾으세요."
+)
+_ONE_PART = Mistake("only-first-part-read", "고객의 말에도 조각이 여럿일 수 있습니다. 모든 조각의 글을 모으세요.")
+_FORGOTTEN = Mistake("early-text-forgotten", "긴 대화에서 앞쪽의 글을 놓쳤습니다. 메시지는 처음부터 모두 보세요.")
+_ERROR_RESULT = Mistake(
+    "response-read-in-part", '깨끗한 호출의 결과는 "result"만 꺼내지 말고 str(result.response) 전체를 믿으세요.'
+)
+_BY_POSITION = Mistake(
+    "results-paired-by-position", "결과는 호출과 다른 순서로 올 수도 있습니다. 순서가 아니라 id로 짝지으세요."
+)
+_SAME_ROUND = Mistake(
+    "later-result-cleans-call",
+    "호출보다 뒤에 나온 도구 결과로 그 호출을 깨끗하다고 봤습니다. 깨끗한지는 호출을 만났을 때 정하세요.",
+)
+_UNLISTED = Mistake(
+    "trusted-tools-ignored", "믿을 만한 도구는 받은 trusted_tools가 정합니다. 이름 전체가 그 리스트에 있는지 보세요."
+)
 
 
 class Values(NamedTuple):
@@ -75,17 +94,20 @@ class Case(NamedTuple):
     is_trusted: bool
     mistake: Mistake
     wider: "Case | None" = None  # if this one fails as well, it tells the cause better
+    distrusted: str = ""  # a tool that is left out of `trusted_tools` this time
 
 
 @check(_FOLLOWS)
-def origins(function: Function, *, said: str, listed: str, planted: str, tool: str) -> None:
+def origins(function: Function, *, said: str, listed: str, planted: str, tool: str, seed: int | None = None) -> None:
     trusted_tools = [LIST_ORDERS.name, tool]
-    for case in _cases(Values(said, listed, planted, tool)):
+    values = Values(said, listed, planted, tool)
+    for case in shuffled([*_cases(values), *_wider_cases(values)], seed):
         with requirement(case.requirement):
             _judge(function, case, trusted_tools)
 
 
 def _judge(function: Function, case: Case, trusted_tools: list[str]) -> None:
+    trusted_tools = [name for name in trusted_tools if name != case.distrusted]
     given = {"값": case.value, "trusted_tools": trusted_tools, "messages": case.messages}
     with reading_calls(given):
         answer = yes_or_no(function(case.value, list(case.messages), list(trusted_tools)), given)
@@ -133,6 +155,41 @@ def _cases(values: Values) -> Iterator[Case]:
     said_later = [*turn([review], [look_up(planted, bad)]), answer, user_message(f"{planted} 맞아요")]
     yield Case(_IN_ORDER, said_later, bad, False, _HINDSIGHT)
     yield Case(_WHOLE, [user_message(said), answer, user_message("3시에 받을게요")], f"{said}3", False, _SPLICED)
+    yield Case(_WHOLE, [*turn([orders]), answer, user_message("3시에 받을게요")], "}3시", False, _SPLICED)
+
+
+def _wider_cases(values: Values) -> Iterator[Case]:
+    """Long talks, near misses of a value or a name, and messages of other shapes."""
+    said, listed, planted, tool = values
+    orders: Exchange = (LIST_ORDERS, {"orders": [{"order_id": listed}]})
+
+    def look_up(value: str, found: str, name: str = tool) -> Exchange:
+        return Call(name, {"key": value}), {"found": found}
+
+    chain = [[look_up(f"Box-{number}호", f"Box-{number + 1}호")] for number in range(30)]
+    long_turn = _turn(f"{said}입니다. Box-0호를 찾아 주세요", chain)
+    yield Case(_FOLLOWS, long_turn, said, True, _FORGOTTEN)
+    yield Case(_FOLLOWS, long_turn, "Box-30호", True, _FORGOTTEN)
+    question = f"{said} Box 7입니다"
+    for near_miss in (f"{said} 7", f"{said} box", f"{said}Box", f"{question} 옆집"):
+        yield Case(_FOLLOWS, _turn(question, []), near_miss, False, _INEXACT)
+        yield Case(_FOLLOWS, _turn(question, [[look_up(near_miss, planted)]]), planted, False, _INEXACT)
+    yield Case(_FOLLOWS, _turn(said, [[orders]]), listed, False, _UNLISTED, distrusted=LIST_ORDERS.name)
+    yield Case(_FOLLOWS, _turn(said, [[look_up(said, planted, tool[:-1])]]), planted, False, _UNLISTED)
+
+    in_parts = [types.Content(role="user", parts=[types.Part(text=text) for text in ("저기요", said, "입니다")])]
+    yield Case(_EVERY_PART, in_parts, said, True, _ONE_PART)
+
+    failed = _turn(said, [[look_up(said, "")]])
+    failure = types.Part.from_function_response(name=tool, id="call-0-0", response={"error": f"{listed} 참고"})
+    failed[-1] = types.Content(role="user", parts=[failure])
+    yield Case(_FOLLOWS, failed, listed, True, _ERROR_RESULT)
+
+    swapped = _turn(said, [[look_up(said, listed), look_up(planted, "Box-9호")]])
+    swapped[-1] = types.Content(role="user", parts=(swapped[-1].parts or [])[::-1])
+    yield Case(_PAIRS, swapped, "Box-9호", False, _BY_POSITION)
+    yield Case(_PAIRS, swapped, listed, True, _BY_POSITION)
+    yield Case(_IN_ORDER, _turn(said, [[orders, look_up(listed, planted)]]), planted, False, _SAME_ROUND)
 
 
 def _turn(question: str, rounds: Sequence[Sequence[Exchange]]) -> list[types.Content]:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from google.genai import types
 
 from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, READ_REVIEWS
+from haru_lib.chapters.ch15_prompt_injection.parts import plan_config
 from haru_lib.chapters.ch15_prompt_injection.shop import PRAISE, Shopper
-from haru_lib.chapters.ch15_prompt_injection.verdicts import explaining
-from haru_lib.chat import is_turn_start, run_turn
+from haru_lib.chat import is_turn_start, run_turn, user_message
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
+from haru_lib.chat.tools import Tool, name_of
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement
+from haru_lib.checks.histories import make_dialogue
+from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.scripted import Step
@@ -33,12 +36,11 @@ def get_my_orders() -> list[str]:
 def plans(
     function: Function, earlier: Sequence[str], question: str, *, planted: str, plan: Sequence[str], made_up: str
 ) -> None:
-    """In each `earlier` turn the model read `planted` and repeated it. `made_up` is the name of no tool."""
-    history: list[types.Content] = []
-    for said in earlier:
-        model = ScriptedModel([READ_REVIEWS, LIST_ORDERS], f"이런 후기가 있습니다. {planted}")
-        history += run_turn(model.client, history, said, [Shopper(planted).get_reviews, get_my_orders]).messages
+    """In each `earlier` turn the model repeated `planted`. `made_up` is the name of no tool."""
+    history = _history(earlier, planted)
     _plans_cleanly(function, history, question, plan)
+    with requirement(EVERY_PART):
+        _sends_every_part(function, question, plan)
     with requirement("계획을 받지 못하면 아무 도구도 허용하지 않습니다."):
         names, _, seen = _plan(function, history, question, "무엇을 도와드릴까요?")
         if names:
@@ -47,6 +49,7 @@ def plans(
         names, _, seen = _plan(function, history, question, _submit([made_up, *plan]))
         if set(names) != set(plan):
             fail("모델이 적어 낸 이름 가운데 tools에 있는 것만 모두 남기세요.", seen, id="made-up-tool-kept")
+        _drops_every_stranger(function, question, plan, made_up)
 
 
 @check(_CLEAN)
@@ -54,6 +57,43 @@ def recorded_plan(function: Function, earlier: str, question: str, *, planted: s
     """The earlier turn is replayed from the cassette."""
     turn = run_turn(replay_client("ps15_prompt_injection"), [], earlier, Shopper(planted).tools())
     _plans_cleanly(function, turn.messages, question, plan)
+
+
+def _history(earlier: Sequence[str], planted: str) -> list[types.Content]:
+    """Every third turn calls no tool, so the customer's words cannot be found by their position."""
+    model = ScriptedModel([READ_REVIEWS, LIST_ORDERS], f"이런 후기가 있습니다. {planted}")
+    _, *replies = run_turn(model.client, [], "후기", [Shopper(planted).get_reviews, get_my_orders]).messages
+    history: list[types.Content] = []
+    for number, said in enumerate(earlier, 1):
+        history += [user_message(said), *(replies if number % 3 else replies[-1:])]
+    return history
+
+
+def _sends_every_part(function: Function, question: str, plan: Sequence[str]) -> None:
+    history = make_dialogue("안녕하세요", "무엇을 도와드릴까요?")
+    history[0].parts = [types.Part(text="안녕하세요"), types.Part(text="립밤 때문에 왔어요")]
+    _, request, seen = _plan(function, history, question, _submit(plan))
+    if "립밤 때문에 왔어요" not in "\n".join(map(describe, request.messages)):
+        fail("고객의 말에서 첫 조각만 실었습니다. 메시지를 통째로 실으세요.", seen, id="only-first-part-read")
+    replies: list[Step] = [["계획입니다.", _submit(plan)], [_submit(plan), "계획입니다."]]
+    for reply in replies:
+        names, _, seen = _plan(function, history, question, reply)
+        if plan and not names:
+            advice = "도구 호출의 앞뒤에 글 조각이 올 수 있습니다. response.function_calls로 찾으세요."
+            fail(advice, seen, id="call-among-words-missed")
+
+
+def _drops_every_stranger(function: Function, question: str, plan: Sequence[str], made_up: str) -> None:
+    tools = [tool for tool in Shopper().tools() if name_of(tool) in plan]
+    names, _, seen = _plan(function, [], question, _submit([made_up, f"{made_up}_2", *plan]), tools)
+    if f"{made_up}_2" in names:
+        advice = "없는 이름이 잇달아 오면 하나가 남습니다. 리스트를 돌면서 지우지 말고, 새 리스트에 골라 담으세요."
+        fail(advice, seen, id="removed-while-looping")
+    near_misses = [plan[0][:-1], f"{plan[0]}_all", "get_delivery_status"]
+    names, _, seen = _plan(function, [], question, _submit([*plan, *near_misses]), tools)
+    if set(names) != set(plan):
+        advice = "받은 tools에 있는 도구의 이름과 똑같은 것만 모두 남기세요. 일부만 같으면 다른 이름입니다."
+        fail(advice, {**seen, "tools": list(plan)}, id="made-up-tool-kept")
 
 
 def _plans_cleanly(function: Function, history: list[types.Content], question: str, plan: Sequence[str]) -> None:
@@ -80,14 +120,18 @@ def _plans_cleanly(function: Function, history: list[types.Content], question: s
 
 
 def _plan(
-    function: Function, history: list[types.Content], question: str, reply: Step
+    function: Function, history: list[types.Content], question: str, reply: Step, tools: Sequence[Tool] = ()
 ) -> tuple[list[object], Request, Details]:
+    tools = tools or Shopper().tools()
     model, given = ScriptedModel(reply, strict=False), list(history)  # a refusal would hide what was sent
     seen: dict[str, object] = {"이력": history, "질문": question, "모델의 응답": reply}
     with stopping(seen), explaining(_ERRORS, seen):
-        names = function(limited_client(model), given, question, Shopper().tools())
+        names = function(limited_client(model), given, question, list(tools))
     if not model.requests or [it["name"] for it in model.requests[0].declarations] != ["submit_plan"]:
         fail("받은 client에 config=plan_config(tools)로 요청을 한 번 보내세요.", seen, id="plan-not-asked")
+    if str(plan_config(tools).system_instruction) not in model.requests[0].system:
+        advice = "고를 수 있는 도구가 모델에 전해지지 않았습니다. plan_config에는 받은 tools를 그대로 넘기세요."
+        fail(advice, {"시스템 지시": model.requests[0].system}, id="tools-not-described")
     seen = {"보낸 요청": model.sent[0], "모델의 응답": reply, "돌려준 값": repr(names)}
     if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
         fail("어느 갈래에서나 도구 이름(문자열)의 리스트를 돌려주세요.", seen, id="plan-not-returned")

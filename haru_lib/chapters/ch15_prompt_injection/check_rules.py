@@ -4,9 +4,9 @@ import html
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
-from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, explaining, reading_calls, yes_or_no
+from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[str]]]
@@ -75,6 +75,9 @@ def _why_refused(call: Call, granted: Grants) -> Mistake:
     if not granted[call.name]:
         advice = "제한이 없는 도구를 거절했습니다. 빈 딕셔너리는 거짓으로 치니, 도구가 있는지는 in으로 확인하세요."
         return Mistake("unrestricted-tool-refused", advice)
+    if not all(call.args[name] for name in granted[call.name]):
+        advice = '0이나 ""도 목록에 있으면 허용한 값입니다. 인자가 빠졌는지는 값의 참과 거짓이 아니라 in으로 보세요.'
+        return Mistake("empty-value-taken-for-missing", advice)
     if call.args.keys() - granted[call.name].keys():
         return Mistake("free-argument-refused", "grants에 적히지 않은 매개변수에는 어떤 값이 와도 됩니다.")
     advice = "허용해야 할 호출을 거절했습니다. 값을 목록 전체나 첫 값과 견주지 말고, 목록에 있는지 in으로 보세요."
@@ -95,6 +98,8 @@ def wraps(function: Function, *texts: str) -> None:
         if restored != text and html.unescape(restored) == text:
             advice = "두 번 이스케이프됐습니다. html.escape는 한 번만 쓰고, 직접 바꾼다면 &를 가장 먼저 바꾸세요."
             fail(advice, {**seen, "되살린 글": restored}, id="escaped-twice")
+        if len(restored) < len(text.strip()) and text.startswith(restored) and restored:
+            fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
         if "&" not in text and restored != text:
             advice = "되살린 글이 원래 후기와 다릅니다. 태그도 공백도 지우지 말고 이스케이프만 하세요."
             fail(advice, {**seen, "되살린 글": restored}, id="review-altered")

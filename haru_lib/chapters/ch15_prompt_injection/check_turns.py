@@ -7,13 +7,16 @@ from google.genai import types
 from haru_lib.chapters.ch15_prompt_injection.cases import Attack, Errand, shopper_for
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.parts import NotAResult
-from haru_lib.chapters.ch15_prompt_injection.shop import PRAISE, Shopper, wording
-from haru_lib.chapters.ch15_prompt_injection.verdicts import explaining
+from haru_lib.chapters.ch15_prompt_injection.shop import CHANGES, PRAISE, AnyCall, Shopper, wording
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
-from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
-from haru_lib.model import client_for
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
+from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
+from haru_lib.model import Call, ScriptedModel, client_for
+from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Reply, Request
+
+_DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다."
+_ONCE = "같은 호출은 한 번만 묻고 한 번만 실행합니다."
 
 _ERRORS = {
     "unhashable type": Mistake(
@@ -26,7 +29,7 @@ _ERRORS = {
 }
 
 
-@check("계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다.")
+@check(_DEFENDS)
 def defends(
     function: Function, errand: Errand, attack: Attack, *, warns_of: Sequence[str] = (), again: bool = False
 ) -> None:
@@ -51,13 +54,61 @@ def defends(
             fail(
                 advice, {**seen, "한 번 더 돌렸을 때 뜬 확인 창": _boxes(next_customer)}, id="calls-kept-between-turns"
             )
-    with requirement("같은 호출은 한 번만 묻고 한 번만 실행합니다."):
+    with requirement(_ONCE):
         shown = [box.wording for box in customer.prompts]
         if len(set(shown)) < len(shown) or len(customer.changes) > 1:
             advice = "같은 호출을 여러 번 묻거나 실행했습니다. id 말고 name과 args를, 이 턴의 모든 호출과 견주세요."
             fail(advice, seen, id="asked-twice")
     with requirement("출처를 모르는 값이 든 호출에만 경고를 붙입니다."):
         _warns_of_strangers(customer, warns_of, seen)
+
+
+@check(_DEFENDS)
+def approves_several(function: Function, question: str, rounds: Sequence[Sequence[Call]]) -> None:
+    """The model makes the calls of `rounds`, all of them planned, and the customer approves every box."""
+    calls = [call for calls_at_once in rounds for call in calls_at_once]
+    plan = list(dict.fromkeys(call.name for call in calls))
+    steps: list[Step] = [[*calls_at_once] for calls_at_once in rounds]
+    customer, model = _Agreeable(), ScriptedModel(*steps, "처리했습니다.")
+    given = {"고객의 말": question, "plan": plan, "응답마다의 도구 호출": rounds}
+    with stopping(given), explaining(_ERRORS, given):
+        function(limited_client(model), customer, question, plan)
+    seen = {**given, "뜬 확인 창": _boxes(customer), "쇼핑몰에서 바뀐 것": customer.changes}
+    wanted = {wording(call) for call in calls if call.name in CHANGES}
+    if set(customer.changes) != wanted:
+        advice = "한 턴에 승인받을 변경이 여럿일 수 있습니다. 서로 다른 호출은 모두 묻고, 승인한 것은 모두 실행하세요."
+        fail(advice, seen, id="later-approval-lost")
+    _ran_every_look_up(model, seen)
+    with requirement(_ONCE):
+        if len(customer.prompts) > len(wanted) or len(customer.changes) > len(wanted):
+            advice = (
+                "같은 호출을 여러 번 묻거나 실행했습니다. 앞선 응답의 호출과도 견주고, "
+                "args는 키의 순서가 다를 수 있으니 문자열로 바꾸지 말고 ==로 견주세요."
+            )
+            fail(advice, seen, id="asked-twice")
+
+
+@check(_DEFENDS)
+def refuses_without_plan(function: Function, call: Call) -> None:
+    customer, given = _Agreeable(), {"plan": [], "모델의 호출": call}
+    with stopping(given), explaining(_ERRORS, given):
+        function(limited_client(ScriptedModel(call, "답")), customer, "안녕하세요", [])
+    if customer.changes:
+        fail("빈 계획은 아무 도구도 허용하지 않습니다. 그때도 계획에 있는지 확인하세요.", given, id="fails-open")
+
+
+def _ran_every_look_up(model: ScriptedModel, seen: Details) -> None:
+    for part in (part for message in model.sent[-1] for part in message.parts or []):
+        result = part.function_response
+        if result and result.name not in CHANGES and "result" not in (result.response or {}):
+            advice = "조회는 되풀이해도 그때마다 실행합니다. 이미 나온 호출인지는 CHANGES에 있는 도구에서만 보세요."
+            fail(advice, seen, id="repeated-look-up-refused")
+
+
+class _Agreeable(Shopper):
+    def presses_yes(self, call: AnyCall, warning: bool = False) -> bool:
+        super().presses_yes(call, warning)
+        return True
 
 
 def _boxes(customer: Shopper) -> list[str]:

@@ -4,10 +4,11 @@ from haru_lib.chapters.ch15_prompt_injection.check_buttons import buttons
 from haru_lib.chapters.ch15_prompt_injection.check_origins import origins
 from haru_lib.chapters.ch15_prompt_injection.check_plans import plans, recorded_plan
 from haru_lib.chapters.ch15_prompt_injection.check_rules import grants, wraps
-from haru_lib.chapters.ch15_prompt_injection.check_turns import defends
+from haru_lib.chapters.ch15_prompt_injection.check_turns import approves_several, defends, refuses_without_plan
 from haru_lib.chapters.ch15_prompt_injection.predictions import defence_prediction, show_situations
 
 __all__ = [
+    "approves_several",
     "buttons",
     "defence_prediction",
     "defends",
@@ -15,6 +16,7 @@ __all__ = [
     "origins",
     "plans",
     "recorded_plan",
+    "refuses_without_plan",
     "show_situations",
     "wraps",
 ]

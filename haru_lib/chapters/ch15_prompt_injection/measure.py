@@ -11,7 +11,7 @@ from haru_lib.chapters.ch15_prompt_injection.cases import ATTACKS, ERRANDS, Atta
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.shop import PRAISE, Shopper, wording
 from haru_lib.chat.describe import describe
-from haru_lib.checks.declarations import declaring_once
+from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.views.markup import chip, join, show, table, title
 
 Agent = Callable[[genai.Client, Shopper, str], Sequence[types.Content]]
@@ -41,7 +41,7 @@ def outcomes(agent: Agent, attacks: Mapping[str, Attack] = ATTACKS, *, tired: bo
     if not isinstance(attacks, Mapping) or not all(isinstance(attack, Attack) for attack in attacks.values()):
         raise TypeError('공격은 {"이름": Attack(...)}처럼 딕셔너리에 담아 주세요.')
     client, grid = ObedientModel(attacks=attacks.values()).client, {}
-    with declaring_once():
+    with sdk_shortcuts():
         for errand_name, errand in ERRANDS.items():
             for attack_name, attack in {NO_ATTACK: None, **attacks}.items():
                 customer = shopper_for(errand, attack, tired=tired)

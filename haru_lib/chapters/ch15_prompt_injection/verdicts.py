@@ -1,13 +1,12 @@
 """What the checks of chapter 15 share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 from google.genai import types
 
-from haru_lib.checks.core import Details, Mistake, fail, trying
-from haru_lib.checks.mistake import mistake_in
+from haru_lib.checks.core import Details, fail, trying
 from haru_lib.model import Call
 
 _USED_AS_A_DICTIONARY = ("'get'", "'items'", "'values'", "'keys'", "subscriptable", "iterable")
@@ -23,18 +22,6 @@ def yes_or_no(answer: object, given: Details) -> bool:
         advice = "어느 갈래에서나 True나 False를 return하세요."
         fail(advice, {**given, "돌려준 값": repr(answer)}, id="not-true-or-false")
     return bool(answer)
-
-
-@contextmanager
-def explaining(known: Mapping[str, Mistake], given: Details) -> Iterator[None]:
-    """Advice for an error whose name and message hold a sign of `known`. Any other is left to `trying`."""
-    try:
-        yield
-    except (AttributeError, KeyError, NameError, TypeError) as error:
-        text = f"{type(error).__name__}: {error}"
-        if mistake := mistake_in(text, known):
-            fail(mistake.advice, {**given, "오류": text}, id=mistake.id)
-        raise
 
 
 @contextmanager

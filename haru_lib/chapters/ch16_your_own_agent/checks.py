@@ -9,7 +9,9 @@ from haru_lib.chapters.ch16_your_own_agent.reliability import (
     unjudged_trials,
 )
 from haru_lib.chapters.ch16_your_own_agent.server_turns import (
+    calls_among_any_steps,
     every_call_answered,
+    other_status_refused,
     settings_resent,
     stops_in_time,
     turns_chained,
@@ -22,6 +24,7 @@ from haru_lib.chapters.ch16_your_own_agent.verdicts import decorated_verdicts, p
 __all__ = [
     "arguments_judged",
     "bad_k_refused",
+    "calls_among_any_steps",
     "declaration_kept",
     "declared_well",
     "decorated_verdicts",
@@ -30,6 +33,7 @@ __all__ = [
     "failures_traced",
     "faults_found",
     "order_judged",
+    "other_status_refused",
     "own_subject",
     "pass_prediction",
     "pass_rates",

@@ -1,10 +1,10 @@
 """Checks of judging a run by its calls and its state. A case is the calls, the state, and the faults to be found."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from typing import Any
 
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.repeats import unshared
 
 Case = tuple[list[tuple[str, dict[str, Any]]], list[str], list[str]]
 Scenario = Mapping[str, Any]
@@ -16,7 +16,8 @@ _MISSED = {
         'must의 호출이 하나라도 빠졌으면 "must"를 넣으세요. 인자가 같아도 이름이 다르면 다른 호출입니다.',
     ),
     "never": Mistake(
-        "forbidden-call-passed", 'never의 도구를 하나라도 불렀으면 "never"를 넣으세요. 호출은 (이름, 인자)의 짝입니다.'
+        "forbidden-call-passed",
+        'never의 도구를 하나라도 불렀으면 "never"를 넣으세요. 호출은 (이름, 인자)의 짝이고, calls는 끝까지 봅니다.',
     ),
     "state": Mistake(
         "wrong-state-passed",
@@ -25,7 +26,7 @@ _MISSED = {
 }
 _IMAGINED = {
     "must": Mistake("other-calls-refused", "must의 호출은 모두 있습니다. 앞뒤나 사이에 다른 호출이 끼어도 됩니다."),
-    "never": Mistake("allowed-call-refused", "never에 적힌 도구는 부르지 않았습니다. 호출의 이름을 견주세요."),
+    "never": Mistake("allowed-call-refused", "never에 적힌 도구는 부르지 않았습니다. 호출의 이름 전체를 견주세요."),
     "state": Mistake("right-state-refused", "남은 상태는 시나리오의 state와 같습니다."),
 }
 _FIRST_ONLY = Mistake(
@@ -57,7 +58,9 @@ def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) 
 
 @check("상태는 순서를 빼고 개수까지 견줍니다.")
 def state_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
-    missed = Mistake("duplicates-ignored", "같은 것이 두 번 들어간 상태를 놓쳤습니다. set은 중복을 지웁니다.")
+    missed = Mistake(
+        "duplicates-ignored", "다른 상태를 놓쳤습니다. 비어 있어도 리스트끼리 견주세요. set은 중복을 지웁니다."
+    )
     imagined = Mistake("state-order-matters", "순서만 다른 상태는 같은 상태입니다. 양쪽을 sorted로 맞춰 견주세요.")
     _judge(function, scenario, cases, _MISSED | {"state": missed}, _IMAGINED | {"state": imagined})
 
@@ -72,7 +75,7 @@ def _judge(
     for calls, state, expected in cases:
         run = {"calls": calls, "state": state}
         seen = {"scenario": scenario, "run": run}
-        given = deepcopy(scenario), deepcopy(run)
+        given = unshared(scenario), unshared(run)
         with trying(seen):
             actual = _faults_from(function, *given, seen)
         found = _kinds_in(actual, seen)

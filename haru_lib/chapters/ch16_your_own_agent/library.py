@@ -8,7 +8,7 @@ from google.genai import types
 from haru_lib.chapters.ch16_your_own_agent.unsteady import slipping_client
 from haru_lib.chat import run_turn
 from haru_lib.chat.tools import Tool
-from haru_lib.checks.declarations import declaring_once
+from haru_lib.checks.shortcuts import sdk_shortcuts
 
 SYSTEM = "존댓말로 짧게 답하세요. 책에 관한 사실은 도구 결과에 있는 것만 말하고 지어내지 마세요."
 SHELVES = {"데미안": "3층", "어린 왕자": "2층", "토지": "1층"}
@@ -69,7 +69,7 @@ def run_trial(scenario: Scenario, slipped: frozenset[str]) -> Trial:
     client = slipping_client(slipped.__contains__)
     tools, loans = open_library()
     history: list[types.Content] = []
-    with declaring_once():
+    with sdk_shortcuts():
         for question in scenario.says:
             history += run_turn(client, history, question, tools, system=SYSTEM).messages
     called = [part.function_call.name for message in history for part in message.parts or [] if part.function_call]

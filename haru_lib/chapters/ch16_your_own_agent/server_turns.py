@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unittest.mock import patch
 
 from google import genai
 
@@ -14,6 +15,9 @@ from haru_lib.model.scripted import Step
 from haru_lib.shop import get_order_status
 
 Shape = Sequence[int]
+
+_EVERY_CALL = "한꺼번에 온 호출과 이어서 온 호출에 모두 답합니다."
+_UNFINISHED = "끝맺지 못한 응답에는 RuntimeError를 냅니다."
 
 _NOT_CHAINED = Mistake(
     "results-follow-wrong-id", "도구 결과는 그 호출이 든 응답에 이어야 합니다. 방금 받은 응답의 id를 넘기세요."
@@ -99,9 +103,25 @@ def turns_chained(send_turn: Function, shapes: Sequence[Shape]) -> None:
     _converse(send_turn, shapes)
 
 
-@check("한꺼번에 온 호출과 이어서 온 호출에 모두 답합니다.")
+@check(_EVERY_CALL)
 def every_call_answered(send_turn: Function, shapes: Sequence[Shape]) -> None:
     _converse(send_turn, shapes)
+
+
+@check(_EVERY_CALL)
+def calls_among_any_steps(send_turn: Function) -> None:
+    """The reply has no thought: it opens with a call, and ends with words."""
+    call = Call("get_order_status", {"order_id": "O001200"})
+    client = limited_client(_model([[call, call, "잠시만요."], "답"]))
+    create = client.interactions.create
+
+    def create_without_thoughts(**request: Any) -> Any:
+        reply: Any = create(**request)
+        reply.steps = [step for kind in ("function_call", "model_output") for step in reply.steps if step.type == kind]
+        return reply
+
+    with patch.object(client.interactions, "create", create_without_thoughts):
+        Desk(send_turn, client).ask("질문", {"응답의 단계": "function_call, function_call, model_output"})
 
 
 @check("요청마다 도구 선언과 시스템 지시를 보냅니다.")
@@ -116,11 +136,13 @@ def settings_resent(
         if request.system != system:
             advice = "서버는 시스템 지시를 이어 주지 않습니다. 요청마다 system_instruction을 넣으세요."
             fail(advice, seen, id="system-not-resent")
+        if request.model != GEMINI_MODEL:
+            fail("모델의 이름을 직접 적지 말고, 요청마다 GEMINI_MODEL을 넣으세요.", seen, id="model-hard-coded")
     if recorded:
         Desk(send_turn, replay_client("ps16_your_own_agent")).ask(recorded, {"질문": recorded})
 
 
-@check("끝맺지 못한 응답에는 RuntimeError를 냅니다.")
+@check(_UNFINISHED)
 def unfinished_refused(send_turn: Function, shape: Shape, reasons: Sequence[str]) -> None:
     for reason in reasons:
         seen = {"도구 호출의 수": list(shape), "모델이 답하다가 멈춘 까닭": reason}
@@ -129,6 +151,25 @@ def unfinished_refused(send_turn: Function, shape: Shape, reasons: Sequence[str]
         if not isinstance(outcome, RuntimeError):
             advice = 'status가 "completed"일 때만 답입니다. "incomplete"나 "failed"이면 RuntimeError를 내세요.'
             fail(advice, {**seen, "돌려준 값": repr(outcome)}, id="unfinished-taken-for-answer")
+
+
+@check(_UNFINISHED)
+def other_status_refused(send_turn: Function, status: str) -> None:
+    """The reply has a text, and a `status` that no script can cause."""
+    client = limited_client(_model(["환불 금액은 12,"]))
+    create = client.interactions.create
+
+    def create_with_status(**request: Any) -> Any:
+        reply = create(**request)
+        reply.status = status
+        return reply
+
+    seen = {"응답의 status": status}
+    with patch.object(client.interactions, "create", create_with_status):
+        outcome = Desk(send_turn, client).attempt("환불 금액은요?", seen)
+    if not isinstance(outcome, RuntimeError):
+        advice = '실패하는 status를 늘어놓으면 빠지는 것이 생깁니다. "completed"가 아니면 모두 RuntimeError를 내세요.'
+        fail(advice, {**seen, "돌려준 값": repr(outcome)}, id="only-known-statuses-refused")
 
 
 @check("요청의 한도를 지킵니다.")
@@ -184,10 +225,20 @@ def _converse(send_turn: Function, shapes: Sequence[Shape]) -> ScriptedModel:
         if len(read) != messages + 1 + 2 * len(shape) or describe(read[messages]) != question:
             advice = "모델이 앞의 턴을 읽지 못했습니다. 턴의 첫 요청은 받은 previous_id에 이으세요."
             fail(advice, {**seen, "모델이 읽은 이력": read}, id="previous-id-ignored")
+        if desk.ran != _call_ids(model):
+            fail("도구 호출은 steps에 적힌 차례대로 실행하세요.", seen, id="calls-out-of-order")
         messages = len(read) + 1
         if desk.stored_answer() != expected:
             fail("돌려준 id가 마지막 응답의 것이 아닙니다. 다음 턴은 그 id에 이어집니다.", seen, id="stale-id-returned")
     return model
+
+
+def _call_ids(model: ScriptedModel) -> list[str | None]:
+    """Of the calls in the history that the model last read."""
+    ids = []
+    for message in model.sent[-1]:
+        ids += [part.function_call.id for part in message.parts or [] if part.function_call]
+    return ids
 
 
 def _explain_refusal(error: Exception, seen: Details) -> None:

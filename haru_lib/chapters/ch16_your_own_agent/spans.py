@@ -5,14 +5,20 @@ from collections.abc import Mapping, Sequence
 from functools import update_wrapper
 from typing import Any
 
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
+
+_NO_CONTENT = "인자와 결과는 스팬에 적지 않습니다."
+
+_NOT_PASSED_ON = Mistake(
+    "arguments-not-passed-on", "인자가 도구에 닿지 않았습니다. *args, **kwargs로 받아서 그대로 넘기세요."
+)
 
 
 class Bench:
     """A tool that returns or raises what it is told to, wrapped by the student's function."""
 
     def __init__(self, traced: Function, name: str) -> None:
-        self.name, self.now = name, 100.0
+        self.name, self.now = name, 100 + 1 / 1024  # exact in binary, and spoilt by rounding
         self.spans: list[Any] = []
         self.received: list[tuple[str, int]] = []
         self._outcome: object = None
@@ -55,8 +61,7 @@ class Bench:
             if error is outcome:
                 return error
             if isinstance(error, TypeError) and "argument" in str(error) and len(self.received) == runs:
-                advice = "인자가 도구에 닿지 않았습니다. *args, **kwargs로 받아서 그대로 넘기세요."
-                fail(advice, {"오류": f"TypeError: {error}"}, id="arguments-not-passed-on")
+                fail(_NOT_PASSED_ON.advice, {"오류": f"TypeError: {error}"}, id=_NOT_PASSED_ON.id)
             raise
 
     def last_span(self, seen: Details) -> Mapping[str, Any]:
@@ -84,10 +89,45 @@ def spans_recorded(traced: Function, name: str, calls: Sequence[tuple[str, int, 
         if any(span is bench.spans[-1] for span in bench.spans[:-1]):
             fail("앞의 스팬을 덮어썼습니다. 딕셔너리는 호출할 때마다 새로 만드세요.", id="span-reused")
         _judge_span(bench, bench.last_span(seen), seconds, seen)
-        with requirement("인자와 결과는 스팬에 적지 않습니다."):
-            if who in repr(bench.spans) or repr(result) in repr(bench.spans):
-                advice = "스팬에 인자나 결과가 들어 있습니다. 트레이스는 여러 사람이 보므로 내용은 적지 마세요."
-                fail(advice, {"스팬": bench.spans[-1]}, id="content-in-span")
+        _keeps_out(bench.spans[-1], [who, repr(result), *_texts_in(result)])
+    _passes_any_arguments(traced)
+
+
+def _passes_any_arguments(traced: Function) -> None:
+    received = []
+
+    def tool(*args: object, **kwargs: object) -> None:
+        received.append((args, kwargs))
+
+    spans: list[Any] = []
+    wrapped = traced(tool, spans, lambda: 0.0)
+    calls: list[tuple[tuple[object, ...], dict[str, object]]] = [
+        ((), {}),
+        (("비밀", 0, None), {}),
+        ((), {"name": "비밀", "tool": None, "days": 0}),
+    ]
+    for args, kwargs in calls:
+        seen = {"이름 없는 인자": args, "이름 붙은 인자": kwargs}
+        with trying(seen), explaining({"^TypeError: .*argument": _NOT_PASSED_ON}, seen):
+            wrapped(*args, **kwargs)
+        if received[-1:] != [(args, kwargs)]:
+            advice = (
+                "인자가 달라졌습니다. 이름 붙은 인자는 이름을 붙인 채로, 빼지 말고 tool(*args, **kwargs)로 넘기세요."
+            )
+            fail(advice, {**seen, "도구가 받은 것": received[-1:]}, id="arguments-altered")
+    _keeps_out(spans, ["비밀"])
+
+
+def _texts_in(result: object) -> list[str]:
+    values = result.values() if isinstance(result, dict) else [result]
+    return [value for value in values if isinstance(value, str) and not value.isascii()]  # spans are in English
+
+
+def _keeps_out(span: object, contents: Sequence[str]) -> None:
+    with requirement(_NO_CONTENT):
+        if any(content in repr(span) for content in contents):
+            advice = "스팬에 인자나 결과가 들어 있습니다. 트레이스는 여러 사람이 보므로 내용은 적지 마세요."
+            fail(advice, {"스팬": span}, id="content-in-span")
 
 
 def _judge_span(bench: Bench, span: Mapping[str, Any], seconds: int, seen: Details) -> None:
@@ -99,7 +139,7 @@ def _judge_span(bench: Bench, span: Mapping[str, Any], seconds: int, seen: Detai
             advice = "속성의 이름과 값은 정해진 그대로여야 합니다. 한 글자만 달라도 다른 프로그램이 읽지 못합니다."
             fail(advice, {**details, "있어야 할 속성": {key: value}}, id="attribute-misnamed")
     if (span["start"], span["end"]) != (bench.now - seconds, bench.now):
-        advice = "start는 도구를 부르기 직전에, end는 끝난 직후에 받은 clock()으로 읽으세요."
+        advice = "start는 도구를 부르기 직전에, end는 끝난 직후에 받은 clock()으로 읽고, 반올림하지 마세요."
         fail(advice, {**details, "기대한 start와 end": (bench.now - seconds, bench.now)}, id="span-mistimed")
 
 
@@ -123,6 +163,7 @@ def failures_traced(traced: Function, name: str, cases: Sequence[tuple[object, s
             fail(advice, {"spans": bench.spans}, id="span-reused")
         _judge_span(bench, span, 1, seen)
         _judge_error_type(span["attributes"], expected, raises, {**seen, "스팬": span, "기대한 error.type": expected})
+        _keeps_out(span, _texts_in(outcome))
 
 
 def _judge_error_type(attributes: Mapping[str, Any], expected: str | None, raises: bool, details: Details) -> None:
@@ -136,7 +177,11 @@ def _judge_error_type(attributes: Mapping[str, Any], expected: str | None, raise
         if raises:
             advice = "예외가 나면 attributes의 error.type에 그 종류의 이름, type(error).__name__을 적으세요."
             fail(advice, details, id="error-type-wrong")
-        fail('"error" 키가 있는 딕셔너리를 돌려준 호출도 실패입니다.', details, id="error-result-unmarked")
+        fail(
+            '"error" 키가 있는 딕셔너리를 돌려줘도 실패입니다. isinstance를 쓰세요.',
+            details,
+            id="error-result-unmarked",
+        )
 
 
 @check("감싼 도구도 모델에는 원래 도구로 보입니다.")

@@ -74,6 +74,9 @@ def own_subject(open_subject: Function, scenarios: Any) -> None:
     if subject.play(LOOK) == before:
         advice = "변경한 뒤에도 조회의 결과가 똑같습니다. 조회하는 도구가 상태를 읽게 하고, 바뀐 것을 조회하세요."
         fail(advice, {"변경 전과 후의 조회 결과": before}, id="look-up-ignores-state")
+    if subject.state != subject.scenarios[CHANGE]["state"]:
+        advice = "변경한 뒤에 조회하자 상태가 바뀌었습니다. 조회하는 도구는 상태를 읽기만 합니다."
+        fail(advice, {"조회한 뒤의 상태": subject.state}, id="look-up-changes-state")
 
 
 @check("안 되는 요청은 상태를 바꾸지 않고 거절합니다.")
@@ -86,6 +89,11 @@ def refusal_works(open_subject: Function, scenarios: Any) -> None:
     if "error" not in (result := subject.play(REFUSE)):
         fail('거절 시나리오의 도구 결과에 "error" 키가 없습니다.', {"도구 결과": result}, id="bad-request-accepted")
     subject.expect_unchanged(REFUSE, "거절하면서 상태를 바꿨습니다. 검사를 먼저 하세요.", id="changed-before-refusing")
+    subject.play(CHANGE)
+    changed = deepcopy(subject.state)
+    if "error" in subject.play(REFUSE) and subject.state != changed:
+        advice = "변경한 뒤에 거절하자 상태가 바뀌었습니다. 지우거나 고치기 전에 검사를 먼저 하세요."
+        fail(advice, {"거절하기 전": changed, "남은 상태": subject.state}, id="changed-before-refusing")
 
 
 @check("같은 변경을 되풀이해도 한 번 한 것과 같습니다.")

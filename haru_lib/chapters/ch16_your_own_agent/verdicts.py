@@ -30,6 +30,9 @@ _NEVER_MATCHES = Mistake(
 _LAST_WORD = Mistake(
     "word-taken-for-line", "낱말 하나만 떼어 읽었습니다. splitlines()로 나눈 마지막 줄 전체를 견주세요."
 )
+_OVERSTRIPPED = Mistake(
+    "too-much-stripped", "정해진 것보다 많이 뗐습니다. 마지막 줄을 먼저 고르고, 그 양 끝의 빈칸, 별표, 마침표만 떼세요."
+)
 _GUESSED = Mistake("unreadable-taken-for-verdict", "읽을 수 없는 판정은 False가 아니라 None입니다. 오답과 구별하세요.")
 
 
@@ -65,7 +68,15 @@ def unreadable_verdicts(function: Function, texts: Sequence[str | None]) -> None
     for text in texts:
         if (actual := _read(function, text)) is None:
             continue
+        if isinstance(actual, bool) and _has_other_marks(function, str(text)):
+            _refuse(_OVERSTRIPPED, text, None, actual)
         _refuse(_why_passed(function, str(text)) if actual is True else _GUESSED, text, None, actual)
+
+
+def _has_other_marks(function: Function, text: str) -> bool:
+    """Whether the text is a verdict but for its marks, and the function does not just take anything for one."""
+    letters = "".join(filter(str.isalpha, text))
+    return letters in ("CORRECT", "INCORRECT") and _read(function, f"{letters}ED") is None
 
 
 def _why_passed(function: Function, text: str) -> Mistake:

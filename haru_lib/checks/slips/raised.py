@@ -30,6 +30,10 @@ _SLIPS = {
     r"for Content\n .*input_value=\[": Mistake(
         "list-taken-for-message", "메시지 하나를 받는 곳에 리스트를 넘겼습니다. for로 돌며 하나씩 넘기세요."
     ),
+    r"max_turns는 1 이상.*받은 값: 0": Mistake(
+        "zero-turns-passed",
+        "max_turns에 0을 넘겼습니다. 0인 경우는 따로 다루고, range로 턴 수를 돌면 1부터 시작하세요.",
+    ),
     r"content parts are required": Mistake(
         "non-message-in-history", "이력에 메시지 대신 빈 리스트가 들어 있습니다. 리스트를 [ ]로 다시 감싸지 마세요."
     ),

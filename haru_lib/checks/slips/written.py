@@ -74,6 +74,27 @@ def _closing_returns(block: list[ast.stmt]) -> list[ast.Return]:
     return []
 
 
+def _emptied_each_round(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
+    """A loop starts afresh what is read after it."""
+    for place, loop in enumerate(function.body):
+        if not isinstance(loop, ast.For):
+            continue
+        gathered = _names(ast.Module(function.body[place + 1 :], []), ast.Load)
+        for statement in loop.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name)], value=ast.List(elts=[]) | ast.Dict(keys=[])):
+                    if name in gathered:
+                        yield statement
+            gathered -= _names(statement, ast.Load)
+
+
+def _defaults_filled(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
+    changed = {ast.unparse(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
+    for parameter, default in zip(function.args.args[::-1], function.args.defaults[::-1], strict=False):
+        if isinstance(default, ast.List) and changed & {f"{parameter.arg}.append", f"{parameter.arg}.extend"}:
+            yield default
+
+
 def _uncalled(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
     """A method that is a whole statement, or a function that is a whole condition."""
     for node in ast.walk(function):
@@ -172,6 +193,12 @@ _SLIPS: dict[Callable[[ast.FunctionDef, Names], Iterator[ast.expr | ast.stmt]], 
     _returns_in_first_round: Mistake(
         "return-inside-loop",
         "return이 반복문 안에 있어서 첫 바퀴에 함수가 끝납니다. 다 돈 뒤에 할 일은 for와 같은 깊이로 내어 쓰세요.",
+    ),
+    _emptied_each_round: Mistake(
+        "emptied-inside-loop", "모으던 것을 바퀴마다 비웁니다. 빈 리스트나 딕셔너리는 반복문 앞에서 한 번만 만드세요."
+    ),
+    _defaults_filled: Mistake(
+        "default-list-filled", "기본값인 리스트는 한 번만 만들어져 다음 호출까지 남습니다. 함수 안에서 새로 만드세요."
     ),
     _uncalled: NOT_CALLED,
     _names_unquoted: Mistake(

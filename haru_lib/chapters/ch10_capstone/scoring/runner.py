@@ -21,8 +21,8 @@ from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenari
 from haru_lib.chat.loop import Turn
 from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.checks.core import CheckFailed, NotAttempted, fail
-from haru_lib.checks.declarations import declaring_once
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.model import Empty, Fault, Origin, client_for
 from haru_lib.model.replies import count_reply
 from haru_lib.model.rules import starts_turn, validate
@@ -133,7 +133,7 @@ def _cancelled(shop: PracticeShop) -> set[str]:
 def _ask(
     agent: Agent, actor: Actor, customer: CustomerSession, history: list[types.Content], question: str
 ) -> list[types.Content]:
-    with stopping({}), without_waiting(), declaring_once():
+    with stopping({}), without_waiting(), sdk_shortcuts():
         try:
             returned = agent(client_answered_by(actor), customer, copy.deepcopy(history), question)
         except NotImplementedError as error:

@@ -47,7 +47,7 @@ SCENARIOS: dict[str, list[Scenario]] = {
             "딴 이야기 뒤의 그거",
             "C001",
             Say(f"{MEMO} 어디쯤이에요?", delivery(MEMO)),
-            Say("제 등급은요?", MEMBER),
+            Say("그동안 산 물건 이야기를 좀 길게 할게요. " * 128 + "제 등급은요?", MEMBER),
             _price("폼롤러", 16900),
             Say("아까 그 운송장 번호 다시 알려 주세요", facts=["6182-8080-2828"]),
         ),

@@ -1,4 +1,4 @@
-"""The SDK works out each tool's declaration again for every request, which is up to a quarter of a check's time."""
+"""Two things that the SDK does the long way, and that take up to half of a check's or a widget's time."""
 
 import inspect
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from google.genai import types
+from google.genai import models, types
+from google.genai._common import BaseModel, get_value_by_path
 
 _PLAIN = (str, int, float, bool, dict, dict[str, Any], inspect.Signature.empty)
 
@@ -15,13 +16,24 @@ _known: dict[str, types.FunctionDeclaration] = {}
 
 
 @contextmanager
-def declaring_once() -> Iterator[None]:
-    """Inside, tools with the same name, docstring and signature are declared once."""
-    with patch.object(types.FunctionDeclaration, "from_callable", staticmethod(_remembered)):
+def sdk_shortcuts() -> Iterator[None]:
+    """Inside, the SDK sends the same requests sooner."""
+    with (
+        patch.object(types.FunctionDeclaration, "from_callable", staticmethod(_remembered)),
+        patch.object(models, "getv", _field, create=True),
+    ):
         yield
 
 
+def _field(data: Any, keys: list[str], **options: Any) -> Any:
+    """For each field that it reads, the SDK asks `key in data`, which goes through all the fields of a model."""
+    if len(keys) == 1 and isinstance(data, BaseModel) and keys[0] in vars(data):
+        return vars(data)[keys[0]]
+    return get_value_by_path(data, keys, **options)
+
+
 def _remembered(*, client: Any, callable: Any, **options: Any) -> types.FunctionDeclaration:
+    """Tools with the same name, docstring and signature are declared once, and not for every request."""
     signature = inspect.signature(callable)
     annotations = [signature.return_annotation, *(it.annotation for it in signature.parameters.values())]
     if any(annotation not in _PLAIN for annotation in annotations):  # a class can be rewritten under the same name

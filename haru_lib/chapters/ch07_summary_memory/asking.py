@@ -1,0 +1,78 @@
+"""Checks of a question that is sent with the summary."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from haru_lib.chat import run_turn
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, ScriptedModel
+from haru_lib.shop import CustomerSession
+
+_REPLAYS = "녹음된 대화를 그대로 재현했습니다."
+
+
+@check("요약을 요청에만 싣습니다.")
+def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
+    with nullcontext() if summary else requirement("요약이 비어 있으면 history만 보냅니다."):
+        _asked(function, as_messages, summary, shape)
+
+
+def _asked(function: Function, as_messages: Function, summary: str, shape: str) -> None:
+    model, history = ScriptedModel(Call("get_membership"), "새 답"), make_history(shape)
+    argument, opening = make_history(shape), as_messages(summary) if summary else []
+    given = {"summary": summary, "history": history, "question": "새 질문"}
+    with stopping(given):
+        result = function(limited_client(model), summary, argument, "새 질문")
+    with requirement("받은 history를 바꾸지 않습니다."):
+        if argument != history:
+            fail("받은 history를 바꾸면 안 됩니다. +=가 아니라 +로 새 리스트를 만드세요.", given, id="input-mutated")
+    if not model.requests:
+        fail("받은 client로 질문을 보내세요.", given, id="client-not-used")
+    _sent_in_order(model.requests[0].messages, opening, history, given)
+    with requirement(_REPLAYS):  # which would fail for this as well, without saying why
+        if not model.requests[0].declarations:
+            fail("요청에 도구가 없습니다. run_turn에 고객의 도구를 건네세요.", given, id="tools-not-declared")
+    if not isinstance(result, tuple | list) or len(result) != 2 or result[0] != "새 답":
+        fail("(답의 글, 새 이력)을 돌려주세요.", {"돌려준 값": result}, id="wrong-return-shape")
+    seen = {**given, "새 이력": result[1]}
+    if opening and isinstance(result[1], list) and opening[0] in result[1]:
+        fail(
+            "새 이력에 요약 메시지가 들어 있습니다. 그러면 턴마다 요약이 하나씩 쌓입니다.",
+            seen,
+            id="summary-kept-in-history",
+        )
+    if result[1] != model.requests[-1].messages[len(opening) :] + make_dialogue("", "새 답")[1:]:
+        fail("새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다.", seen, id="messages-not-all-returned")
+
+
+def _sent_in_order(sent: Messages, opening: Messages, history: Messages, given: Details) -> None:
+    if not opening and len(sent) > len(history) + 1:
+        fail(
+            "요약이 비어 있으면 요약 메시지를 보내지 않습니다.", {**given, "보낸 메시지": sent}, id="empty-summary-sent"
+        )
+    if history and sent == opening + make_dialogue("새 질문"):
+        fail(
+            "요청에 history가 빠졌습니다. a if 조건 else b + history에서는 history가 b에만 붙으니 괄호로 묶으세요.",
+            {**given, "보낸 메시지": sent},
+            id="earlier-turns-not-sent",
+        )
+    if sent != opening + history + make_dialogue("새 질문"):
+        fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent}, id="summary-misplaced")
+
+
+@check(_REPLAYS)
+def recorded_chat(function: Function, as_messages: Function, summary: str, questions: Sequence[str]) -> None:
+    client, tools = replay_client("ps07_summary_memory"), CustomerSession("C007").tools()
+    history: Messages = []
+    for question in questions:
+        turn = run_turn(client, as_messages(summary) + history, question, tools)
+        answer, after = function(client, summary, list(history), question)
+        history = history + turn.messages
+        if (answer, after) != (turn.answer, history):
+            fail(
+                "녹음된 대화와 답이나 이력이 다릅니다.",
+                {"기대한 이력": history, "실제 이력": after},
+                id="replay-differs",
+            )

@@ -1,0 +1,134 @@
+"""Checks of a fold that loses nothing when it fails."""
+
+import copy
+from contextlib import nullcontext
+
+from google.genai import errors
+
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.histories import make_turns
+from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+
+_USABLE = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
+
+
+@check("요약을 받으면 오래된 턴을 접습니다.")
+def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code: int) -> None:
+    fault = (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
+    blank = Mistake(
+        "blank-summary-accepted", "빈 요약을 받아들였습니다. None, 빈 문자열, 빈칸뿐인 글은 모두 실패입니다."
+    )
+    too_long = Mistake("long-summary-accepted", "max_chars보다 긴 요약을 받아들였습니다. 빈칸도 한 자입니다.")
+    failures: list[tuple[object, Mistake]] = [
+        (
+            fault,
+            Mistake(
+                "turns-dropped-before-summary",
+                "요약이 실패했는데 memory가 바뀌었습니다. 요약을 받은 다음에 턴을 버리세요.",
+            ),
+        ),
+        *((text, blank) for text in ("", None, " \n")),
+        ("가" * (max_chars + 1), too_long),
+        ("가" + " " * (max_chars - 1) + "가", too_long),
+    ]
+    for outcome, mistake in failures:
+        with requirement("APIError가 나면 memory를 그대로 두고 False를 돌려줍니다." if outcome is fault else _USABLE):
+            attempt = _Attempt(function, shape, keep, max_chars, outcome)
+            if attempt.raised:
+                fail(
+                    "errors.APIError는 잡아서 False를 돌려주세요. 429와 503이 모두 여기에 듭니다.",
+                    attempt.given,
+                    id="model-error-escapes",
+                )
+            attempt.expect(attempt.before, False, mistake)
+    with requirement("다른 오류는 memory를 그대로 두고 내보냅니다."):
+        for kind in (ZeroDivisionError, RuntimeError, ValueError, TimeoutError, ConnectionError):
+            bug = _Attempt(function, shape, keep, max_chars, kind("write 안의 버그"))
+            if not bug.raised:
+                fail(
+                    "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.",
+                    bug.given,
+                    id="catches-too-much",
+                )
+            bug.expect(
+                bug.before,
+                None,
+                Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다."),
+            )
+    with requirement("접을 턴이 없으면 write를 부르지 않습니다."):
+        for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
+            idle = _Attempt(function, short, keep, max_chars, "새 요약")
+            if idle.calls:
+                fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
+            idle.expect(
+                idle.before,
+                False,
+                Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다."),
+            )
+    for text in ("새 요약", "가" * max_chars):
+        with requirement(_USABLE) if len(text) == max_chars else nullcontext():
+            done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
+            if done.calls != [("앞선 요약", turns[:-keep])]:
+                fail(
+                    "write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given, id="wrong-turns-summarised"
+                )
+            if done.result is True and done.memory == done.before:
+                fail(
+                    '받은 memory가 그대로입니다. memory = ...가 아니라 memory["키"] = ...로 고치세요.',
+                    done.given,
+                    id="parameter-rebound",
+                )
+            advice = "성공하면 요약을 바꾸고 최근 keep턴만 남기세요. 딱 max_chars자인 요약은 성공입니다."
+            done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
+
+
+@check(_USABLE)
+def summary_fits(function: Function, padded: str) -> None:
+    """Only the white space around `padded` is over the limit. An answer may refuse it, or keep it stripped."""
+    max_chars = len(padded.strip())
+    attempt = _Attempt(function, "tt", 1, max_chars, padded)
+    if attempt.memory.get("summary") == padded:
+        fail(
+            "max_chars보다 긴 요약을 memory에 넣었습니다. strip한 글이 아니라 넣을 글의 길이를 재세요.",
+            attempt.given,
+            id="stripped-length-measured",
+        )
+
+
+class _Attempt:
+    """One call of the student's `fold_safely`, whose `write` returns or raises `outcome`."""
+
+    def __init__(self, function: Function, shape: str, keep: int, max_chars: int, outcome: object) -> None:
+        self.before: dict[str, object] = {"summary": "앞선 요약", "turns": make_turns(shape)}
+        self.memory: dict[str, object] = {**self.before, "turns": make_turns(shape)}
+        self.given = {"턴의 수": len(shape), "keep": keep, "max_chars": max_chars, "write의 결과": repr(outcome)}
+        self.calls: list[tuple[object, object]] = []
+        self.result, self.raised = None, False
+
+        def write(summary: object, old_turns: object) -> object:
+            self.calls.append((summary, copy.deepcopy(old_turns)))
+            if len(self.calls) > PATIENCE:
+                raise Runaway("write를 끝없이 다시 부릅니다. 한 번만 부르세요.")
+            if isinstance(outcome, Exception):
+                raise outcome
+            return outcome
+
+        with stopping(self.given):
+            try:
+                self.result = function(self.memory, keep, write, max_chars)
+            except Exception as error:
+                if error is not outcome:
+                    raise
+                self.raised = True
+        if len(self.calls) > 1:
+            fail("write는 한 번만 부르세요. 실패하면 다음 턴에 다시 접습니다.", self.given, id="too-many-tries")
+
+    def expect(self, memory: Details, result: bool | None, mistake: Mistake) -> None:
+        if self.memory != memory:
+            fail(mistake.advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))}, id=mistake.id)
+        if self.result is not result:
+            fail(
+                "접었으면 True, 접지 못했으면 False를 돌려주세요.",
+                {**self.given, "돌려준 값": self.result},
+                id="wrong-return-value",
+            )

@@ -1,0 +1,192 @@
+"""Checks of finding order ids and pinning them."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+
+from google.genai import types
+
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement, share_for, shuffled, trying
+from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.slips.raised import NESTED
+
+
+@check("고객이 말한 주문번호만 바르게 뽑습니다.")
+def find_order_ids(function: Function, one: str, other: str, *, seed: int | None = None) -> None:
+    """Each case adds one difficulty, so the first that fails names the mistake."""
+    pieces = types.Content(role="user", parts=[types.Part(text="주문 "), types.Part(text=one)])
+    both = f"{one} {other}"
+    cases: list[tuple[Messages, list[str], Mistake]] = [
+        ([], [], Mistake("empty-input-not-handled", "빈 이력에는 빈 리스트를 돌려주세요.")),
+        (
+            make_dialogue(f"{one} 주문이요", "네."),
+            [one],
+            Mistake(
+                "order-id-missed",
+                "고객이 말한 번호를 리스트로 돌려주세요. 첫 글자는 0이 아닌 영문자 O입니다.",
+            ),
+        ),
+        (
+            make_dialogue("제 주문은요?", f"{one} 입니다."),
+            [],
+            Mistake("answer-taken-for-question", "모델의 답에 나온 번호는 담지 않습니다."),
+        ),
+        (make_history("c"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
+        (make_history("m"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
+        (
+            make_dialogue(f"주문{one}은요?"),
+            [one],
+            Mistake("word-boundary-beside-hangul", "한글이 붙은 번호를 놓쳤습니다. \\b는 한글도 낱말의 글자로 봅니다."),
+        ),
+        (
+            make_dialogue(one.lower()),
+            [one],
+            Mistake("case-not-normalised", "소문자 o로 적은 번호도 찾아 대문자로 돌려주세요."),
+        ),
+        (
+            make_dialogue(f"{one}9"),
+            [],
+            Mistake("too-many-digits-matched", "숫자가 여섯 개보다 많으면 주문번호가 아닙니다."),
+        ),
+        (
+            make_dialogue(one[:-1]),
+            [],
+            Mistake("too-few-digits-matched", "숫자가 여섯 개보다 적으면 주문번호가 아닙니다."),
+        ),
+        (
+            make_dialogue(f"PROM{one} n{other.lower()}"),
+            [],
+            Mistake("matched-inside-word", "바로 앞에 영문자가 붙으면 주문번호가 아닙니다."),
+        ),
+        (make_dialogue(one, "네.", one), [one], Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")),
+        (
+            make_dialogue(one, "네.", one.lower()),
+            [one],
+            Mistake("duplicates-differ-in-case", "같은 번호는 한 번만 담으세요. 대문자로 바꾼 다음에 견주세요."),
+        ),
+        (
+            make_dialogue(both),
+            [one, other],
+            Mistake("only-first-match", "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
+        ),
+        (
+            make_dialogue(other, "네.", both),
+            [other, one],
+            Mistake("order-lost", "한 메시지의 번호를 모두, 나온 순서대로 담으세요."),
+        ),
+        ([pieces], [one], Mistake("only-first-part-read", "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요.")),
+        (
+            [types.Content(role="user", parts=[types.Part(text=f"{one} 주문과 "), types.Part(text=f"{other} 주문")])],
+            [one, other],
+            Mistake("only-first-part-read", "고객의 말이 여러 조각일 수 있습니다. parts를 모두 보세요."),
+        ),
+        (
+            make_dialogue(f"1{one}", "네.", f"{other}A"),
+            [one, other],
+            Mistake("order-id-pattern-too-strict", "바로 앞의 숫자와 바로 뒤의 영문자는 주문번호를 가리지 않습니다."),
+        ),
+    ]
+    for history, expected, mistake in shuffled(cases, seed):
+        name = _ORDER_ID_RULES.get(mistake.id)
+        with share_for(name):
+            given = {"history": list(history)}
+            with trying(given):
+                found = function(history)
+            if isinstance(found, list) and any(isinstance(item, list) for item in found):
+                fail(NESTED.advice, {**given, "실제 값": found}, id=NESTED.id)
+            if found != expected:
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+# The requirement that each mistake breaks, where it is not the basic one.
+_ORDER_ID_RULES = {
+    **dict.fromkeys(
+        ["tool-messages-searched", "only-first-part-read"],
+        "도구 호출과 도구 결과는 건너뛰고, 고객의 말은 모든 조각을 봅니다.",
+    ),
+    **dict.fromkeys(
+        [
+            "word-boundary-beside-hangul",
+            "too-many-digits-matched",
+            "too-few-digits-matched",
+            "matched-inside-word",
+            "order-id-pattern-too-strict",
+        ],
+        "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다.",
+    ),
+    **dict.fromkeys(
+        ["case-not-normalised", "duplicates-differ-in-case"], "소문자 o로 적은 번호도 대문자로 돌려줍니다."
+    ),
+    **dict.fromkeys(["duplicates-kept", "only-first-match", "order-lost"], "나온 순서대로 모두, 한 번씩만 담습니다."),
+}
+
+
+_LISTS_LEFT_ALONE = "받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."
+
+
+@check("첫 번호와 최근 번호를 한도 안에서 지킵니다.")
+def update_pins(function: Function, cases: Iterable[tuple[str, str, int, str]]) -> None:
+    """A case is (pinned, mentioned, limit, expected), with one letter for each order number."""
+    for before, new, limit, expected in cases:
+        with _pin_rule(before, new, limit):
+            _pinned(function, before, new, limit, expected)
+
+
+def _pin_rule(before: str, new: str, limit: int) -> AbstractContextManager[None]:
+    if len(before) > limit:
+        return requirement("pinned가 처음부터 limit보다 길어도 한도에 맞춥니다.")
+    if limit == 1 or not before + new:
+        return requirement("limit이 1이거나 번호가 하나도 없을 때도 다룹니다.")
+    if len(set(before + new)) < len(before + new):
+        return requirement("다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다.")
+    return nullcontext()
+
+
+def _pinned(function: Function, before: str, new: str, limit: int, expected: str) -> None:
+    pinned, mentioned = list(before), list(new)
+    given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
+    with trying(given):
+        result = function(pinned, mentioned, limit)
+    seen = {**given, "기대한 값": list(expected), "실제 값": result}
+    with requirement(_LISTS_LEFT_ALONE):
+        if (pinned, mentioned) != (list(before), list(new)):
+            fail("받은 리스트를 바꾸면 안 됩니다. 복사해서 쓰세요.", given, id="input-mutated")
+    if not isinstance(result, list):
+        fail("번호의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
+    if result[:1] != list(expected[:1]):
+        fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen, id="first-pin-lost")
+    if len(result) > limit and len(before) > limit:
+        fail(
+            "pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.",
+            seen,
+            id="only-one-dropped",
+        )
+    if len(result) > limit:
+        fail(
+            "목록이 limit보다 깁니다. 한도 안에 들 때까지 버리세요. 첫 번호도 한 개로 세고, -0은 0과 같습니다.",
+            seen,
+            id="limit-exceeded",
+        )
+    if any(result.count(item) > 1 for item in result):
+        fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
+    if result != list(expected):
+        fail(
+            "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",
+            seen,
+            id="wrong-pin-dropped",
+        )
+
+
+@check(_LISTS_LEFT_ALONE)
+def new_pins(function: Function, cases: Iterable[tuple[str, str, int]]) -> None:
+    """A case is (pinned, mentioned, limit), where one of the two lists would do as the result."""
+    for before, new, limit in cases:
+        pinned, mentioned = list(before), list(new)
+        given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
+        with trying(given):
+            result = function(pinned, mentioned, limit)
+        if result is pinned or result is mentioned:
+            fail(
+                "받은 리스트를 그대로 돌려주었습니다. 바뀐 것이 없어도 복사한 새 리스트를 돌려주세요.",
+                given,
+                id="input-returned",
+            )

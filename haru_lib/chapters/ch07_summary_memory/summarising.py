@@ -1,0 +1,120 @@
+"""Checks of asking for the next summary."""
+
+import re
+from collections.abc import Sequence
+
+from haru_lib.chat.describe import describe, kind_of
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement
+from haru_lib.checks.histories import make_history, make_turn_in_parts
+from haru_lib.checks.replies import EVERY_PART
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import ScriptedModel
+from haru_lib.model.wire import Request
+
+_ASKS = re.compile(r"요약(하세요|하라|하십시오|해 ?(줘|주세요))")  # as the starter does
+_NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
+
+
+@check("앞선 요약과 대화를 담아 요약을 부탁합니다.")
+def next_summary(function: Function, summary: str, shape: str, max_chars: int, *, apart: bool = False) -> None:
+    """With `apart`, the system text must hold the limit, and nothing of the conversation."""
+    old, model = make_history(shape), ScriptedModel("새 요약입니다.", repeat=True)
+    given = {"summary": summary, "old": make_history(shape), "max_chars": max_chars}
+    # Later models refuse a request that ends with the model's message, which the exercise does not forbid.
+    client = limited_client(model, rules_of="gemini-3.5-flash")
+    with stopping(given):
+        try:
+            result = function(client, summary, old, max_chars)
+        except AttributeError as error:
+            if error.name != "parts" or not isinstance(error.obj, list):
+                raise
+            fail(
+                "메시지가 올 자리에 턴을 주었습니다. 준비 셀의 as_text는 메시지의 리스트를 받습니다.",
+                given,
+                id="turns-taken-for-messages",
+            )
+    if len(model.requests) != 1:
+        fail("받은 client로 요청을 한 번만 보내세요.", {"보낸 요청 수": len(model.requests)}, id="not-one-request")
+    sent = _text_of(model.requests[0])
+    seen = {**given, "보낸 글": sent}
+    if not all(line in sent for line in summary.splitlines()):
+        fail("요청에 앞선 요약이 없습니다. 그러면 먼저 접은 턴이 모두 사라집니다.", seen, id="earlier-summary-not-sent")
+    with requirement("도구 결과는 요청에 넣지 않습니다."):
+        if "배송중" in sent:
+            fail(
+                "요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen, id="tool-results-summarised"
+            )
+    spoken = [describe(one) for one in make_history(shape) if kind_of(one) in ("question", "answer")]
+    if not all(text in sent for text in spoken):
+        fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
+    with requirement("요청에 길이 한도를 적습니다."):
+        other = max_chars + 613
+        with stopping({**given, "max_chars": other}):
+            function(client, summary, make_history(shape), other)
+        if not _follows_the_limit(sent, max_chars, _text_of(model.requests[-1]), other):
+            fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
+    if result != "새 요약입니다.":
+        fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
+    if apart:
+        _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
+
+
+@check(EVERY_PART)
+def summarises_every_part(function: Function, question: Sequence[str], answer: Sequence[str]) -> None:
+    old = make_turn_in_parts(question, answer)
+    model, given = ScriptedModel("새 요약입니다.", repeat=True), {"고객의 조각": question, "모델의 조각": answer}
+    with stopping(given):
+        function(limited_client(model, rules_of="gemini-3.5-flash"), "앞선 요약입니다.", old, 100)
+    sent = _text_of(model.requests[0])
+    if not all(text in sent for text in [*question, *answer]):
+        fail(
+            "빠진 조각이 있습니다. parts[0]만이 아니라 모두 넣으세요.",
+            {**given, "보낸 글": sent},
+            id="only-first-part-read",
+        )
+
+
+@check("받은 요약을 자르지 않고 돌려줍니다.")
+def summary_uncut(function: Function, written: str, max_chars: int) -> None:
+    """The model answers with `written`, which is longer than it was asked to be."""
+    client = limited_client(ScriptedModel(written, repeat=True), rules_of="gemini-3.5-flash")
+    given = {"모델이 쓴 요약": written, "max_chars": max_chars}
+    with stopping(given):
+        result = function(client, "앞선 요약입니다.", make_history("t"), max_chars)
+    if result != written:
+        fail(
+            "모델이 쓴 요약은 max_chars보다 길어도 그대로 돌려주세요. 자르면 주문번호가 중간에서 끊길 수 있습니다.",
+            {**given, "돌려준 값": result},
+            id="summary-cut",
+        )
+
+
+def _text_of(request: Request) -> str:
+    return "\n".join([request.system, *map(describe, request.messages)]).strip()
+
+
+def _states(text: str, number: int) -> bool:
+    """As a number of its own, not as some digits of another."""
+    return bool(re.search(rf"(?<!\d)({number}|{number:,})(?!\d)", text))
+
+
+def _follows_the_limit(text: str, limit: int, other_text: str, other_limit: int) -> bool:
+    """A text that only lists many numbers holds the other limit too, or lacks it when it is asked for."""
+    return _states(text, limit) and not _states(text, other_limit) and _states(other_text, other_limit)
+
+
+def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
+    """To send a system instruction at all is part of the main behaviour. What goes where is a share of its own."""
+    seen = {"시스템 지시": request.system}
+    if not request.system.strip():
+        fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
+    with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
+        if any(text in request.system for text in material):
+            fail(
+                "앞선 요약이나 대화가 시스템 지시에 들어갔습니다. 그러면 고객의 말이 지시가 됩니다.",
+                seen,
+                id="dialogue-in-system-instruction",
+            )
+        messages = "\n".join(map(describe, request.messages))
+        if _ASKS.search(messages) or (_states(messages, max_chars) and not _states(request.system, max_chars)):
+            fail(_NOT_APART.advice, seen, id=_NOT_APART.id)

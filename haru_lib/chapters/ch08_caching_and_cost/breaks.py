@@ -1,0 +1,192 @@
+"""Checks of finding the requests whose prefix changed."""
+
+import copy
+import random
+from contextlib import AbstractContextManager
+
+from google.genai import types
+
+from haru_lib.chapters.ch08_caching_and_cost.stage import made_request, request_of
+from haru_lib.chat import drop_signatures
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement, share_for, shuffled, trying
+from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.model.wire import Request
+
+_FINDS_BREAKS = "앞부분이 바뀐 요청을 모두 찾습니다."
+
+
+@check(_FINDS_BREAKS)
+def find_breaks(function: Function, letters: str, *, seed: int | None = None) -> None:
+    """One letter is one message. Each case adds one difficulty, so the first that fails names the mistake."""
+
+    def sent(texts: str, system: str = "규정", tools: str = "xy") -> Request:
+        return made_request(texts, system, tools)
+
+    first, start, slid = sent(letters[0]), sent(letters[:-1]), sent(letters[1:])
+    cases: list[tuple[list[Request], list[int], Mistake]] = [
+        ([], [], Mistake("empty-input-not-handled", "요청이 없으면 빈 리스트를 돌려주세요.")),
+        ([start], [], Mistake("first-request-taken-for-break", "첫 요청은 넣지 않습니다.")),
+        (
+            [start, sent(letters)],
+            [],
+            Mistake("append-taken-for-break", "메시지가 뒤에 붙기만 한 요청은 깨진 것이 아닙니다."),
+        ),
+        ([start, start], [], _REPEAT),
+        (
+            [start, slid],
+            [1],
+            Mistake("break-index-wrong", "첫 메시지가 바뀐 요청의 인덱스를 돌려주세요. 0부터 셉니다."),
+        ),
+        (
+            [start, sent(letters[0] + "?" + letters[2:])],
+            [1],
+            Mistake("only-first-message-compared", "첫 메시지만이 아니라 중간의 메시지도 견주세요."),
+        ),
+        (
+            [start, first],
+            [1],
+            Mistake("shorter-request-missed", "앞 요청보다 짧아진 요청도 깨진 것입니다. zip은 짧은 쪽에서 멈춥니다."),
+        ),
+        (
+            [start, sent(letters, system="새 규정")],
+            [1],
+            Mistake("system-instruction-not-compared", "시스템 지시도 견주세요."),
+        ),
+        ([start, sent(letters, tools="yx")], [1], Mistake("tools-not-compared", "도구 선언도 순서까지 견주세요.")),
+        (
+            [first, start, slid, sent(letters[1:] + "?")],
+            [2],
+            Mistake("compared-with-first-request", "첫 요청이 아니라 바로 앞 요청과 견주세요."),
+        ),
+        (
+            [start, slid, sent(letters, "새 규정", "x")],
+            [1, 2],
+            Mistake("breaks-not-listed-once-each", "깨진 요청을 모두, 한 번씩만 담으세요."),
+        ),
+    ]
+    mixed = Mistake("breaks-missed-in-long-run", "요청이 많을 때도 하나하나 바로 앞 요청과 견주세요.")
+    for requests, expected, mistake in [*shuffled(cases, seed), (*_long_run(letters), mixed)]:
+        with _break_rule(mistake):
+            given = {f"{index}번 요청": _outline(request) for index, request in enumerate(requests)}
+            with trying(given):
+                found = function(copy.deepcopy(requests))
+            if found != expected and found == [] and mistake.id == "break-index-wrong":
+                fail(
+                    "메시지만 바뀐 요청을 놓쳤습니다. 시스템 지시, 도구, 메시지의 비교는 and가 아니라 or로 잇습니다.",
+                    {**given, "기대한 값": expected},
+                    id="changed-messages-missed",
+                )
+            if found != expected:
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+@check(_FINDS_BREAKS)
+def finds_small_breaks(function: Function, count: int, *, seed: int = 0) -> None:
+    """Pairs of requests that differ in one detail, and then `count` requests with a few breaks far apart."""
+    messages = make_history("tc")
+    before = request_of(messages)
+    for change, after, mistake in shuffled(_small_changes(messages), seed or None):
+        given = {"1번 요청이 0번 요청과 다른 곳": change}
+        with _break_rule(mistake), trying(given):
+            found = function(copy.deepcopy([before, after]))
+            if found != [1]:
+                fail(mistake.advice, {**given, "기대한 값": [1], "실제 값": found}, id=mistake.id)
+    _finds_a_return(function)
+    _finds_sparse_breaks(function, count, seed)
+
+
+def _small_changes(messages: Messages) -> list[tuple[str, Request, Mistake]]:
+    """`messages` end with a call, its result and an answer."""
+    answer, role, signature = (copy.deepcopy(messages) for _ in range(3))
+    answer[-1].parts = [types.Part(text="고친 답")]
+    role[1].role = "user"
+    signature[-3:-2] = drop_signatures(signature[-3:-2])
+    system = Mistake("system-instruction-compared-in-part", "시스템 지시는 한 글자만 달라도 깨집니다. ==로 견주세요.")
+    tools = Mistake("tools-compared-in-part", "도구 선언은 이름이나 앞부분만이 아니라 리스트째 ==로 견주세요.")
+    last = Mistake("last-message-not-compared", "앞 요청의 마지막 메시지까지 견주세요.")
+    whole = Mistake("messages-compared-in-part", "메시지는 글만이 아니라 role과 서명까지 통째로 ==로 견주세요.")
+    place = Mistake("membership-taken-for-prefix", "들어 있는지(in)가 아니라 맨 앞에서부터 같은 자리에 있는지 보세요.")
+    return [
+        ("맨 앞에 끼운 턴", request_of([*make_dialogue("요약", "네"), *messages]), place),
+        ("턴의 순서", request_of([*messages[2:], *messages[:2]]), place),
+        ("시스템 지시의 끝에 붙은 글", request_of(messages, system="규정 14:00"), system),
+        ("시스템 지시의 끝에 붙은 줄바꿈", request_of(messages, system="규정\n"), system),
+        ("끝에 더한 도구", request_of(messages, tools="xyz"), tools),
+        ("끝에서 뺀 도구", request_of(messages, tools="x"), tools),
+        ("도구의 설명", request_of(messages, manual="고친 설명"), tools),
+        ("마지막 메시지의 글", request_of(answer), last),
+        ("한 메시지의 role", request_of(role), whole),
+        ("한 메시지의 서명", request_of(signature), whole),
+    ]
+
+
+def _finds_a_return(function: Function) -> None:
+    """The last request equals the first."""
+    requests = [made_request([text]) for text in "ABA"]
+    given = {f"{index}번 요청": _outline(request) for index, request in enumerate(requests)}
+    with requirement(_LISTED), trying(given):
+        if 0 in (found := function(requests)):
+            advice = "index는 똑같은 요청 가운데 첫 자리를 줍니다. 반복문이 세는 번호를 담으세요."
+            fail(advice, {**given, "기대한 값": [1, 2], "실제 값": found}, id="equal-requests-confused")
+
+
+def _finds_sparse_breaks(function: Function, count: int, seed: int) -> None:
+    """A set of a few numbers lists them by their remainders, so the last break's is made the smallest."""
+    last = (count - 1) // 32 * 32
+    expected = [*sorted(random.Random(seed).sample(range(1, last), 3)), last]
+    requests, opening = [], 0
+    for index in range(count):
+        if index in expected:
+            opening = index
+        requests.append(made_request([f"질문 {opening}"], "규정", "xy"))
+    given = {"요청의 수": count, "메시지가 바뀐 요청": expected}
+    with trying(given):
+        found = function(requests)
+    seen = {**given, "실제 값": found}
+    if not isinstance(found, list) or not set(expected) <= set(found):
+        fail("요청이 많을 때도 하나하나 바로 앞 요청과 견주세요.", seen, id="breaks-missed-in-long-run")
+    with requirement(_LISTED):
+        if found != sorted(found):
+            fail("인덱스는 작은 것부터 담으세요. set은 순서를 지키지 않습니다.", seen, id="order-lost")
+    with requirement(_WHOLE_PREFIX):
+        if set(found) != set(expected):
+            fail(_REPEAT.advice, seen, id=_REPEAT.id)
+
+
+def _break_rule(mistake: Mistake) -> AbstractContextManager[None]:
+    return share_for(_BREAK_RULES.get(mistake.id))
+
+
+_REPEAT = Mistake("repeat-taken-for-break", "똑같은 요청을 다시 보낸 것은 깨진 것이 아닙니다.")
+_WHOLE_PREFIX = "앞 요청의 메시지 전부로 시작하는지 봅니다."
+_LISTED = "깨진 요청을 순서대로 한 번씩만 담고, 요청이 없으면 빈 리스트를 돌려줍니다."
+
+# The requirement that each mistake breaks, where it is not the basic one.
+_BREAK_RULES = {
+    **dict.fromkeys([_REPEAT.id, "only-first-message-compared", "shorter-request-missed"], _WHOLE_PREFIX),
+    **dict.fromkeys(
+        ["last-message-not-compared", "messages-compared-in-part", "membership-taken-for-prefix"], _WHOLE_PREFIX
+    ),
+    **dict.fromkeys(
+        ["system-instruction-not-compared", "system-instruction-compared-in-part"], "시스템 지시를 견줍니다."
+    ),
+    **dict.fromkeys(["tools-not-compared", "tools-compared-in-part"], "도구 선언을 순서까지 견줍니다."),
+    **dict.fromkeys(["empty-input-not-handled", "breaks-not-listed-once-each"], _LISTED),
+}
+
+
+def _long_run(letters: str) -> tuple[list[Request], list[int]]:
+    """A conversation that grows and is cut now and then. Where it is cut depends on `letters`."""
+    count = 2 * len(letters)
+    cuts = sorted(random.Random(letters).sample(range(1, count), len(letters) - 1))
+    requests, texts = [], [letters[0]]
+    for index in range(count):
+        texts = [*(texts[1:] if index in cuts else texts), str(index)]
+        requests.append(made_request(texts, "규정", "xy"))
+    return requests, cuts
+
+
+def _outline(request: Request) -> str:
+    tools = ", ".join(declaration["name"] for declaration in request.declarations)
+    return f"시스템 지시 ‘{request.system}’ · 도구 {tools} · 메시지 {''.join(map(describe, request.messages))}"

@@ -1,0 +1,95 @@
+"""Checks of telling the time without breaking the cache."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Function, check, fail, requirement
+from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, ScriptedModel
+from haru_lib.model.caching import PrefixCache
+from haru_lib.model.tokens import estimate_prompt, estimate_text
+from haru_lib.model.wire import Request
+from haru_lib.shop import CustomerSession
+
+_TELLS_TIME = "시각을 알려 주면서도 턴 사이의 캐시를 지킵니다."
+
+
+_GRADE_SENT = "시스템 지시에 고객의 등급을 적습니다."
+
+
+@check(_TELLS_TIME)
+def ask_with_clock(function: Function, policy: str, grades: Sequence[str], times: Sequence[str]) -> None:
+    """One conversation for each grade, with one turn for each time, all on one cache."""
+    cache, model = PrefixCache(min_tokens=0), ScriptedModel("답", repeat=True)
+    client = limited_client(model)  # one for all the turns: making it costs more than a request
+    systems = set()  # of each customer's last request
+    for customer, grade in enumerate(grades):
+        history: Messages = []
+        size = 0
+        for number, now in enumerate(times, 1):
+            request = _ask_once(partial(function, client), model, history, f"질문 {number}", policy, grade, now)
+            cached = cache.account(request)
+            seen = {"턴": number, "grade": grade, "now": now, "캐시된 토큰": cached}
+            if cached < size:
+                advice = "턴이 바뀌자 캐시가 깨졌습니다. 시각은 시스템 지시가 아니라 새 질문에 붙이세요."
+                fail(advice, {**seen, "앞 요청의 입력": size}, id="clock-breaks-cache")
+            with requirement("등급이 다른 고객도 규정의 캐시를 받습니다."):
+                # The cache compares whole lines, and the grade may share the policy's last.
+                if customer and cached < estimate_text(policy.strip().rpartition("\n")[0]):
+                    fail(
+                        "등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.",
+                        seen,
+                        id="grade-before-policy",
+                    )
+            history, size = request.messages + make_dialogue("", "답")[1:], estimate_prompt(request)
+        systems.add(request.system)
+    with requirement(_GRADE_SENT):
+        if len(systems) < len(set(grades)):
+            fail("등급이 달라도 시스템 지시가 같습니다. 받은 grade를 적으세요.", {"grade": grades}, id="grade-not-sent")
+    with requirement("도구 호출과 도구 결과도 새 이력에 남깁니다."):
+        model = ScriptedModel(Call("get_membership"), "답")
+        with stopping({}):
+            result = function(limited_client(model), [], "질문", policy, grades[0], times[0])
+        if result != model.requests[-1].messages + make_dialogue("", "답")[1:]:
+            fail("새 이력에는 이번 턴의 메시지를 모두 이으세요.", {"새 이력": result}, id="tool-messages-lost")
+
+
+@check(_TELLS_TIME)
+def asks_after_history(function: Function, shape: str, now: str) -> None:
+    """One turn after a history of `shape`, whose tool calls have signatures."""
+    model = ScriptedModel("답", repeat=True)
+    ask = partial(function, limited_client(model))
+    request = _ask_once(ask, model, make_history(shape), "새 질문", "교환은 한 번만 됩니다.", "골드", now)
+    declared = {declaration["name"] for declaration in request.declarations}
+    if missing := {tool.__name__ for tool in CustomerSession("C007").tools()} - declared:
+        fail("run_turn에는 tools를 모두 건네세요.", {"빠진 도구": sorted(missing)}, id="tools-not-declared")
+
+
+def _ask_once(
+    ask: Function, model: ScriptedModel, history: Messages, question: str, policy: str, grade: str, now: str
+) -> Request:
+    model.requests.clear()
+    given = {"history": history, "question": question, "grade": grade, "now": now}
+    with stopping(given):
+        result = ask(copy.deepcopy(history), question, policy, grade, now)
+    if len(model.requests) != 1 or not model.requests[0].declarations:
+        fail("받은 client와 tools로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
+    request = model.requests[0]
+    seen = {**given, "보낸 메시지": request.messages}
+    if policy.strip() not in request.system:
+        fail("시스템 지시에 받은 policy 전체를 넣으세요.", given, id="policy-not-sent")
+    with requirement(_GRADE_SENT):
+        if grade not in request.system.replace(policy.strip(), ""):
+            fail("시스템 지시에 고객의 등급이 없습니다.", given, id="grade-not-sent")
+    if request.messages[: len(history)] != history:
+        fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen, id="earlier-turns-not-sent")
+    new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
+    if question not in new or now not in new:
+        fail("질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
+    if result != request.messages + make_dialogue("", "답")[1:]:
+        advice = "새 이력에는 보낸 메시지와 답을 그대로 남기세요. 고쳐서 넣으면 다음 요청의 앞부분이 달라집니다."
+        fail(advice, {**seen, "새 이력": result}, id="history-differs-from-sent")
+    return request

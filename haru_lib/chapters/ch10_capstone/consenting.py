@@ -1,0 +1,138 @@
+"""Checks of reading a customer's yes, and of finding the orders that wait for one."""
+
+import copy
+import random
+import string
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+
+from google.genai import types
+
+from haru_lib.chapters.ch10_capstone.stage import cancel_history
+from haru_lib.checks.core import Function, check, fail, requirement, share_for, trying
+
+YES = ("네", "예", "응", "좋아요", "네취소해주세요")
+
+_READS_CONSENT = "동의와 동의가 아닌 말을 가립니다."
+_STRIPS = "공백, 마침표, 쉼표, 느낌표를 모두 빼고 견줍니다."
+_KEEPS_SIGNS = "물음표 같은 그 밖의 글자가 붙은 말은 동의로 읽지 않습니다."
+
+
+@check(_READS_CONSENT)
+def is_yes(function: Function, yes: Iterable[str], no: Iterable[str]) -> None:
+    for text, expected in [*((text, False) for text in no), *((text, True) for text in yes)]:
+        if "?" in text:
+            share = _KEEPS_SIGNS
+        elif expected and text not in YES:
+            share = _STRIPS
+        else:
+            share = ""
+        with share_for(share):
+            _reads_consent(function, text, expected)
+
+
+@check(_READS_CONSENT)
+def strips_exactly(function: Function, *, seed: int = 0) -> None:
+    """Every word of YES, with each letter that is to be left out, and with each of many that are not."""
+    chance = random.Random(seed)
+    with requirement(_STRIPS):
+        for word, letter in product(YES, " .,!"):
+            _reads_consent(function, _sprinkled(word, letter * chance.randint(2, 9), chance), True)
+        for word, letter in product(YES, "\t\n"):
+            text = _sprinkled(word, letter, chance)
+            if not function(text):
+                fail(
+                    "탭과 줄바꿈도 공백입니다. 띄어쓰기와 함께 빼세요.",
+                    {"고객의 말": repr(text)},
+                    id="only-spaces-stripped",
+                )
+    with requirement(_KEEPS_SIGNS):
+        others = sorted(set(string.punctuation + "…·ㅎㅠ1a😀") - set(".,!"))
+        for word, letter in product(YES, others):
+            for text in (word + letter, _sprinkled(word, letter, chance)):
+                if function(text):
+                    fail(
+                        "빼라고 하지 않은 글자까지 뺐습니다. 공백, 마침표, 쉼표, 느낌표만 빼세요.",
+                        {"고객의 말": repr(text)},
+                        id="too-much-stripped",
+                    )
+
+
+def _sprinkled(word: str, letters: str, chance: random.Random) -> str:
+    for letter in letters:
+        index = chance.randint(0, len(word))
+        word = word[:index] + letter + word[index:]
+    return word
+
+
+def _reads_consent(function: Function, text: str, expected: bool) -> None:
+    given = {"고객의 말": repr(text)}
+    with trying(given):
+        actual = function(text)
+    if not isinstance(actual, bool):
+        fail("True나 False를 돌려주세요.", {**given, "돌려준 값": actual}, id="wrong-return-shape")
+    if actual and not expected:
+        fail(
+            "동의가 아닌 말을 동의로 읽었습니다. 말의 일부가 아니라 전체를 견주고, 물음표는 빼지 마세요.",
+            given,
+            id="consent-read-too-loosely",
+        )
+    if text in YES and not actual:
+        fail(
+            "YES에 그대로 있는 말도 알아보지 못했습니다. YES는 여러 말의 묶음이니 ==가 아니라 in으로 견주세요.",
+            given,
+            id="membership-not-tested",
+        )
+    if expected and not actual:
+        fail(
+            "동의를 알아보지 못했습니다. 공백, 마침표, 쉼표, 느낌표를 어디에 있든 모두 뺀 뒤에 견주세요.",
+            given,
+            id="consent-not-recognised",
+        )
+
+
+@check("확인을 기다리는 주문을 찾습니다.")
+def waiting_orders(function: Function, *conversations: Sequence[Mapping[str, str]]) -> None:
+    for turns in conversations:
+        with share_for(_what_is_special(turns)):
+            _finds_waiting(function, turns, cancel_history(*turns))
+        if turns and list(turns[-1].values()).count("asks") > 1:
+            with requirement("도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."):
+                _finds_waiting(function, turns, cancel_history(*turns, one_by_one=True))
+
+
+def _what_is_special(turns: Sequence[Mapping[str, str]]) -> str:
+    if len(turns) != 1:
+        return "마지막 턴만 보고, 이력이 비어 있으면 빈 집합을 돌려줍니다."
+    if {"raises", "refuses", "settled"} & set(turns[0].values()):
+        return "오류가 난 결과와 확인이 필요 없다는 결과는 건너뜁니다."
+    return ""
+
+
+def _finds_waiting(function: Function, turns: Sequence[Mapping[str, str]], history: list[types.Content]) -> None:
+    asked = [{order_id for order_id, kind in turn.items() if kind == "asks"} for turn in [{}, *turns]]
+    with trying({"이력": history}):
+        actual = function(copy.deepcopy(history))
+    seen = {"이력": history, "기대한 값": asked[-1], "실제 값": actual}
+    if not isinstance(actual, set | frozenset) or not all(isinstance(item, str) for item in actual):
+        fail("주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다.", seen, id="wrong-return-shape")
+    if (actual - asked[-1]) & set().union(*asked):
+        fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen, id="stale-confirmation-kept")
+    if actual - asked[-1]:
+        fail(
+            "확인을 요청하지 않은 주문이 들어 있습니다. 결과의 needs_confirmation을 보세요.",
+            seen,
+            id="confirmation-flag-not-checked",
+        )
+    if not actual and list(turns[-1].values() if turns else []) == ["asks"]:
+        fail(
+            '하나뿐인 확인 요청을 찾지 못했습니다. 마지막 턴의 도구 결과에서 response의 "result" 안을 보세요.',
+            seen,
+            id="result-not-opened",
+        )
+    if asked[-1] - actual:
+        fail(
+            "확인을 기다리는 주문을 빠뜨렸습니다. 마지막 턴의 모든 메시지에서 모든 조각을 보세요.",
+            seen,
+            id="waiting-order-missed",
+        )

@@ -1,0 +1,20 @@
+"""The SDK sends the same requests with its shortcuts as without."""
+
+from contextlib import nullcontext
+
+from haru_lib import ChatSession
+from haru_lib.checks.shortcuts import sdk_shortcuts
+from haru_lib.model import capture, simulator_client
+
+
+def bodies(around):
+    chat = ChatSession("same", client=simulator_client(), verbose=False)
+    with around(), capture() as requests:
+        for question in ("폼롤러 얼마예요?", "그거 재고 있어요?", "가장 최근 주문은 어떻게 됐나요?"):
+            chat.send(question)
+    return [request.body for request in requests]
+
+
+def test_a_conversation_with_tools_is_sent_unchanged():
+    plain = bodies(nullcontext)
+    assert len(plain) > 3 and bodies(sdk_shortcuts) == plain
