@@ -17,6 +17,7 @@ import pytest
 from hypothesis import settings
 
 import haru_lib.grading  # noqa: F401 - before nbformat, which it makes quicker to load
+from tests.installs import free_port
 
 ROOT = Path(__file__).parents[1]
 
@@ -107,9 +108,7 @@ def jupyter_lab(tmp_path):
 
     @contextmanager
     def running(folder, env, command):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         home = tmp_path / f"jupyter-{port}"
         home.mkdir()
         folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")

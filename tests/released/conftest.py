@@ -28,6 +28,7 @@ def interface(release):
 def course(release, tmp_path, monkeypatch):
     """The working folder: one from that release's `haru init`, graded by it, with a manual score and a comment."""
     with tarfile.open(release / "course.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 added filters
+        archive.extractall(tmp_path)
     monkeypatch.chdir(tmp_path / "course")
     return tmp_path / "course"
