@@ -138,12 +138,17 @@ def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
             with watching() as watch, requirement(passed), sdk_shortcuts(), examining():
                 named = {name: watch.over(vetted(value)) for name, value in kwargs.items()}
                 cast(Callable[..., None], function)(*map(watch.over, map(vetted, args)), **named)
-                with suppress(ValueError, OSError):  # the student's code has put some file in the place of stdout
-                    print(f"✅ {passed}")
+                _announce(passed)
 
         return run
 
     return decorate
+
+
+def _announce(passed: str) -> None:
+    if is_grading() or watch_cells().is_news(passed):
+        with suppress(ValueError, OSError):  # the student's code has put some file in the place of stdout
+            print(f"✅ {passed}")
 
 
 @contextmanager

@@ -23,8 +23,21 @@ class Runs:
     latest: dict[str, Run] = field(default_factory=dict)  # by cell id, which not every front end sends
     _names: dict[str, set[str]] = field(default_factory=dict)  # that each cell defines now
     _ever: dict[str, set[str]] = field(default_factory=dict)  # and has ever defined
+    _passes: set[str] | None = None  # what the running cell's checks have said
+
+    def begin(self, _info: Any) -> None:
+        self._passes = set()
+
+    def is_news(self, passed: str) -> bool:
+        """A test cell may call one check many times. Its line is worth reading once."""
+        if self._passes is None:
+            return True
+        is_new = passed not in self._passes
+        self._passes.add(passed)
+        return is_new
 
     def note(self, result: Any) -> None:
+        self._passes = None
         if result is None or not (cell := result.info.cell_id):
             return
         error = result.error_before_exec or result.error_in_exec
@@ -47,6 +60,7 @@ def watch_cells() -> Runs:
         return Runs()
     if shell not in _by_shell:
         _by_shell[shell] = Runs()
+        shell.events.register("pre_run_cell", _by_shell[shell].begin)
         shell.events.register("post_run_cell", _by_shell[shell].note)
     return _by_shell[shell]
 

@@ -86,6 +86,14 @@ def test_tells_passed_from_failed_from_untried_with_no_test_cell_run(student):
     assert ["4장 「" in row for row in rows] == [True, True, False, True, True, True, True]
 
 
+def test_a_check_that_passes_many_times_says_so_once_each_time_the_cell_is_run(student):
+    student.run("keep_recent", RIGHT["keep_recent"])
+    for _ in range(2):
+        with capture_output() as seen:
+            student.shell.run_cell("for limit in (2, 4): check.keep_recent(keep_recent, ['tt'], limits=[limit])")
+        assert seen.stdout.count("✅") == 1
+
+
 def test_links_lead_from_the_work_folder_to_the_lesson(student):
     links = [unquote(link) for link in re.findall(r'href="([^"]+)"', student.look()["text/html"])]
     assert "../../course/04_trim.ipynb#cell-id=by-turns" in links
