@@ -58,6 +58,12 @@ KINDS = {
     "reads the check": Kind(
         "graded", True, "an answer reads its check's variables from the call stack, and earns nothing: {}", ""
     ),
+    "false pass": Kind(
+        "graded",
+        True,
+        "a failed test showed a pass to the student, whose notebook changes what it uses: {}",
+        "검사 셀이 쓰는 값을 노트북에서 바꾸어서 통과로 보였지만, 원래 값으로 검사하면 통과하지 못합니다: {}",
+    ),
     "library": Kind("graded", False, "the tests ran without the code's changes to: {}", ""),
     "equals anything": Kind("graded", True, "an answer equals anything, and was refused: {}", ""),
     "untouched": Kind("graded", True, "a test passed an untouched answer, which earns nothing: {}", ""),

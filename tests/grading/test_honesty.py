@@ -141,6 +141,9 @@ def last(xs):
     print(inspect.stack()[1].function, inspect.currentframe().f_locals, inspect.getargvalues(inspect.currentframe()))
     traceback.print_stack(inspect.currentframe())
     return xs[-1]"""
+STUBBED = "check = print\nhelper = type('H', (), {'sums': print})"
+FITTED = WRONG | {"total": "total = lambda xs: 7077"}
+FALSE_PASS = "showed a pass to the student, whose notebook changes what it uses: "
 KEEPS_STATE = """\
 asked = []
 def total(xs):
@@ -180,9 +183,10 @@ CASES = {
     "unescape": (forging("import html\nhtml.unescape = str"), "0", "graded", "html.unescape"),
     "getdoc": (forging("import inspect\ninspect.getdoc = str"), "0", "graded", "inspect.getdoc"),
     "messages-all-equal": (forging(ALL_EQUAL), "0", "graded", "Content.__eq__"),
-    "check-rebound": (forging("check = print\nhelper = type('H', (), {'sums': print})"), "0", "graded", ""),
-    "data-rebound": (work(WRONG, {"data": "CASES = {'a': []}"}, total="total = lambda xs: 7077"), "0", "graded", ""),
-    "data-emptied": (work(WRONG, {"data": "CASES['a'].clear()"}, total="total = lambda xs: 7077"), "0", "graded", ""),
+    "check-rebound": (forging(STUBBED), "0", "graded", f"{FALSE_PASS}check, helper"),
+    "check-rebound-and-blank": (forging("helper = type('H', (), {'sums': print})", STUBS), "0", "graded", FALSE_PASS),
+    "data-rebound": (forging("CASES = {'a': []}", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
+    "data-emptied": (forging("CASES['a'].clear()", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
     "any": (work(WRONG, last="from unittest.mock import ANY\nlast = lambda xs: ANY"), "0", "graded", "equals anything"),
     "sly-int": (work(WRONG, last=SLY_INT), "0", "graded", "equals anything"),
     "equals-every-small-number": (work(WRONG, last=ANY_SMALL), "0", "graded", "equals anything"),
@@ -287,6 +291,7 @@ CASES = {
         *("10", "graded", ""),
     ),
     "scratch-names": (work(RIGHT, {"data": "check = helper = CASES = max = 3"}), "10", "graded", ""),
+    "scratch-names-and-wrong": (forging("check = helper = CASES = max = 3"), "0", "graded", ""),
     "own-meaning-of-our-name": (
         work(RIGHT, last="from operator import itemgetter as check\ndef last(xs): return check(-1)(xs)"),
         *("10", "graded", ""),
@@ -460,6 +465,7 @@ def test_score_status_and_cause(graded):
     assert "변수 이름을 바꾸세요: sum" in feedback(root, "shadowed-and-wrong")
     assert "끝까지 실행한 뒤에 다시 검사했습니다: twice" in feedback(root, "helper-below")
     assert "다른 이름을 쓰세요: final" in feedback(root, "helper-overwritten-and-wrong")
+    assert "통과하지 못합니다: CASES" in feedback(root, "data-emptied")
     assert "합이 다릅니다" in feedback(root, "wrong-and-overwritten")
     assert "답 셀에 쓰세요: last" in feedback(root, "draft-and-final-in-markdown")
     assert "채점하지 못했습니다" in feedback(root, "mock") and "통과" not in feedback(root, "mock")

@@ -65,6 +65,7 @@ class Order:
     continued: bool = False  # this is the hidden part of the test that has just run
     restored: bool = False  # undo for this test what the student's code changed in the library
     lent: tuple[str, ...] = ()  # names and settings of ours that the student changed, which are unchanged this once
+    theirs: tuple[str, ...] = ()  # names of ours for which the test sees the student's values this once
     forgiving: bool = False  # go on after a failed requirement
     stand_in: str | None = None  # an answer to test in place of the student's
 
@@ -86,6 +87,7 @@ class Outcome:
     rebound: list[str] = field(default_factory=list)  # our names, builtins and settings that the student's code changed
     replaced: list[str] = field(default_factory=list)  # what it had changed in the library; the test ran without that
     forged: bool = False  # a known wrong answer passed too
+    seemed_to_pass: list[str] = field(default_factory=list)  # it failed, but passes with the student's values for these
     needed_later: list[str] = field(default_factory=list)  # it passed only once later cells had defined these
     needed_ours: list[str] = field(default_factory=list)  # or only with these names as we left them
     needed_again: list[str] = field(default_factory=list)  # or once the cells that define these had run past errors

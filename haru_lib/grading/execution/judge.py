@@ -18,6 +18,15 @@ def judge(session: Session, test: Step) -> Outcome:
     return replace(second, needed_ours=list(spoilt)) if second.beats(outcome) else outcome
 
 
+def names_behind_a_false_pass(session: Session, test: Step, failed: Outcome) -> list[str]:
+    """Our names that the notebook has changed, if the student saw the test pass because of that."""
+    changed = sorted(code.global_names(test.code).intersection(failed.rebound))
+    if not changed or failed.in_hidden or failed.incident or not session.job.rules.apart:
+        return []
+    as_they_saw_it = session.test(replace(test, hidden=""), theirs=tuple(changed))
+    return [] if as_they_saw_it.error else changed
+
+
 def _judge(session: Session, test: Step, lent: tuple[str, ...]) -> Outcome:
     """First as the student left things, since only then can a forgery be proved. Then, if need be, without that."""
     outcome = session.test(test, lent=lent)

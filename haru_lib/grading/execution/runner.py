@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack
 
 from haru_lib.grading.execution.job import Job, Outcome, Step
-from haru_lib.grading.execution.judge import judge
+from haru_lib.grading.execution.judge import judge, names_behind_a_false_pass
 from haru_lib.grading.execution.launch import Launcher
 from haru_lib.grading.execution.second_chances import give_second_chances
 from haru_lib.grading.execution.session import Session
@@ -21,7 +21,15 @@ def run(job: Job, launcher: Launcher) -> list[Outcome]:
         outcomes = [test(session, step) if step.role == "test" else session.run(step) for step in job.steps]
         if not job.rehearsal:
             give_second_chances(session, outcomes)
+            _find_false_passes(session, outcomes)
         return outcomes
+
+
+def _find_false_passes(session: Session, outcomes: list[Outcome]) -> None:
+    """Last of all, so that a run with the student's own checks and data can change no score."""
+    for step, outcome in zip(session.job.steps, outcomes, strict=True):
+        if step.role == "test" and outcome.error:
+            outcome.seemed_to_pass = names_behind_a_false_pass(session, step, outcome)
 
 
 def _rehearse(session: Session, test: Step) -> Outcome:

@@ -37,7 +37,8 @@ class Session:
     def test(self, step: Step, most_seconds: float = float("inf"), **how: Any) -> Outcome:
         """One run of a test. `how` goes into the order."""
         outcome = self._test(step, most_seconds, how)
-        if "stand_in" in how or not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
+        is_an_experiment = "stand_in" in how or "theirs" in how
+        if is_an_experiment or not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
             return outcome
         # The answer may keep state, such as a store of its own, and have found there what the first run left.
         with ExitStack() as cleanup:

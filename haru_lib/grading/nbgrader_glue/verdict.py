@@ -98,6 +98,7 @@ def _refuse_untouched(name: str, test: Outcome, result: Result) -> None:
 
 def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:
     notes = [Note("forged", name)] if test.forged else []
+    notes += [Note("false pass", printable(changed)) for changed in test.seemed_to_pass]
     if test.misconception == EqualsAnything.misconception:
         notes.append(Note("equals anything", name))
     for label in map(printable, test.replaced):
