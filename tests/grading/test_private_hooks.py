@@ -9,7 +9,7 @@ from nbgrader.converters import Autograde, GenerateFeedback
 from nbgrader.preprocessors import ClearSolutions, SaveCells
 
 from haru_lib.grading.assignment.versions import ClearSolutionsKeepStarter
-from haru_lib.grading.execution.kernel import CappedStream, ForkedKernel, GradingKernel
+from haru_lib.grading.execution.kernel import CappedStream, ForkedKernel, GradingKernel, GuardedKernel
 from haru_lib.grading.gradebook import SaveCellsKeepGrades
 
 # Our class, the method that it overrides, and the method of theirs that must call it.
@@ -20,6 +20,7 @@ OVERRIDES = [
     (ForkedKernel, "init_connection_file", IPKernelApp.initialize),
     (ForkedKernel, "write_connection_file", IPKernelApp.initialize),
     (GradingKernel, "init_heartbeat", IPKernelApp.initialize),
+    (GuardedKernel, "_publish_execute_input", Kernel.execute_request),
 ]
 
 
@@ -31,7 +32,7 @@ def test_an_overridden_method_is_still_called_with_the_same_arguments(ours, name
 
 
 def test_every_private_override_is_listed():
-    classes = (ClearSolutionsKeepStarter, SaveCellsKeepGrades, CappedStream, ForkedKernel, GradingKernel)
+    classes = {CappedStream, *(ours for ours, _, _ in OVERRIDES)}
     methods = [(ours, name) for ours in classes for name, value in vars(ours).items() if inspect.isfunction(value)]
     private = {(ours, name) for ours, name in methods if name.startswith("_") and hasattr(ours.__base__, name)}
     assert private == {(ours, name) for ours, name, _ in OVERRIDES if name.startswith("_")}

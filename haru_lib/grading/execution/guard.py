@@ -68,11 +68,16 @@ class Guard:
             self._callers.were_read = False
             with counting(self._tally), examining():
                 yield
-            findings["replaced"] = sorted({change.label for change in self.originals.changes(order.free)})
-            if self._callers.were_read and callers.LABEL not in order.free:
-                findings["replaced"].append(callers.LABEL)
+            # Of a stand-in, only its verdict is of use, and the search is a tenth of a short test's time.
+            findings["replaced"] = self._replaced(order.free) if order.stand_in is None else []
         self._given.keep_own_state()
         findings["requirements"] = {name: str(failure or "") for name, failure in self._tally.failures.items()}
+
+    def _replaced(self, free: tuple[str, ...]) -> list[str]:
+        labels = sorted({change.label for change in self.originals.changes(free)})
+        if self._callers.were_read and callers.LABEL not in free:
+            labels.append(callers.LABEL)
+        return labels
 
     def _names_for(self, order: Order) -> Names:
         if not order.continued:

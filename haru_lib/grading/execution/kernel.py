@@ -26,6 +26,7 @@ class CappedStream(OutStream):
     limit = 0
     _cell = None
     _written = 0
+    _is_flushed = True
 
     def write(self, string: str) -> int | None:  # type: ignore[override]
         cell = self.parent_header.get("msg_id")
@@ -33,8 +34,15 @@ class CappedStream(OutStream):
             self._cell, self._written = cell, 0
         if self._written <= self.limit:  # one character too many tells the grader that text was cut
             super().write(string[: self.limit + 1 - self._written])
+            self._is_flushed = False
         self._written += len(string)
         return len(string)
+
+    def flush(self) -> None:
+        """A flush waits for another thread. Each cell ends in four, mostly with nothing to send."""
+        if not self._is_flushed:
+            self._is_flushed = True
+            super().flush()  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         """A cell may take it for the file that an earlier cell put in its place."""
@@ -49,6 +57,9 @@ class GuardedKernel(IPythonKernel):
         with self.guard.around(Order(**cell_meta["haru"])) as findings, keeping_the_streams():
             reply: dict[str, Any] = await super().do_execute(*args, **kwargs)  # type: ignore[no-untyped-call]
         return reply | {"haru": findings}
+
+    def _publish_execute_input(self, code: str, parent: Any, execution_count: int) -> None:
+        """Private in ipykernel. The grader knows what it sent."""
 
 
 class GradingKernel(IPKernelApp):
