@@ -25,6 +25,15 @@ _CONTENT_MISTAKES = {
 }
 
 
+def what_is_special(shape: str) -> str:
+    """The requirement that a history of `shape` tries, or "" for the main one."""
+    if set(shape) & set("prw"):
+        return PARALLEL
+    if "j" in shape:
+        return JSON_VALUES
+    return OPTIONAL_PARTS if "m" in shape else ""
+
+
 def same_openai_history(actual: list[Message], expected: list[Message], given: Details) -> None:
     seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(actual)}
     with requirement(SYSTEM_KEPT):

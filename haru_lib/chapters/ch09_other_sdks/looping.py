@@ -1,0 +1,94 @@
+"""Checks of `chat_turn`, the tool loop in OpenAI's format."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from haru_lib.chapters.ch09_other_sdks.conversions import what_is_special
+from haru_lib.chapters.ch09_other_sdks.formats import ASIDE, TOOL_NAMES, Lookup, Message, openai_history, steps_of
+from haru_lib.chapters.ch09_other_sdks.stage import (
+    as_dicts,
+    call_with_copy,
+    declaration,
+    limited_openai_client,
+    listing,
+    look_up,
+    parsed,
+)
+from haru_lib.chat import SYSTEM
+from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement, share_for
+from haru_lib.model import Call, ScriptedModel
+from haru_lib.model.openai_sdk import make_openai_client
+from haru_lib.model.scripted import Step
+from haru_lib.shop import CustomerSession
+
+CASSETTE = "ps09_other_sdks"
+
+
+@check("도구 루프가 끝까지 돕니다.")
+def chat_turn(function: Function, shape: str) -> None:
+    history = openai_history("")
+    declarations = [declaration(name, "주문을 조회합니다.", "order_id") for name in TOOL_NAMES]
+    for number, kind in enumerate(shape, 1):
+        steps = steps_of(kind, number)
+        model, lookups = _model_calling(steps, kind == "m", f"답 {number}"), [it for step in steps for it in step]
+        ran: list[tuple[str, object]] = []
+        functions = {name: partial(look_up, ran, name) for name in TOOL_NAMES}
+        given = {"messages": listing(history), "모델이 할 호출": [[it.name for it in step] for step in steps]}
+        call = partial(function, limited_openai_client(model))
+        with share_for("" if kind == "m" else what_is_special(kind)):
+            new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
+            if ran != [(it.name, it.order_id) for it in lookups]:
+                fail(
+                    "호출마다 그 인자를 풀어서 도구를 한 번씩 실행하세요.",
+                    {**given, "실행한 도구": ran},
+                    id="calls-not-run-once-each",
+                )
+            _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
+            history = new
+
+
+def _model_calling(steps: list[list[Lookup]], chatty: bool, answer: str) -> ScriptedModel:
+    script: list[Step] = []
+    for step in steps:
+        calls = [Call(it.name, it.args) for it in step]
+        script.append([ASIDE, *calls] if chatty else [*calls])
+    return ScriptedModel(*script, answer)
+
+
+def _whole_turn_returned(
+    new: list[Message], history: list[Message], number: int, model: ScriptedModel, lookups: list[Lookup], seen: Details
+) -> None:
+    sent = (model.requests[-1].chat or {}).get("messages") if model.requests else None
+    if new[: len(history) + 1] != [*history, {"role": "user", "content": f"질문 {number}"}] or not sent:
+        fail("받은 이력과 새 질문으로 시작하는 이력을 모델에 보내고, 또 돌려주세요.", seen, id="request-incomplete")
+    if new[:-1] != sent or (new[-1]["role"], new[-1].get("content")) != ("assistant", f"답 {number}"):
+        fail(
+            "돌려준 이력에는 마지막 요청의 메시지 전부와 모델의 답이 있어야 합니다.",
+            seen,
+            id="messages-not-all-returned",
+        )
+    results = [parsed(message["content"]) for message in new[len(history) :] if message["role"] == "tool"]
+    with requirement("도구 결과를 JSON 문자열로 보냅니다."):
+        if results != [it.result for it in lookups]:
+            fail(
+                "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",
+                seen,
+                id="result-not-json",
+            )
+
+
+@check("녹음된 대화를 그대로 재생합니다.")
+def recorded_chat(function: Function, questions: Sequence[str]) -> None:
+    client = (
+        make_openai_client("record", CASSETTE) if is_recording() else limited_openai_client(replay_backend(CASSETTE))
+    )
+    declarations = [declaration("search_products", "상품을 이름으로 검색해 가격과 재고를 조회합니다.", "query")]
+    functions = {"search_products": CustomerSession("C007").search_products}
+    history = openai_history("", SYSTEM)
+    for question in questions:
+        given = {"질문": question}
+        history = as_dicts(
+            call_with_copy(partial(function, client), given, history, question, declarations, functions), given
+        )
+    if [message["content"] for message in history if message["role"] == "user"] != list(questions):
+        fail("돌려준 이력에 질문이 한 번씩 있어야 합니다.", {"돌려준 이력": listing(history)}, id="replay-differs")

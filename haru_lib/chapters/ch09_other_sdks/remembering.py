@@ -1,0 +1,69 @@
+"""The check of `make_chat`, which keeps a history for each customer and thread."""
+
+from collections.abc import Sequence
+
+from haru_lib.chapters.ch09_other_sdks.stage import on_new_threads
+from haru_lib.chat import SYSTEM
+from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import ScriptedModel
+from haru_lib.model.wire import Request, text_of
+
+
+@check("대화 스레드마다 따로 기억합니다.")
+def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_threads: bool = False) -> None:
+    """Each visit is a customer and a thread. With `new_threads`, each run of the check numbers the threads anew."""
+    from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
+
+    if new_threads:
+        visits = on_new_threads(visits)
+    model = ScriptedModel(*(f"답 {number}" for number in range(1, len(visits) + 1)))
+    with stopping({}):
+        chat = function(make_langchain_model(limited_client(model)))
+    if not callable(chat):
+        fail("make_chat은 chat 함수를 돌려줘야 합니다.", {"돌려준 값": chat}, id="function-not-returned")
+    for number, (customer, thread) in enumerate(visits, 1):
+        given = {"질문 1부터의 (고객, thread_id)": list(visits[:number])}
+        with stopping(given):
+            answer = chat(customer, thread, f"질문 {number}")
+        if answer != f"답 {number}":
+            fail(
+                "chat은 모델의 마지막 답을 문자열로 돌려줘야 합니다.",
+                {**given, "돌려준 값": answer},
+                id="answer-not-returned",
+            )
+        _own_thread_only(model.requests[-1], visits[:number], given)
+        if model.requests[-1].system != SYSTEM:
+            fail("시스템 지시는 SYSTEM 그대로 두세요.", given, id="system-instruction-not-sent")
+
+
+def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given: Details) -> None:
+    """`request` was sent for the last of `visits`."""
+    customer, thread = visits[-1]
+    sent = [text_of(content) for content in request.contents]
+    expected, carried = [], []
+    for number, visit in enumerate(visits[:-1], 1):
+        if visit == (customer, thread):
+            expected += [f"질문 {number}", f"답 {number}"]
+        if f"질문 {number}" in sent:
+            carried.append(visit)
+    expected.append(f"질문 {len(visits)}")
+    seen = {**given, "기대한 요청": expected, "실제 요청": sent}
+    with requirement("다른 고객이나 다른 대화 스레드의 말은 싣지 않습니다."):
+        if any(other != customer for other, _ in carried):
+            fail(
+                "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다. "
+                "고객 번호도 줄이지 말고 함께 쓰세요.",
+                seen,
+                id="customers-mixed",
+            )
+        if any(other != thread for _, other in carried):
+            fail("같은 고객의 다른 대화 스레드가 요청에 실렸습니다.", seen, id="threads-mixed")
+    if set(expected) - set(sent):
+        fail(
+            "앞선 대화를 잊었습니다. 체크포인터가 질문마다 새로 만들어지지 않는지 보세요.",
+            seen,
+            id="earlier-turns-not-sent",
+        )
+    if sent != expected and set(carried) <= {(customer, thread)}:
+        fail("요청에 군더더기가 실렸습니다. 체크포인터가 있으면 새 질문만 넘기세요.", seen, id="history-duplicated")

@@ -1,0 +1,111 @@
+"""Checks of `supervise`, which hands questions to other agents."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from haru_lib.chapters.ch09_other_sdks.formats import Message
+from haru_lib.chapters.ch09_other_sdks.stage import (
+    agent,
+    agent_answer,
+    as_dicts,
+    call_with_copy,
+    limited_openai_client,
+    listing,
+)
+from haru_lib.chat import SYSTEM
+from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for
+from haru_lib.model import Call, ScriptedModel
+from haru_lib.model.wire import Request
+
+_AGENTS = ("ask_order_agent", "ask_product_agent")
+_BY_HAND_OFFS = {0: "하위 에이전트를 부르지 않으면 모델의 글로 답합니다.", 1: ""}
+_SEVERAL_AGENTS = "하위 에이전트가 여럿이면 모두 부르고 답을 차례대로 잇습니다."
+
+
+@check("하위 에이전트에게 넘기고 새 이력을 돌려줍니다.")
+def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
+    """Each turn lists the hand-off tools that the model calls in it."""
+    history: list[Message] = []
+    for number, names in enumerate(turns, 1):
+        asked = {"role": "user", "content": f"질문 {number}"}
+        handed = [(name, f"고쳐 쓴 질문 {number}-{index}") for index, name in enumerate(names, 1)]
+        calls: list[str | Call] = [Call(name, {"question": text}) for name, text in handed]
+        model = ScriptedModel(calls or f"슈퍼바이저의 답 {number}")
+        heard: list[tuple[str, str, object]] = []
+        agents = {name: partial(agent, heard, name) for name in _AGENTS}
+        given = {"history": listing(history), "question": asked["content"], "모델이 할 호출": handed}
+        answer = "\n".join(agent_answer(text) for _, text in handed) or f"슈퍼바이저의 답 {number}"
+        expected = [*history, asked, {"role": "assistant", "content": answer}]
+        with share_for(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
+            new = as_dicts(
+                call_with_copy(
+                    partial(function, limited_openai_client(model)), given, history, asked["content"], agents
+                ),
+                given,
+            )
+            _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
+            _handed_off(heard, handed, history, given)
+            _same_new_history(new, expected, given)
+        history = expected
+
+
+@check("글과 함께 온 호출도 하위 에이전트에게 넘깁니다.")
+def chatty_hand_off(function: Function, name: str, aside: str) -> None:
+    """The model says `aside` as it calls the hand-off tool `name`."""
+    client = limited_openai_client(ScriptedModel([aside, Call(name, {"question": "고쳐 쓴 질문"})]))
+    agents = {name: partial(agent, [], name) for name in _AGENTS}
+    given = {"모델의 글": aside, "모델이 할 호출": name}
+    new = as_dicts(call_with_copy(partial(function, client), given, [], "질문", agents), given)
+    if not new or new[-1].get("content") != agent_answer("고쳐 쓴 질문"):
+        fail(
+            "모델은 도구를 부르면서 말도 합니다. content가 아니라 tool_calls로 가리고, 하위 에이전트의 답만 담으세요.",
+            {**given, "실제 결과": listing(new)},
+            id="aside-taken-for-answer",
+        )
+
+
+def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
+    sent = requests[0].chat if requests else None
+    if not sent or sent["messages"] != [{"role": "system", "content": SYSTEM}, *messages]:
+        fail("요청에는 시스템 지시, history, 새 질문을 차례로 실으세요.", given, id="request-incomplete")
+    if {declared["name"] for declared in requests[0].declarations} != agents:
+        fail("요청에 tools=HANDOFFS를 주세요.", given, id="tools-not-declared")
+
+
+def _handed_off(
+    heard: list[tuple[str, str, object]], handed: list[tuple[str, str]], history: list[Message], given: Details
+) -> None:
+    """`heard` holds each agent that was called, with the question and the history that it got."""
+    if [name for name, _, _ in heard] != [name for name, _ in handed]:
+        fail(
+            "모델이 부른 하위 에이전트를 모두 차례대로 한 번씩 부르세요.",
+            {**given, "부른 하위 에이전트": [it[0] for it in heard]},
+            id="calls-not-run-once-each",
+        )
+    if [(name, text) for name, text, _ in heard] != handed:
+        fail(
+            "하위 에이전트에게는 호출의 question 인자를 넘기세요.",
+            {**given, "넘긴 질문": [it[1] for it in heard]},
+            id="wrong-question-handed-off",
+        )
+    with requirement("하위 에이전트에게 받은 history를 그대로 보여 줍니다."):
+        if any(shown != history for _, _, shown in heard):
+            fail(
+                "하위 에이전트에게는 받은 history를 그대로 보여 주세요. 새 질문은 따로 넘깁니다.",
+                given,
+                id="wrong-history-handed-off",
+            )
+
+
+def _same_new_history(new: list[Message], expected: list[Message], given: Details) -> None:
+    seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(new)}
+    if new[:-1] != expected[:-1]:
+        fail("새 이력은 history, 고객이 한 말 그대로, 답으로만 이루어집니다.", seen, id="hand-off-kept-in-history")
+    if new[-1]["role"] != "assistant":
+        fail('OpenAI 형식에서 답의 role은 "assistant"입니다.', seen, id="wrong-role")
+    if {name: value for name, value in new[-1].items() if value is not None} != expected[-1]:
+        fail(
+            "마지막 메시지는 하위 에이전트의 답을 줄바꿈으로 이은 것이고, 하위 에이전트가 없으면 모델의 글입니다.",
+            seen,
+            id="answer-not-returned",
+        )
