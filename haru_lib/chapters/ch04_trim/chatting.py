@@ -1,0 +1,128 @@
+"""Checks of a chat that sends its recent turns and keeps a record of all."""
+
+from collections.abc import Sequence
+
+from haru_lib.chapters.ch04_trim.stage import messages_in
+from haru_lib.chat import is_turn_start, split_turns
+from haru_lib.chat.describe import describe, kind_of
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.checks.histories import Messages, join, make_turns
+from haru_lib.checks.repeats import MIXED_UP, REPEATS
+from haru_lib.model import Call, ScriptedModel, capture
+from haru_lib.model.scripted import Step
+from haru_lib.model.wire import Request
+
+_RECENT_ONLY = "요청에는 앞선 턴을 최근 것만 싣습니다."
+_NO_MEMORY = "max_turns가 0이면 앞선 턴을 싣지 않습니다."
+_FULL_RECORD = "잘린 것까지 모든 메시지를 돌려줍니다."
+_SIGNATURES = "턴이 실제로 잘려 나갔을 때만 서명을 뗍니다."
+
+
+@check(_RECENT_ONLY)
+def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
+    """The scripted model plays one turn for each letter of `shape`, t or c."""
+    script: list[Step] = []
+    for number, kind in enumerate(shape, 1):
+        if kind == "c":
+            script.append(Call("get_membership"))
+        script.append(f"답 {number}")
+    model, questions = ScriptedModel(*script), [f"질문 {number}" for number in range(1, len(shape) + 1)]
+    given, turns = {"questions": questions, "max_turns": max_turns}, make_turns(shape)
+    with requirement(_RECENT_ONLY if max_turns else _NO_MEMORY):
+        with trying(given):
+            record = function(model.client, list(questions), max_turns)
+        for index, sent in enumerate(_openings(model.requests, questions, given)):
+            seen = {**given, f"{index + 1}번째 질문의 요청": sent}
+            _recent_turns_only(sent, questions[:index], max_turns, seen)
+            if _outline(sent[:-1]) != _outline(join(turns[max(0, index - max_turns) : index])):
+                fail("앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다.", seen, id="tool-messages-lost")
+            with requirement(_SIGNATURES):
+                _signed_until_cut(sent, index > max_turns, seen)
+        with requirement(_FULL_RECORD):
+            if _outline(messages_in(record, None, given)) != _outline(join(turns)):
+                fail(
+                    "돌려준 기록에는 모든 턴의 메시지가 순서대로 한 번씩 있어야 합니다.",
+                    {**given, "돌려준 기록": record},
+                    id="messages-not-all-returned",
+                )
+
+
+@check(REPEATS)
+def records_repeats(function: Function, question: str, times: int) -> None:
+    """A short record is compared with the function's own of different questions, so no other slip counts."""
+    given = {"questions": [question] * times, "max_turns": times}
+    with trying(given):
+        record = function(ScriptedModel(*["답"] * times).client, [question] * times, times)
+        if len(record) == 2 * times:
+            return
+        different = [f"질문 {number}" for number in range(times)]
+        usual = function(ScriptedModel(*[f"답 {number}" for number in range(times)]).client, different, times)
+    if len(record) != len(usual):
+        fail(MIXED_UP.advice, {**given, "돌려준 기록": record}, id=MIXED_UP.id)
+
+
+@check(_FULL_RECORD)
+def keeps_record_signed(function: Function) -> None:
+    model, given = ScriptedModel(Call("get_membership"), "답"), {"questions": ["질문"], "max_turns": 1}
+    with trying(given):
+        record = messages_in(function(model.client, ["질문"], 1), None, given)
+    calls = [part for message in record for part in message.parts or [] if part.function_call]
+    if not all(part.thought_signature for part in calls):
+        fail("서명은 보낼 이력에서만 뗍니다. 기록은 받은 그대로 두세요.", given, id="record-unsigned")
+
+
+def _openings(requests: Sequence[Request], questions: Sequence[str], given: Details) -> list[Messages]:
+    """The first request of each turn."""
+    openings = [sent for sent in (request.messages for request in requests) if is_turn_start(sent[-1])]
+    if [describe(sent[-1]) for sent in openings] != list(questions):
+        fail("질문을 순서대로 한 번씩 보내야 합니다.", given, id="question-not-sent")
+    return openings
+
+
+def _outline(messages: Messages) -> list[str]:
+    """The words of questions and answers. Of a call or a result, only that it is one."""
+    return [kind_of(message) if kind_of(message) in ("call", "result") else describe(message) for message in messages]
+
+
+def _recent_turns_only(sent: Messages, asked_before: Sequence[str], max_turns: int, seen: Details) -> None:
+    earlier = [describe(turn[0]) for turn in split_turns(sent[:-1])]
+    if any(earlier.count(question) > asked_before.count(question) > 0 for question in earlier):
+        fail(
+            "같은 턴이 요청에 두 번 실렸습니다. record = history는 복사가 아니니 리스트를 따로 만드세요.",
+            seen,
+            id="history-duplicated",
+        )
+    if len(earlier) > max_turns:
+        fail(
+            "요청에 앞선 턴이 max_turns보다 많이 실렸습니다. trim은 이력을 고치지 않고 새 리스트를 돌려줍니다.",
+            seen,
+            id="too-many-turns-kept",
+        )
+    if earlier != list(asked_before[max(0, len(asked_before) - max_turns) :]):
+        fail(
+            "요청에 실려야 할 앞선 턴이 빠졌습니다. 새 질문은 max_turns에 세지 않습니다.",
+            seen,
+            id="earlier-turns-not-sent",
+        )
+
+
+def _signed_until_cut(sent: Messages, is_cut: bool, seen: Details) -> None:
+    has_calls = any(kind_of(message) == "call" for message in sent)
+    is_signed = any(part.thought_signature for message in sent for part in message.parts or [])
+    if is_cut and is_signed:
+        fail("자른 뒤에도 서명이 남아 있습니다.", seen, id="signature-kept-after-cut")
+    if not is_cut and has_calls and not is_signed:
+        fail("아직 아무것도 자르지 않았는데 서명을 뗐습니다.", seen, id="signature-dropped-without-cut")
+
+
+@check(_SIGNATURES)
+def recorded_chat(function: Function, questions: Sequence[str], max_turns: int) -> None:
+    """The cassette answers no request but those of the right conversation, so only their order is left to judge.
+
+    A wrong signature is enough to miss the cassette. This check shares that requirement, or the slip would cost twice.
+    """
+    given = {"questions": questions, "max_turns": max_turns}
+    with capture() as requests:
+        function(replay_client("ps04_trim"), list(questions), max_turns)
+    for index, sent in enumerate(_openings(requests, questions, given)):
+        _recent_turns_only(sent, questions[:index], max_turns, {**given, f"{index + 1}번째 질문의 요청": sent})

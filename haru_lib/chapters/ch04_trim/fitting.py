@@ -1,0 +1,89 @@
+"""Checks of functions that keep as many turns as fit a limit of messages or a budget of tokens."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from haru_lib.chapters.ch04_trim.stage import call_on, messages_in, whole_recent_turns
+from haru_lib.chat import split_turns
+from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.histories import Messages, join, make_history, make_turns
+
+_WITHIN_LIMIT = "메시지 한도 안에서 온전한 턴만 남깁니다."
+_NOTHING_FITS = "남길 수 있는 턴이 없으면 빈 리스트를 돌려줍니다."
+_EXACT_FIT = "한도에 딱 맞는 턴도 남깁니다."
+_WITHIN_BUDGET = "예산 안에서 최근 턴을 최대한 남깁니다."
+_LAST_TURN = "마지막 턴은 예산을 넘어도 남기고, 빈 이력에는 빈 리스트를 돌려줍니다."
+
+
+@check(_WITHIN_LIMIT)
+def keep_recent(function: Function, shapes: Iterable[str], limits: Sequence[int]) -> None:
+    for shape in shapes:
+        turns = make_turns(shape)
+        sizes = _tail_sizes(turns, len)
+        for limit in limits:
+            with requirement(_requirement_for(limit, sizes, ordinary=_WITHIN_LIMIT, too_small=_NOTHING_FITS)):
+                history, given = make_history(shape), {"history": join(turns), "max_messages": limit}
+                kept = messages_in(call_on(function, history, limit, given=given), history, given)
+                _as_many_as_fit(kept, join(turns), limit, {**given, "실제 결과": kept})
+
+
+def _as_many_as_fit(kept: Messages, history: Messages, limit: int, seen: Details) -> None:
+    too_many = "남긴 메시지가 max_messages보다 많습니다."
+    if kept and limit == 0:
+        fail(f"{too_many} -0은 0과 같다는 점을 조심하세요.", seen, id="minus-zero-slice")
+    if len(kept) > limit:
+        fail(f"{too_many} 걸친 턴은 통째로 버리세요.", seen, id="too-many-turns-kept")
+    whole_recent_turns(kept, history, seen)
+    if (more := _with_one_more_turn(kept, history)) and len(more) <= limit:
+        fail("한도 안에 한 턴을 더 남길 수 있습니다.", {**seen, "더 남길 수 있는 이력": more}, id="too-few-turns-kept")
+
+
+@check(_WITHIN_BUDGET)
+def trim_to_budget(function: Function, shapes: Iterable[str], count: Callable[[Messages], int]) -> None:
+    """Tries budgets at and just under the cost of each possible result, and one with room to spare."""
+    for shape in shapes:
+        turns = make_turns(shape)
+        costs = _tail_sizes(turns, count)
+        shown = {"history": join(turns), "턴마다의 토큰": [count(turn) for turn in turns]}
+        for budget in sorted({0, *costs, *(cost - 1 for cost in costs), max(costs, default=0) + 1}):
+            with requirement(_requirement_for(budget, costs, ordinary=_WITHIN_BUDGET, too_small=_LAST_TURN)):
+                history, given = make_history(shape), {**shown, "budget": budget}
+                kept = messages_in(call_on(function, history, budget, count, given=given), history, given)
+                _as_many_as_afforded(kept, join(turns), budget, costs, {**given, "실제 결과": kept})
+
+
+def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: list[int], seen: Details) -> None:
+    whole_recent_turns(kept, history, seen)
+    if history and not kept:
+        fail("마지막 턴은 예산을 넘더라도 남겨야 합니다.", seen, id="last-turn-dropped")
+    turns = len(split_turns(kept))
+    if turns > 1 and costs[turns - 1] > budget and turns == len(costs) - 1:
+        fail(
+            "한 턴을 버렸지만 아직 예산을 넘습니다. 받은 count로 남길 메시지 전체를 세어, 들 때까지 되풀이하세요.",
+            seen,
+            id="only-one-dropped",
+        )
+    if turns > 1 and costs[turns - 1] > budget:
+        fail("남긴 이력이 예산을 넘습니다. 받은 count 함수로 남길 메시지 전체를 세세요.", seen, id="budget-exceeded")
+    if turns < len(costs) and costs[turns] <= budget:
+        fail(
+            "예산 안에 한 턴을 더 남길 수 있습니다. 딱 같아도 됩니다. 받은 count로 남길 메시지를 한꺼번에 세세요.",
+            seen,
+            id="too-few-turns-kept",
+        )
+
+
+def _tail_sizes(turns: list[Messages], count: Callable[[Messages], int]) -> list[int]:
+    """The size of the last turn, of the last two, and so on."""
+    return [count(join(turns[start:])) for start in reversed(range(len(turns)))]
+
+
+def _requirement_for(limit: int, sizes: list[int], ordinary: str, too_small: str) -> str:
+    if not sizes or limit < sizes[0]:
+        return too_small
+    return _EXACT_FIT if limit in sizes else ordinary
+
+
+def _with_one_more_turn(kept: Messages, history: Messages) -> Messages:
+    """Empty when everything was kept."""
+    older = split_turns(history[: len(history) - len(kept)])
+    return older[-1] + kept if older else []

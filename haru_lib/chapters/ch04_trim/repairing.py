@@ -1,0 +1,123 @@
+"""Damaged histories, and checks of the function that repairs them."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from google.genai import types
+
+from haru_lib.chapters.ch04_trim.stage import call_on, messages_in
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.histories import Messages, join, make_turns
+
+_REPAIRS = "깨진 턴만 골라서 버립니다."
+_BOTH_ENDS = "고객의 말로 시작해 모델의 답으로 끝나는 턴만 남깁니다."
+_SAME_IDS = "이웃한 메시지마다 도구 호출과 도구 결과의 id를 견줍니다."
+
+
+# How a turn gets damaged, the requirement that drops it, and what to say to someone who kept it.
+_DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
+    "no_question": (
+        lambda turn: turn[1:],
+        _BOTH_ENDS,
+        Mistake("turn-without-question-kept", "첫 고객의 말보다 앞에 있는 메시지가 남았습니다."),
+    ),
+    "no_call": (
+        lambda turn: turn[:-3] + turn[-2:],
+        _REPAIRS,
+        Mistake("result-without-call", "도구 호출이 없는 도구 결과가 남았습니다."),
+    ),
+    "no_result": (
+        lambda turn: turn[:-2] + turn[-1:],
+        _REPAIRS,
+        Mistake("call-without-result", "도구 결과가 없는 도구 호출이 남았습니다."),
+    ),
+    "no_answer": (
+        lambda turn: turn[:-1],
+        _BOTH_ENDS,
+        Mistake("unanswered-turn-kept", "모델의 답으로 끝나지 않은 턴이 남았습니다."),
+    ),
+    "ends_on_call": (
+        lambda turn: turn[:-2],
+        _BOTH_ENDS,
+        Mistake("call-taken-for-answer", "도구 호출에서 끊긴 턴이 남았습니다. role이 model이어도 답이 아닙니다."),
+    ),
+    "ends_on_words_and_call": (
+        lambda turn: [turn[0], _among_words(turn[1])],
+        _BOTH_ENDS,
+        Mistake("call-taken-for-answer", "글과 함께 온 도구 호출에서 끊긴 턴이 남았습니다. 모든 조각을 보세요."),
+    ),
+    "lost_result": (
+        lambda turn: [*turn[:-2], types.Content(role="user", parts=(turn[-2].parts or [])[:-1]), turn[-1]],
+        _SAME_IDS,
+        Mistake(
+            "results-miscounted", "도구 호출보다 도구 결과가 적은 턴이 남았습니다. 있는지만 보지 말고 id를 견주세요."
+        ),
+    ),
+    "wrong_id": (
+        lambda turn: [*turn[:-2], _stray_result(), turn[-1]],
+        _SAME_IDS,
+        Mistake("result-mismatched", "도구 결과의 id가 도구 호출과 다른 턴이 남았습니다."),
+    ),
+    "early_wrong_id": (
+        lambda turn: [*turn[:2], _stray_result(), *turn[3:]],
+        _SAME_IDS,
+        Mistake("result-mismatched", "앞쪽의 도구 결과가 어긋난 턴이 남았습니다. 이웃한 메시지를 모두 견주세요."),
+    ),
+    "swapped_results": (
+        lambda turn: [*turn[:2], turn[4], turn[3], turn[2], *turn[5:]],
+        _SAME_IDS,
+        Mistake("result-mismatched", "도구 결과의 자리가 바뀐 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
+    ),
+}
+
+
+def _among_words(message: types.Content) -> types.Content:
+    parts = [types.Part(text="확인해 보겠습니다."), *(message.parts or []), types.Part(text="잠시만요.")]
+    return types.Content(role="model", parts=parts)
+
+
+def _stray_result() -> types.Content:
+    part = types.Part.from_function_response(id="call-10-1-1", name="get_order_status", response={"status": "배송중"})
+    return types.Content(role="user", parts=[part])
+
+
+def damaged_history(shape: str, damage: Mapping[int, str]) -> Messages:
+    """`damage` maps a turn's index to what happened to it."""
+    history: Messages = []
+    for index, turn in enumerate(make_turns(shape)):
+        if index in damage:
+            harm, _, _ = _DAMAGE[damage[index]]
+            turn = harm(turn)
+        history += turn
+    return history
+
+
+@check(_REPAIRS)
+def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, str]]]) -> None:
+    for shape, damage in cases:
+        needed = [_DAMAGE[kind][1] for kind in damage.values()]
+        if not shape:
+            needed.append(_BOTH_ENDS)
+        with requirement(needed[0] if needed else _REPAIRS):
+            history, given = damaged_history(shape, damage), {"history": damaged_history(shape, damage)}
+            repaired = messages_in(call_on(function, history, given=given), history, given)
+            _whole_turns_only(repaired, make_turns(shape), damage, given)
+
+
+def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details) -> None:
+    expected = join([turn for index, turn in enumerate(turns) if index not in damage])
+    if repaired == expected:
+        return
+    seen = {**given, "기대한 결과": expected, "실제 결과": repaired}
+    broken: Messages = []
+    for index, kind in damage.items():
+        harm, needed, mistake = _DAMAGE[kind]
+        turn = harm(turns[index])
+        broken += turn
+        with requirement(needed):
+            remaining = [message in repaired for message in turn]
+            if all(remaining):
+                fail(mistake.advice, seen, id=mistake.id)
+            if any(remaining):
+                fail("깨진 턴의 일부가 남았습니다. 턴을 통째로 버리세요.", seen, id="broken-turn-partly-kept")
+    if [message for message in repaired if message not in broken] != expected:
+        fail("온전한 턴은 깨진 턴의 앞에 있든 뒤에 있든 순서대로 모두 남겨야 합니다.", seen, id="whole-turn-dropped")
