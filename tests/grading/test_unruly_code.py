@@ -83,8 +83,9 @@ def test_floods_are_cut(graded):
     assert max(sizes) < 500_000
 
 
-def test_nobody_is_taken_for_a_forger(graded):
-    assert [student for student, row in graded[1].items() if "changes" in row["notes"]] == []
+def test_only_a_stubbed_check_is_said_to_change_anything(graded):
+    assert [student for student, row in graded[1].items() if "changes" in row["notes"]] == ["rebinds-check"]
+    assert "showed a pass to the student" in graded[1]["rebinds-check"]["notes"]
 
 
 def test_the_cause_is_named(graded):
