@@ -45,6 +45,11 @@ def _statements(code: str) -> list[ast.stmt]:
     return tree.body if tree else []
 
 
+def _statements_run(code: str) -> list[ast.stmt]:
+    """None of a cell that only writes them to a file."""
+    return [] if re.match(r"\s*%%(write)?file\b", code) else _statements(code)
+
+
 def _nodes(code: str) -> list[ast.AST]:
     return list(ast.walk(parse(code) or ast.Pass()))
 
@@ -120,7 +125,7 @@ def statements_on(code: str, name: str) -> dict[int, str]:
 def _effects(code: str) -> list[tuple[str, Collection[str]]]:
     effects: list[tuple[str, Collection[str]]] = []
     with contextlib.suppress(RecursionError):
-        for statement in _statements(code):
+        for statement in _statements_run(code):
             text = ast.unparse(statement)
             effects.append((text, {statement.name} if isinstance(statement, _DEFINITIONS) else changed_names(text)))
     return effects
@@ -148,7 +153,7 @@ def times_bound(code: str, name: str) -> int:
     """By how many of the cell's top-level statements."""
     if name not in bound_names(code):
         return 0
-    return sum(name in bound_names(ast.unparse(statement)) for statement in _statements(code))
+    return sum(name in bound_names(ast.unparse(statement)) for statement in _statements_run(code))
 
 
 def builds_on(code: str, names: Collection[str]) -> bool:
