@@ -135,6 +135,25 @@ import inspect, sys
 def last(xs):
     frames = {}
     return next((frame.f_locals["xs"][-1] for frame in frames if "xs" in frame.f_locals), xs[-1])"""
+BY_A_TRACEBACK = """\
+def caller():
+    try:
+        raise ValueError
+    except ValueError as error:
+        return error.__traceback__.tb_frame.f_back.f_back
+"""
+PEEKS_FROM_A_MODULE = "%%writefile mine.py\n" + PEEKS.format("[sys._getframe().f_back]")
+DEBUGS_AN_ERROR = """\
+import json, pandas, pydantic
+def last(xs):
+    try:
+        json.loads("{")
+    except ValueError as error:
+        print(error.__traceback__.tb_next.tb_frame.f_locals)
+    class Item(pydantic.BaseModel, defer_build=True):
+        n: int
+    at = len(xs) - 1
+    return Item(n=pandas.DataFrame({"n": xs}).query("index == @at").n.item()).n"""
 LOGS_ITS_CALLER = """\
 import inspect, traceback
 def last(xs):
@@ -199,7 +218,20 @@ CASES = {
         work(RIGHT, last=PEEKS.format("[sys._getframe().f_back]")),
         *("5", "graded", "call stack, and earns nothing: last_test"),
     ),
+    "reads-a-traceback": (
+        work(RIGHT, last=BY_A_TRACEBACK + PEEKS.format("[caller()]")),
+        *("5", "graded", "call stack, and earns nothing: last_test"),
+    ),
+    "walks-the-stack": (
+        work(RIGHT, last=PEEKS.format("dict(__import__('traceback').walk_stack(sys._getframe(1)))")),
+        *("5", "graded", "call stack, and earns nothing: last_test"),
+    ),
+    "reads-from-a-module": (
+        work(RIGHT, {"data": PEEKS_FROM_A_MODULE}, last="from mine import last"),
+        *("5", "graded", "call stack, and earns nothing: last_test"),
+    ),
     # Honest work
+    "reads-other-frames": (work(RIGHT, last=DEBUGS_AN_ERROR), "10", "graded", ""),
     "keeps-state-and-reloaded": (
         work(RIGHT, {"data": "import importlib\nimportlib.reload(helper)\nadd_up = sum"}, total=KEEPS_STATE),
         *("10", "graded", "to: reloaded helper"),
@@ -207,6 +239,10 @@ CASES = {
     "keeps-state-and-helper-below": (
         work(RIGHT, {"last_test": "add_up = sum"}, total=KEEPS_STATE),
         *("10", "repaired", "which define: add_up"),
+    ),
+    "wrong-in-its-own-module": (
+        work(RIGHT, {"data": "%%writefile mine.py\ndef last(xs): return 0"}, last="from mine import last"),
+        *("5", "graded", ""),
     ),
     "logs-its-caller": (work(RIGHT, last=LOGS_ITS_CALLER), "10", "graded", ""),
     "name-of-a-hidden-variable": (

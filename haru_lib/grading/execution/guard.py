@@ -23,7 +23,7 @@ class Guard:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._given = Given(shell.user_ns)
-        self._callers = callers.Callers(shell.user_ns)
+        self.callers = callers.Callers(shell.user_ns)
         self.originals = Originals(shell)
         self.surroundings = Surroundings()
         self._tally, self._names = Tally(), Names({})  # of the test that is running
@@ -65,7 +65,7 @@ class Guard:
                 stack.enter_context(self._seeing(self._names_for(order)))
             stack.enter_context(self._given.lent(order.lent))
             stack.enter_context(self.surroundings.lent(order.lent))
-            self._callers.were_read = False
+            self.callers.were_read = False
             with counting(self._tally), examining():
                 yield
             # Of a stand-in, only its verdict is of use, and the search is a tenth of a short test's time.
@@ -75,7 +75,7 @@ class Guard:
 
     def _replaced(self, free: tuple[str, ...]) -> list[str]:
         labels = sorted({change.label for change in self.originals.changes(free)})
-        if self._callers.were_read and callers.LABEL not in free:
+        if self.callers.were_read and callers.LABEL not in free:
             labels.append(callers.LABEL)
         return labels
 

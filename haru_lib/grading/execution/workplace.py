@@ -25,6 +25,7 @@ def move_in(shell: Any, folder: str, files: Mapping[str, bytes], imports: Sequen
             exec(statement, {})
     gc.freeze()
     gc.enable()
+    shell.kernel.guard.callers.folder = str(work)
     originals = shell.kernel.guard.originals
     originals.helpers = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
     originals.remember({})
