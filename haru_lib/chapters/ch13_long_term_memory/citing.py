@@ -14,10 +14,10 @@ NO_ANSWER = "규정에서 답을 찾지 못했습니다. 고객센터에 문의�
 
 
 class _Asking:
-    """One call of the student's function. The search finds `found`, and the model says `reply`."""
+    """One call of the student's function. The search finds `found`, and the model says `reply`, or its parts."""
 
-    def __init__(self, function: Function, question: str, found: Chunks, reply: str | None) -> None:
-        self.model = ScriptedModel(reply or Empty(), repeat=True)
+    def __init__(self, function: Function, question: str, found: Chunks, reply: str | list[str] | None) -> None:
+        self.model = ScriptedModel([*reply] if isinstance(reply, list) else reply or Empty(), repeat=True)
         self.searched: list[str] = []
 
         def search(question: str) -> dict[str, str]:
@@ -46,6 +46,11 @@ class _Asking:
     @property
     def gave_up(self) -> bool:
         return self.answer == NO_ANSWER and not self.sources
+
+    def asked_no_more(self) -> None:
+        if len(self.model.requests) > 1:
+            seen = {**self.seen, "보낸 요청의 수": len(self.model.requests)}
+            fail("쓸 수 없는 답이 와도 다시 묻지 마세요. 요청은 한 번만 보냅니다.", seen, id="asked-again")
 
 
 @check("찾은 청크로 묻고, 답과 그 출처를 돌려줍니다.")
@@ -79,6 +84,10 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
             fail("같은 출처가 두 번 들어 있습니다. 처음 나온 것만 남기세요.", seen, id="source-repeated")
         if asking.sources != list(sources):
             fail("출처는 답에 처음 나온 순서로 적으세요. 집합은 순서를 지키지 않습니다.", seen, id="sources-reordered")
+        in_parts = _Asking(function, question, found, [reply[:3], reply[3:]])
+        if in_parts.answer != reply:
+            advice = "답의 글이 여러 조각으로 올 수 있습니다. parts[0].text는 첫 조각뿐이니 response.text를 쓰세요."
+            fail(advice, in_parts.seen, id="only-first-part-read")
 
 
 def _carries(prompt: str, question: str, found: Chunks) -> None:
@@ -114,6 +123,7 @@ def refuses_invented(function: Function, question: str, found: Chunks, replies: 
                 "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
             )
             fail(advice, asking.seen, id="invented-source-accepted")
+        asking.asked_no_more()
 
 
 @check("출처가 없는 답은 버립니다.")
@@ -124,3 +134,4 @@ def refuses_uncited(function: Function, question: str, found: Chunks, replies: S
         if not asking.gave_up:
             advice = "출처가 하나도 없는 답은 확인할 길이 없습니다. NO_ANSWER와 빈 리스트를 돌려주세요."
             fail(advice, asking.seen, id="uncited-answer-accepted")
+        asking.asked_no_more()

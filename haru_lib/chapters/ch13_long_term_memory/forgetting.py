@@ -12,6 +12,7 @@ from haru_lib.shop import CustomerSession
 Keys = set[tuple[str, str]]  # customer and topic
 
 _COUNTS = "지운 사실의 수를 돌려줍니다."
+_VECTORS = "지운 사실의 벡터도 지웁니다."
 _REFUSAL = "검사가 일부러 낸 오류입니다."
 
 
@@ -25,7 +26,7 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
             with explaining_sql(given):
                 count = function(db, CustomerSession(customer_id), topic)
             _only_those(before - keys_in(db, "facts"), doomed, customer_id, topic, given)
-            with requirement("지운 사실의 벡터도 지웁니다."):
+            with requirement(_VECTORS):
                 gone = before - keys_in(db, "vectors")
                 if doomed - gone:
                     advice = "vectors 표에 벡터가 남았습니다. 그대로 두면 지운 사실이 검색에 계속 걸립니다."
@@ -33,7 +34,6 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                 if gone != doomed:
                     advice = "남겨야 할 벡터까지 지웠습니다. vectors 표도 facts 표와 같은 조건으로 지우세요."
                     fail(advice, {**given, "지운 벡터": sorted(gone)}, id="too-many-vectors-deleted")
-                _forgets_stray_vectors(function, facts, customer_id, topic, doomed)
             committed(db, given)
             with requirement(_COUNTS):
                 if count != len(doomed):
@@ -42,6 +42,8 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                 if _count_without_vectors(function, facts, customer_id, topic) != count:
                     advice = "vectors 표에서 지운 수를 셌습니다. facts 표를 지운 cursor의 rowcount를 돌려주세요."
                     fail(advice, {**given, "vectors 표": "비어 있음", "기대한 값": count}, id="vectors-counted")
+            with requirement(_VECTORS):
+                _forgets_stray_vectors(function, facts, customer_id, topic, doomed)
 
 
 def _forgets_stray_vectors(
@@ -50,10 +52,16 @@ def _forgets_stray_vectors(
     with closing(new_db(facts)) as db:
         with db:
             db.execute("DELETE FROM facts")
-        function(db, CustomerSession(customer_id), topic)
+        given = {**_given(facts, customer_id, topic), "facts 표": "비어 있음"}
+        count = function(db, CustomerSession(customer_id), topic)
         if doomed & keys_in(db, "vectors"):
             advice = "사실 없이 남은 벡터를 지우지 않았습니다. facts 표에 없어도 vectors 표에서 지우세요."
-            fail(advice, {**_given(facts, customer_id, topic), "facts 표": "비어 있음"}, id="stray-vector-left")
+            fail(advice, given, id="stray-vector-left")
+        committed(db, given)
+        with requirement(_COUNTS):
+            if count:
+                advice = "벡터만 지웠으면 0을 돌려주세요. facts 표에서 지운 행만 셉니다."
+                fail(advice, {**given, "돌려준 값": count}, id="vectors-counted")
 
 
 def _count_without_vectors(function: Function, facts: Sequence[Fact], customer_id: str, topic: str | None) -> object:
@@ -101,8 +109,7 @@ def keeps_the_rest(function: Function, facts: Sequence[Fact], customer_id: str, 
         with requirement(_COUNTS):
             if count != 0:
                 fail("지운 것이 없으면 0을 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-count")
-        if topic:
-            _forgets_an_odd_topic(function, [*facts, (customer_id, topic, "값")], customer_id, topic)
+        _forgets_an_odd_topic(function, [*facts, (customer_id, topic, "값")], customer_id, topic)
 
 
 def _forgets_an_odd_topic(function: Function, facts: Sequence[Fact], customer_id: str, topic: str) -> None:

@@ -19,6 +19,7 @@ from haru_lib.model.wire import Json, Reply, Request, text_of
 
 Chunks = Mapping[str, str]
 
+_IN_BATCHES = "많은 청크는 100개씩 묶어 보냅니다."
 _DIMENSIONS = 8  # enough to tell texts apart, and quick
 
 
@@ -147,9 +148,13 @@ def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
         advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처가 있는지만 보지 말고 글도 ==로 견주세요."
         fail(advice, seen, id="stale-vector")
     refresh.all_have_their_vectors()
+    with requirement(_IN_BATCHES):
+        if len(refresh.batches) > 1 and len(sent) <= MAX_BATCH:
+            advice = "한 요청에 실을 수 있는 것을 나누어 보냈습니다. 새 청크와 글이 바뀐 청크를 함께 모아 보내세요."
+            fail(advice, {**refresh.given, "요청마다 실린 글": refresh.batches}, id="too-many-requests")
 
 
-@check("많은 청크는 100개씩 묶어 보냅니다.")
+@check(_IN_BATCHES)
 def embeds_in_batches(function: Function, count: int, unchanged: int = 0) -> None:
     """Of `count` chunks, the first `unchanged` are in the index already."""
     chunks = {f"공지 {number}": f"{number}번째 공지입니다" for number in range(count)}

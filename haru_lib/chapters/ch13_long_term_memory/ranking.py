@@ -17,6 +17,13 @@ Vector = Sequence[float]
 Ranks = Sequence[Sequence[str]]  # best first, each with those that tie for it
 
 _HIGHEST_FIRST = "점수가 낮은 것이 앞에 왔습니다. sorted에 reverse=True를 주세요."
+_TOP_CHUNKS = "k개까지만 돌려줍니다."
+_TOP_NOTES = "이 고객의 메모 가운데에서 k개를 고릅니다."
+_PAST_THE_END = {
+    "^IndexError": Mistake(
+        "k-exceeds-count", "k는 있는 개수보다 클 수 있습니다. 하나씩 k번 꺼내지 말고 [:k]로 자르세요."
+    )
+}
 _TIE_SLIPS = {
     "not supported between instances of 'dict' and 'dict'": Mistake(
         "dicts-compared",
@@ -66,7 +73,7 @@ def _is_by_count(sources: Sequence[str], question: str, chunks: Chunks) -> bool:
     return shared == sorted(shared, reverse=True)
 
 
-@check("k개까지만 돌려줍니다.")
+@check(_TOP_CHUNKS)
 def top_chunks(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
     found, seen = _search_chunks(function, question, chunks, len(expected), expected)
     if found != expected:
@@ -75,8 +82,16 @@ def top_chunks(function: Function, question: str, chunks: Chunks, expected: list
 
 @check("청크가 많거나, 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다.")
 def many_chunks(function: Function, question: str, chunks: Chunks, ranks: Ranks) -> None:
-    found, seen = _search_chunks(function, question, chunks, len(chunks), _in_a_row(ranks))
+    found, seen = _search_chunks(function, question, chunks, len(chunks) + 1, _in_a_row(ranks))
     _ranked_as(found, ranks, seen)
+    if len(ranks[0]) > 1:
+        with requirement(_TOP_CHUNKS):
+            _cuts_a_tie(*_search_chunks(function, question, chunks, 1, [ranks[0][0]]))
+
+
+def _cuts_a_tie(found: list[str], seen: Details) -> None:
+    if len(found) > 1:
+        fail("동점이어도 k개까지만 돌려줍니다. 줄을 세운 다음 [:k]로 자르세요.", seen, id="tie-exceeds-k")
 
 
 def _in_a_row(ranks: Ranks) -> list[str]:
@@ -91,13 +106,13 @@ def _ranked_as(found: list[str], ranks: Ranks, seen: Details) -> None:
         advice = "빠진 것이 있습니다. 점수나 글이 서로 같아도, 점수가 작아도 k개 안에서는 모두 돌려주세요."
         fail(advice, seen, id="match-missing")
     if ranked != sorted(ranked, key=places.__getitem__):
-        advice = "점수가 가까운 것끼리 순서가 다릅니다. 문제의 식을 그대로 쓰고, 점수를 반올림하지 마세요."
+        advice = "점수가 가까운 것끼리 순서가 다릅니다. 문제의 식을 그대로 쓰고, 셈하는 도중에도 반올림하지 마세요."
         fail(advice, seen, id="close-scores-misordered")
 
 
 @check("겹치는 것이 없는 청크는 돌려주지 않습니다.")
 def only_matches(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
-    found, seen = _search_chunks(function, question, chunks, len(chunks), expected)
+    found, seen = _search_chunks(function, question, chunks, len(chunks) or 1, expected)
     if set(found) != set(expected):
         advice = (
             "점수는 출처가 아니라 글로 매기고, 0인 청크만 빼세요. k개를 못 채워도 되고, 하나도 없으면 빈 리스트입니다."
@@ -109,7 +124,7 @@ def _search_chunks(
     function: Function, question: str, chunks: Chunks, k: int, expected: list[str]
 ) -> tuple[list[str], Details]:
     given = {"question": question, "chunks": chunks, "k": k}
-    with explaining_names(given):
+    with explaining_names(given), explaining(_PAST_THE_END if k > len(chunks) else {}, given):
         try:
             found = function(question, dict(chunks), k)
         except ZeroDivisionError:
@@ -153,7 +168,7 @@ def _why_missing(found: list[str], missing_products: list[float], seen: Details)
     fail(advice, seen, id="match-missing")
 
 
-@check("이 고객의 메모 가운데에서 k개를 고릅니다.")
+@check(_TOP_NOTES)
 def top_notes(function: Function, notes: Notes, customer_id: str, query: Vector, k: int, expected: list[str]) -> None:
     found, seen = _search_notes(function, notes, customer_id, query, k, -1, expected)
     if len(found) < len(expected):
@@ -165,15 +180,17 @@ def top_notes(function: Function, notes: Notes, customer_id: str, query: Vector,
 
 @check("메모가 많거나, 유사도가 같거나 아주 가까워도 바르게 줄을 세웁니다.")
 def many_notes(function: Function, notes: Notes, customer_id: str, query: Vector, ranks: Ranks) -> None:
-    found, seen = _search_notes(function, notes, customer_id, query, len(notes), -1, _in_a_row(ranks))
+    found, seen = _search_notes(function, notes, customer_id, query, len(notes) + 1, -1, _in_a_row(ranks))
     _ranked_as(found, ranks, seen)
+    with requirement(_TOP_NOTES):
+        _cuts_a_tie(*_search_notes(function, notes, customer_id, query, 1, -1, [ranks[0][0]]))
 
 
 @check("유사도가 min_score보다 낮은 메모는 뺍니다.")
 def close_notes(
     function: Function, notes: Notes, customer_id: str, query: Vector, min_score: float, expected: list[str]
 ) -> None:
-    found, seen = _search_notes(function, notes, customer_id, query, len(notes), min_score, expected)
+    found, seen = _search_notes(function, notes, customer_id, query, len(notes) or 1, min_score, expected)
     if len(found) > len(expected):
         advice = (
             "min_score보다 낮은 메모가 남았습니다. 0이나 음수여도 반올림하지 않은 유사도와 그대로 견주고, "
@@ -188,8 +205,9 @@ def close_notes(
 def _search_notes(
     function: Function, notes: Notes, customer_id: str, query: Vector, k: int, min_score: float, expected: list[str]
 ) -> tuple[list[str], Details]:
-    given, copy = {"로그인한 고객": customer_id, "query": query, "k": k, "min_score": min_score}, deepcopy(list(notes))
-    with explaining_names(given), explaining(_TIE_SLIPS, given):
+    given = {"메모의 수": len(notes), "로그인한 고객": customer_id, "query": query, "k": k, "min_score": min_score}
+    copy = deepcopy(list(notes))
+    with explaining_names(given), explaining(_why_it_may_raise(notes, k), given):
         found = function(copy, CustomerSession(customer_id), list(query), k, min_score)
     seen = {**given, "기대한 값": expected, "돌려준 값": found}
     owners = {note["text"]: note["customer_id"] for note in notes}
@@ -202,6 +220,12 @@ def _search_notes(
             advice = "받은 notes가 바뀌었습니다. 메모에 점수를 적거나 notes.sort()를 하지 말고 새 리스트를 만드세요."
             fail(advice, given, id="input-mutated")
     return list(found), seen
+
+
+def _why_it_may_raise(notes: Notes, k: int) -> Mapping[str, Mistake]:
+    if not notes:
+        return {"": Mistake("no-notes-crash", "notes가 비어 있을 수도 있습니다. 그때는 빈 리스트를 돌려주세요.")}
+    return _TIE_SLIPS | _PAST_THE_END if k > len(notes) else _TIE_SLIPS
 
 
 def _is_list_of(found: object, known: Collection[str]) -> bool:

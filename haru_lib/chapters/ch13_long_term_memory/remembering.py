@@ -73,12 +73,7 @@ def keeps_apart(function: Function, facts: Sequence[Fact], stranger: str) -> Non
     with closing(new_db()) as db:
         visits = {customer_id: _Visit(function, db, customer_id, 1) for customer_id in customers}  # all at once
         for customer_id, topic, value in facts:
-            said = visits[customer_id].remember(topic, value)
-            committed(db, {"호출": f"remember({topic!r}, {value!r})"})
-            with requirement("remember는 저장한 것을 돌려줍니다."):
-                if said != {topic: value}:
-                    seen = {"기대한 값": {topic: value}, "돌려준 값": said}
-                    fail("remember는 방금 저장한 것을 {항목: 값}으로 돌려줍니다.", seen, id="saved-not-returned")
+            _saves(visits[customer_id], db, topic, value)
         if keys_in(db, "facts") != {(customer_id, topic) for customer_id, topic, _ in facts}:
             advice = "받은 db의 facts 표에, 도구를 만들 때 받은 login의 customer_id로 저장하세요."
             fail(advice, {"저장한 것": facts, "표의 (고객, 항목)": sorted(keys_in(db, "facts"))}, id="fact-not-stored")
@@ -91,6 +86,16 @@ def keeps_apart(function: Function, facts: Sequence[Fact], stranger: str) -> Non
             if visits[customer_id].recall() != _Visit(function, db, customer_id, 2).recall():
                 advice = "방금 저장한 것이 recall에 없습니다. recall이 불릴 때마다 표를 읽고, 오늘 것도 넣으세요."
                 fail(advice, {"저장한 것": facts}, id="fresh-fact-missing")
+
+
+def _saves(visit: _Visit, db: sqlite3.Connection, topic: str, value: str) -> None:
+    given = {"호출": f"remember({topic!r}, {value!r})", "이미 있는 (고객, 항목)": sorted(keys_in(db, "facts"))}
+    said = visit.remember(topic, value)
+    committed(db, given)
+    with requirement("remember는 저장한 것을 돌려줍니다."):
+        if said != {topic: value}:
+            seen = {**given, "기대한 값": {topic: value}, "돌려준 값": said}
+            fail("remember는 방금 저장한 것을 {항목: 값}으로 돌려줍니다.", seen, id="saved-not-returned")
 
 
 def _own_facts(recalled: Mapping[str, str], customer_id: str, facts: Sequence[Fact]) -> None:
@@ -110,7 +115,7 @@ def replaces(function: Function, topic: str, old: str, new: str) -> None:
     neighbour = ("C007", f"가족의 {topic}", old)
     with closing(new_db([("C002", topic, old), neighbour])) as db:
         _Visit(function, db, "C007", 1).remember(topic, old)
-        _Visit(function, db, "C007", 2).remember(topic, new)
+        _saves(_Visit(function, db, "C007", 2), db, topic, new)
         mine, theirs = (_Visit(function, db, customer_id, 3).recall() for customer_id in ("C007", "C002"))
         redated = db.execute("SELECT customer_id, topic FROM facts WHERE day != 0").fetchall()
     seen = {"C007이 차례로 저장한 값": [old, new], "C007의 recall()": mine, "C002의 recall()": theirs}
@@ -169,9 +174,11 @@ def keeps_quotes(function: Function, topic: str, value: str) -> None:
     with closing(new_db()) as db:
         _Visit(function, db, "C007", 1).remember(topic, value)
         recalled = _Visit(function, db, "C007", 2).recall()
-    if recalled != {topic: value}:
-        seen = {"저장한 것": {topic: value}, "recall()": recalled}
-        fail("항목이나 값이 달라졌습니다. 다듬거나 거르지 말고 ? 자리에 그대로 주세요.", seen, id="value-changed")
+        if recalled != {topic: value}:
+            seen = {"저장한 것": {topic: value}, "recall()": recalled}
+            fail("항목이나 값이 달라졌습니다. 다듬거나 거르지 말고 ? 자리에 그대로 주세요.", seen, id="value-changed")
+    with closing(new_db()) as db:
+        _saves(_Visit(function, db, "C007", 1), db, topic, value)
 
 
 @check("녹음된 상담을 그대로 재현했습니다.")
