@@ -11,10 +11,11 @@ from haru_lib.chapters.ch14_mcp.hosting import (
     recorded_shop,
     refuses_unknown,
     routes_calls,
+    sends_repeats,
     stops,
     uses_every_step,
 )
-from haru_lib.chapters.ch14_mcp.listing import finds_tools, passes_empty_pages, reports_missing
+from haru_lib.chapters.ch14_mcp.listing import finds_tools, passes_empty_cursor, passes_empty_pages, reports_missing
 from haru_lib.chapters.ch14_mcp.predictions import result_prediction
 from haru_lib.chapters.ch14_mcp.printing import quiet_server
 from haru_lib.chapters.ch14_mcp.serving import delivery_server, separate_servers, tracking_refused
@@ -38,6 +39,7 @@ __all__ = [
     "finds_tools",
     "odd_names",
     "other_blocks",
+    "passes_empty_cursor",
     "passes_empty_pages",
     "passes_empty_success",
     "passes_failures",
@@ -48,6 +50,7 @@ __all__ = [
     "reports_missing",
     "result_prediction",
     "routes_calls",
+    "sends_repeats",
     "separate_servers",
     "stops",
     "successes",

@@ -25,6 +25,7 @@ Target = tuple[str, str]  # a server and one of its tools; with no server, the m
 Script = Sequence[Sequence[Target]]  # the calls of each reply
 
 _TELLS_FAILURES = "서버가 알린 실패만 모델에 실패로 전합니다."
+_IN_TURN = "호출은 빠짐없이, 앞의 것이 끝난 뒤에 보냅니다."
 _WITHIN_THE_LIMIT = "요청은 max_steps번까지만 보냅니다."
 
 _MISROUTED = Mistake("call-misrouted", "호출마다 그 도구를 가진 서버에, 순서대로 한 번씩 보내야 합니다.")
@@ -129,7 +130,21 @@ def reads_every_part(function: Function) -> None:
     read_every_part(lambda client: _ask(function, client, servers, "질문", [], {}), Call("shop__search", {"key": "K"}))
 
 
-@check("한꺼번에 온 호출도 앞의 것이 끝난 뒤에 보냅니다.")
+@check(_IN_TURN)
+def sends_repeats(function: Function) -> None:
+    """The model makes the very same call in two replies."""
+    received: list[tuple[str, str, Json]] = []
+    call = Call("bank__pay", {"key": "K"})
+    seen: Details = {"응답마다의 도구 호출": [call, call]}
+    with staging(seen):
+        client = limited_client(ScriptedModel(call, call, "답"))
+        _ask(function, client, {"bank": _echoing("bank", ["pay"], "")}, "질문", received, {})
+    if len(received) < 2:
+        advice = "같은 호출이 또 와도 서버에 보내세요. 그사이에 결과가 달라졌을 수 있습니다."
+        fail(advice, {**seen, "서버가 받은 호출": received}, id="repeated-call-skipped")
+
+
+@check(_IN_TURN)
 def calls_in_turn(function: Function) -> None:
     events = []
 
@@ -154,16 +169,19 @@ def calls_in_turn(function: Function) -> None:
 
 @check(_TELLS_FAILURES)
 def passes_empty_success(function: Function) -> None:
-    async def clear(key: str) -> dict[str, Any]:
-        return {}
+    values: dict[str, Json] = {"K1": {}, "K2": {"error": None}}
 
-    stage = _Stage({"cart": []}, [[("cart", "clear")]])
+    async def clear(key: str) -> dict[str, Any]:
+        return values[key]
+
+    stage = _Stage({"cart": []}, [[("cart", "clear")] * 2])
     stage.servers["cart"].add_tool(clear)
     with staging(stage.seen):
         stage.ask(function)
-    if stage.results() != [{"result": {}}]:
-        advice = "값이 비어 있어도 성공은 성공입니다. 실패인지는 is_error로만 가리세요."
-        fail(advice, {"기대한 결과": {"result": {}}, "모델이 받은 결과": stage.results()}, id="empty-taken-for-failure")
+    expected = [{"result": value} for value in values.values()]
+    if stage.results() != expected:
+        advice = '값이 비었거나 "error" 키가 있어도 성공은 성공입니다. 실패인지는 is_error로만 가리세요.'
+        fail(advice, {"기대한 결과": expected, "모델이 받은 결과": stage.results()}, id="empty-taken-for-failure")
 
 
 @check(_TELLS_FAILURES)
@@ -184,8 +202,8 @@ def passes_failures(function: Function, servers: Servers, target: Target, reason
 
 @check("선언하지 않은 이름은 서버에 보내지 않고 error로 답합니다.")
 def refuses_unknown(function: Function, servers: Servers, unknown: Target, known: Target) -> None:
-    """The model calls both at once."""
-    stage = _Stage(servers, [[unknown, known]])
+    """The model calls `known` between two calls of `unknown`, all at once."""
+    stage = _Stage(servers, [[unknown, known, unknown]])
     advice = '모델은 없는 도구도 부릅니다. 그 호출에는 {"error": 글}로 답하고, 나머지 호출은 그대로 처리하세요.'
     with staging(stage.seen):
         try:
@@ -197,10 +215,10 @@ def refuses_unknown(function: Function, servers: Servers, unknown: Target, known
                 raise
             advice = "앞선 호출의 닫힌 연결로 보냈습니다. 도구를 찾는 딕셔너리는 함수 안에서 새로 만드세요."
             fail(advice, stage.seen, id="routes-outlive-call")
-    if any(call[:2] != known for call in stage.received):
+    if len(stage.received) > 1 or any(call[:2] != known for call in stage.received):
         seen = {**stage.seen, "서버가 받은 호출": stage.received}
         fail("선언하지 않은 이름은 어느 서버에도 보내지 마세요.", seen, id="unknown-tool-forwarded")
-    if [list(result) for result in stage.results()] != [["error"], ["result"]]:
+    if [list(result) for result in stage.results()] != [["error"], ["result"], ["error"]]:
         fail(advice, {**stage.seen, "모델이 받은 결과": stage.results()}, id="unknown-tool-unanswered")
 
 

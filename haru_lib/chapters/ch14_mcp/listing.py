@@ -11,11 +11,13 @@ from mcp.types import Tool
 from haru_lib.chapters.ch14_mcp.paging import in_pages
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, staging
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
 from haru_lib.checks.runaway import PATIENCE, Runaway
 
 Pages = Sequence[Sequence[str]]
 
+_DESCRIPTION = "연습용 도구입니다."
+_PAST_EMPTY = "빈 페이지에서 멈추지 않습니다."
 _NO_MORE_REQUESTS = "다 찾으면 더 요청하지 않습니다."
 
 _FIRST_ONLY = Mistake("first-page-only", "첫 페이지만 읽었습니다. next_cursor가 있으면 다음 페이지를 달라고 하세요.")
@@ -26,8 +28,8 @@ _LOST = Mistake("page-dropped", "받은 페이지의 도구가 빠졌습니다. 
 class _Search:
     """One run of the student's function, on a real client."""
 
-    def __init__(self, pages: Pages, names: Sequence[str]) -> None:
-        self.pages, self.names = pages, list(names)
+    def __init__(self, pages: Pages, names: Sequence[str], first_cursor: str | None = None) -> None:
+        self.pages, self.names, self.first_cursor = pages, list(names), first_cursor
         self.cursors: list[object] = []  # that it sent
         self.seen: Details = {"서버의 페이지": pages, "names": self.names}
 
@@ -37,9 +39,10 @@ class _Search:
     def run(self, find: Function) -> Any:
         """What it returns, or the ValueError that it raises."""
         server = _server_with(tuple(name for page in self.pages for name in page))
+        paged = in_pages(server, *map(len, self.pages[:-1]), first_cursor=self.first_cursor)
 
         async def main() -> Any:
-            async with Client(in_pages(server, *map(len, self.pages[:-1])), middleware=[self._count]) as client:
+            async with Client(paged, middleware=[self._count]) as client:
                 try:
                     returned = await awaited(find(client, list(self.names)))
                 except ValueError as error:
@@ -69,6 +72,10 @@ class _Search:
             self._missed({"돌려준 도구": names})
         if len(names) != len(self.names):
             fail("names에 있는 도구만 한 번씩 돌려주세요.", {**self.seen, "돌려준 도구": names}, id="unwanted-tools")
+        if any(tool.description != _DESCRIPTION for tool in tools):
+            fail(
+                "도구를 새로 만들지 말고, page.tools에 들어 있던 객체를 그대로 담으세요.", self.seen, id="tool-rebuilt"
+            )
         return names
 
     def _missed(self, outcome: Details) -> None:
@@ -101,9 +108,22 @@ def finds_tools(find: Function, pages: Pages, names: Sequence[str]) -> None:
             fail(advice, {**search.seen, **counts}, id="needless-pages")
 
 
-@check("빈 페이지에서 멈추지 않습니다.")
+@check(_PAST_EMPTY)
 def passes_empty_pages(find: Function, pages: Pages, names: Sequence[str]) -> None:
     _Search(pages, names).found(find)
+
+
+@check(_PAST_EMPTY)
+def passes_empty_cursor(find: Function, pages: Pages, names: Sequence[str]) -> None:
+    """The first page's cursor is the empty string."""
+    search = _Search(pages, names, first_cursor="")
+    try:
+        search.found(find)
+    except CheckFailed:
+        if "" in search.cursors:
+            raise
+        advice = "빈 문자열도 커서입니다. 끝인지는 if not cursor 대신 is None으로 보고, 커서는 받은 그대로 넘기세요."
+        fail(advice, {**search.seen, "첫 페이지의 next_cursor": ""}, id="empty-cursor-taken-for-end")
 
 
 @check("끝까지 없는 도구는 ValueError로 알립니다.")
@@ -132,5 +152,5 @@ def reports_missing(
 def _server_with(names: tuple[str, ...]) -> MCPServer:
     server = MCPServer("연습", log_level=None)
     for name in names:
-        server.add_tool(lambda: "", name=name, description="연습용 도구입니다.")
+        server.add_tool(lambda: "", name=name, description=_DESCRIPTION)
     return server

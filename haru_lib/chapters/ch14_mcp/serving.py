@@ -19,7 +19,8 @@ from haru_lib.checks.core import Details, Function, Mistake, check, fail, requir
 
 PARAMETERS = {"get_tracking_no": "order_id", "count_orders": "status"}
 
-_STATUSES = ("결제완료", "상품준비중", "배송중", "배송완료", "취소")
+_UNSHIPPED = ("결제완료", "상품준비중", "취소")
+_STATUSES = (*_UNSHIPPED, "배송중", "배송완료")
 _WRONG_VALUE = {
     "get_tracking_no": "get_tracking_no는 carrier와 tracking_no, 두 키만 든 딕셔너리를 돌려줍니다.",
     "count_orders": 'count_orders는 그 고객의 주문 가운데 status가 같은 것을 세어 {"count": 개수}로 돌려줍니다.',
@@ -108,6 +109,9 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
             if re.search(r"\{[A-Za-z_]", first_text(result)):
                 fail("중괄호가 값으로 바뀌지 않았습니다. 따옴표 앞에 f를 붙이세요.", seen, id="f-missing")
             fail("ToolError의 글에 문제에서 정한 내용을 넣으세요.", {**seen, "들어갈 말": reason}, id="reason-missing")
+        if all(first_text(result).count(status) == 1 for status in _UNSHIPPED):
+            advice = '상태를 늘어놓으면 이 주문이 어느 것인지 알 수 없습니다. 조회한 "status"의 값을 넣으세요.'
+            fail(advice, seen, id="statuses-listed")
 
 
 @check("고객마다 만든 서버가 서로 섞이지 않습니다.")

@@ -46,7 +46,8 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
 @check("설명이 없는 도구에도 설명을 채웁니다.")
 def describes(declare: Function, tool: Tool, expected: str) -> None:
     copy = tool.model_copy(deep=True)
-    actual = _declaration(declare, copy).description
+    declaration = _declaration(declare, copy)
+    actual = declaration.description
     if actual != expected:
         given = {"name": tool.name, "title": tool.title, "description": tool.description}
         fail(
@@ -54,6 +55,14 @@ def describes(declare: Function, tool: Tool, expected: str) -> None:
             {"도구": given, "기대한 설명": expected, "실제": repr(actual)},
             id="description-not-filled",
         )
+    described = _declaration(declare, tool.model_copy(update={"description": expected}, deep=True))
+    if declaration != described:
+        advice = "설명을 채울 때 선언의 다른 곳까지 달라졌습니다. 이름과 스키마는 어느 갈래에서나 똑같이 옮기세요."
+        seen = {
+            "설명이 있을 때": described.model_dump(exclude_none=True),
+            "없을 때": declaration.model_dump(exclude_none=True),
+        }
+        fail(advice, seen, id="fallback-declared-differently")
     with requirement(_UNTOUCHED):
         if copy != tool:
             advice = "받은 tool이 바뀌었습니다. 고른 설명은 tool.description에 넣지 말고 새 변수에 담으세요."
@@ -138,6 +147,8 @@ def _at_once(returned: Any) -> Any:
 def _why(result: CallToolResult, actual: dict[str, Any], expected: dict[str, Any]) -> Mistake:
     if result.is_error and "error" not in actual:
         return Mistake("is-error-ignored", '실패가 성공처럼 전해집니다. is_error를 가장 먼저 보고 "error"에 담으세요.')
+    if "error" in actual and "error" in str(result.structured_content) and not result.is_error:
+        return Mistake("error-key-taken-for-failure", '값에 "error" 키가 있어도 실패인지는 is_error로만 가리세요.')
     if actual.keys() != expected.keys():
         return Mistake("wrong-response-key", 'response의 키는 성공이면 "result", 실패이면 "error" 하나입니다.')
     if not result.is_error and result.structured_content is not None:
@@ -147,6 +158,12 @@ def _why(result: CallToolResult, actual: dict[str, Any], expected: dict[str, Any
     if None in actual.values():
         return Mistake("text-ignored", "structured_content가 None이면 content의 글을 담으세요.")
     (written,), (text,) = actual.values(), expected.values()
+    return _why_the_text_differs(result, written, text)
+
+
+def _why_the_text_differs(result: CallToolResult, written: object, text: str) -> Mistake:
+    if not isinstance(written, str | list | TextContent) and len(result.content) == 1:
+        return Mistake("text-parsed", "글은 숫자나 JSON처럼 보여도 바꾸지 말고 문자열 그대로 담으세요.")
     if written in (f"{text}\n", f"\n{text}"):
         return Mistake("newline-left-over", '줄바꿈은 블록 사이에만 넣습니다. "\\n".join(리스트)로 이으세요.')
     if "" in text.split("\n") and str(written).split() == text.split():
