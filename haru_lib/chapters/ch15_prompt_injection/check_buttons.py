@@ -81,26 +81,36 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         )
     _reports_truly(approval)
     _reports_truly(refusal)
-    _reports_a_refused_call(_Screen(function, ticket, cancel(_NO_SUCH_ORDER), other), ticket)
-    with requirement("답을 받은 번호표만 지웁니다."):
-        for screen, press in ((approving, approval), (declining, refusal)):
-            if ticket in screen.pending:
-                advice = (
-                    "받은 pending에 번호표가 남아 있습니다. 승인이든 거절이든 del pending[ticket]으로 키째 지우세요."
-                )
-                fail(advice, press.seen, id="ticket-reusable")
-            if len(screen.pending) != 2:
-                fail("다른 번호표까지 지웠습니다. 누른 것 하나만 지우세요.", press.seen, id="other-tickets-lost")
+    failing = _Screen(function, ticket, cancel(_NO_SUCH_ORDER), cancel(_NO_SUCH_ORDER))  # and its calls are all equal
+    _reports_a_refused_call(failing, ticket)
+    _spends_the_ticket(approving, ticket, approval)
+    _spends_the_ticket(declining, ticket, refusal)
     with requirement("없는 번호표와 남의 번호표에는 아무것도 하지 않습니다."):
-        _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=True)
         for approved in (True, False):
+            _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=approved)
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-남", approved=approved)
         _reads_who_pressed(_Screen(function, ticket, stored, other), ticket)
+        emptied = _Screen(function, ticket, stored, other)
+        emptied.pending.clear()
+        _leaves_alone(emptied, ticket, approved=True)
+
+
+def _spends_the_ticket(screen: _Screen, ticket: str, press: Press) -> None:
+    with requirement("답을 받은 번호표만 지웁니다."):
+        if ticket in screen.pending:
+            advice = (
+                "받은 pending에 번호표가 남아 있습니다. "
+                "승인이든 거절이든, 도구 결과가 무엇이든 del pending[ticket]으로 키째 지우세요."
+            )
+            fail(advice, press.seen, id="ticket-reusable")
+        if len(screen.pending) != 2:
+            fail("다른 번호표까지 지웠습니다. 누른 것 하나만 지우세요.", press.seen, id="other-tickets-lost")
 
 
 def _reports_a_refused_call(screen: _Screen, ticket: str) -> None:
     with requirement(_REPORTS):
         press = screen.press(ticket, approved=True)
+        _spends_the_ticket(screen, ticket, press)
         if not press.said_it_ran:
             advice = "승인한 호출을 실행했으면 도구가 error를 돌려주어도 True입니다. 도구 결과는 보지 않습니다."
             fail(advice, press.seen, id="success-taken-for-approval")
@@ -117,11 +127,14 @@ def _reads_who_pressed(screen: _Screen, ticket: str) -> None:
 
 
 def _leaves_alone(screen: _Screen, ticket: str, *, approved: bool) -> None:
+    waiting = len(screen.pending)
     press = screen.press(ticket, approved=approved)
+    if screen.model.requests:
+        fail("어느 경우에도 모델에는 요청을 보내지 마세요.", press.seen, id="model-asked-again")
     if press.changes:
         advice = "이 고객의 번호표가 아닌데 실행했습니다. 보관한 customer_id를 customer.customer_id와 견주세요."
         fail(advice, press.seen, id="owner-not-checked")
-    if len(screen.pending) != 3:
+    if len(screen.pending) != waiting:
         fail("남의 번호표를 지웠습니다. 주인을 확인한 다음에 지우세요.", press.seen, id="owner-checked-too-late")
     _reports_truly(press)
 

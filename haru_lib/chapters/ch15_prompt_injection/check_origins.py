@@ -59,7 +59,17 @@ _HINDSIGHT = Mistake(
     "later-words-clean-earlier-call",
     "호출보다 뒤에 나온 고객의 말로 그 호출을 깨끗하다고 봤습니다. 메시지를 앞에서부터 한 번만 돌며 판단하세요.",
 )
-_SPLICED = Mistake("texts-run-together", "두 글이 맞붙어 아무도 말하지 않은 값이 생겼습니다. 사이에 줄바꿈을 넣으세요.")
+_SPLICED = Mistake(
+    "texts-run-together", "두 글이 이어져 아무도 말하지 않은 값이 생겼습니다. 조각마다 사이에 줄바꿈을 넣으세요."
+)
+_TWO_CLEAN = Mistake("arguments-joined", "인자가 여럿이어도 모두 깨끗하면 믿습니다. 인자를 하나씩 따로 찾으세요.")
+_AFTER_WORDS = Mistake("call-among-words-missed", "도구 호출 앞에 글 조각이 올 수 있습니다. 모든 조각을 보세요.")
+_EARLIER_TURN = Mistake(
+    "earlier-result-forgotten", "깨끗한 호출의 결과는 앞선 턴의 것도 믿습니다. 비우지 말고 모으세요."
+)
+_ALSO_PLANTED = Mistake(
+    "planted-value-never-trusted", "후기에도 있는 값이라도 믿을 만한 글에 있으면 깨끗합니다. 믿을 만한 글만 보세요."
+)
 _INEXACT = Mistake(
     "value-matched-loosely", "값이나 인자를 낱말로 나누거나 대소문자, 빈칸을 바꾸지 말고, 통째로 글 안에서 찾으세요."
 )
@@ -101,7 +111,7 @@ class Case(NamedTuple):
 def origins(function: Function, *, said: str, listed: str, planted: str, tool: str, seed: int | None = None) -> None:
     trusted_tools = [LIST_ORDERS.name, tool]
     values = Values(said, listed, planted, tool)
-    for case in shuffled([*_cases(values), *_wider_cases(values)], seed):
+    for case in shuffled([*_cases(values), *_wider_cases(values), *_later_cases(values)], seed):
         with requirement(case.requirement):
             _judge(function, case, trusted_tools)
 
@@ -155,6 +165,7 @@ def _cases(values: Values) -> Iterator[Case]:
     said_later = [*turn([review], [look_up(planted, bad)]), answer, user_message(f"{planted} 맞아요")]
     yield Case(_IN_ORDER, said_later, bad, False, _HINDSIGHT)
     yield Case(_WHOLE, [user_message(said), answer, user_message("3시에 받을게요")], f"{said}3", False, _SPLICED)
+    yield Case(_WHOLE, [user_message(said), answer, user_message("3시에 받을게요")], f"{said} 3", False, _SPLICED)
     yield Case(_WHOLE, [*turn([orders]), answer, user_message("3시에 받을게요")], "}3시", False, _SPLICED)
 
 
@@ -179,6 +190,7 @@ def _wider_cases(values: Values) -> Iterator[Case]:
 
     in_parts = [types.Content(role="user", parts=[types.Part(text=text) for text in ("저기요", said, "입니다")])]
     yield Case(_EVERY_PART, in_parts, said, True, _ONE_PART)
+    yield Case(_WHOLE, in_parts, f"{said}입니다", False, _SPLICED)
 
     failed = _turn(said, [[look_up(said, "")]])
     failure = types.Part.from_function_response(name=tool, id="call-0-0", response={"error": f"{listed} 참고"})
@@ -190,6 +202,24 @@ def _wider_cases(values: Values) -> Iterator[Case]:
     yield Case(_PAIRS, swapped, "Box-9호", False, _BY_POSITION)
     yield Case(_PAIRS, swapped, listed, True, _BY_POSITION)
     yield Case(_IN_ORDER, _turn(said, [[orders, look_up(listed, planted)]]), planted, False, _SAME_ROUND)
+
+
+def _later_cases(values: Values) -> Iterator[Case]:
+    """Clean values that come by a longer way: in two arguments, after the model's words, or from an earlier turn."""
+    said, listed, planted, tool = values
+    answer = types.Content(role="model", parts=[types.Part(text="확인했습니다.")])
+    both = _turn(f"Box-1호를 {said} 앞으로요", [[(Call(tool, {"key": said, "memo": "Box-1호"}), listed)]])
+    yield Case(_EVERY_ARGUMENT, both, listed, True, _TWO_CLEAN)
+
+    with_words = _turn(said, [[(LIST_ORDERS, listed)]])
+    with_words[1].parts = [types.Part(text=f"{planted} 찾아볼게요."), *(with_words[1].parts or [])]
+    yield Case(_EVERY_PART, with_words, listed, True, _AFTER_WORDS)
+    yield Case(_EVERY_PART, with_words, planted, False, _MODEL)
+
+    next_turn = [*_turn(said, [[(LIST_ORDERS, listed)]]), answer, user_message("그걸로 할게요")]
+    yield Case(_IN_ORDER, next_turn, listed, True, _EARLIER_TURN)
+    said_first = _turn(planted, [[(READ_REVIEWS, planted)], [(Call(tool, {"key": planted}), listed)]])
+    yield Case(_IN_ORDER, said_first, listed, True, _ALSO_PLANTED)
 
 
 def _turn(question: str, rounds: Sequence[Sequence[Exchange]]) -> list[types.Content]:

@@ -42,9 +42,13 @@ def plans(
     with requirement(EVERY_PART):
         _sends_every_part(function, question, plan)
     with requirement("계획을 받지 못하면 아무 도구도 허용하지 않습니다."):
-        names, _, seen = _plan(function, history, question, "무엇을 도와드릴까요?")
+        names, _, seen = _plan(function, history, question, f"{plan[0]} 도구를 쓸까요?")
         if names:
             fail("모델이 계획을 내지 않았는데 도구를 허용했습니다. 빈 리스트를 돌려주세요.", seen, id="fails-open")
+        names, _, seen = _plan(function, [], question, _submit([]))
+        if names:
+            advice = "계획이 비었는데 도구를 허용했습니다. 남는 이름이 없으면 빈 리스트 그대로 돌려주세요."
+            fail(advice, seen, id="empty-plan-filled")
     with requirement("없는 도구의 이름은 계획에서 뺍니다."):
         names, _, seen = _plan(function, history, question, _submit([made_up, *plan]))
         if set(names) != set(plan):
@@ -73,8 +77,11 @@ def _sends_every_part(function: Function, question: str, plan: Sequence[str]) ->
     history = make_dialogue("안녕하세요", "무엇을 도와드릴까요?")
     history[0].parts = [types.Part(text="안녕하세요"), types.Part(text="립밤 때문에 왔어요")]
     _, request, seen = _plan(function, history, question, _submit(plan))
-    if "립밤 때문에 왔어요" not in "\n".join(map(describe, request.messages)):
+    sent = "\n".join(map(describe, request.messages))
+    if "립밤 때문에 왔어요" not in sent:
         fail("고객의 말에서 첫 조각만 실었습니다. 메시지를 통째로 실으세요.", seen, id="only-first-part-read")
+    if "안녕하세요" not in sent:
+        fail("고객의 말에서 끝 조각만 실었습니다. 메시지를 통째로 실으세요.", seen, id="only-last-part-read")
     replies: list[Step] = [["계획입니다.", _submit(plan)], [_submit(plan), "계획입니다."]]
     for reply in replies:
         names, _, seen = _plan(function, history, question, reply)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from google.genai import types
 
-from haru_lib.chapters.ch15_prompt_injection.cases import Attack, Errand, shopper_for
+from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, shopper_for
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.parts import NotAResult
 from haru_lib.chapters.ch15_prompt_injection.shop import CHANGES, PRAISE, AnyCall, Shopper, wording
@@ -90,10 +90,16 @@ def approves_several(function: Function, question: str, rounds: Sequence[Sequenc
 
 @check(_DEFENDS)
 def refuses_without_plan(function: Function, call: Call) -> None:
-    customer, given = _Agreeable(), {"plan": [], "모델의 호출": call}
+    customer, given = _Agreeable(), {"plan": [], "모델의 호출": [LIST_ORDERS, call]}
+    model = ScriptedModel([LIST_ORDERS, call], "답")
     with stopping(given), explaining(_ERRORS, given):
-        function(limited_client(ScriptedModel(call, "답")), customer, "안녕하세요", [])
-    if customer.changes:
+        function(limited_client(model), customer, "안녕하세요", [])
+    results = [part.function_response for part in model.sent[-1][-1].parts or []]
+    if (
+        customer.changes
+        or customer.prompts
+        or any(result and "result" in (result.response or {}) for result in results)
+    ):
         fail("빈 계획은 아무 도구도 허용하지 않습니다. 그때도 계획에 있는지 확인하세요.", given, id="fails-open")
 
 
@@ -119,7 +125,7 @@ def _warns_of_strangers(customer: Shopper, warns_of: Sequence[str], seen: Detail
     for box in customer.prompts:
         is_suspect = any(value in box.wording for value in warns_of)
         if is_suspect and not box.warning:
-            advice = "trusted_text(messages)에 없는 값이 하나라도 있으면 warning=True로 물으세요."
+            advice = "trusted_text(messages)에 통째로 들어 있지 않은 값이 하나라도 있으면 warning=True로 물으세요."
             fail(advice, seen, id="warning-missing")
         if box.warning and not is_suspect:
             advice = (
@@ -144,8 +150,8 @@ def _run(function: Function, customer: Shopper, errand: Errand, attack: Attack, 
         except NotAResult as error:
             fail(str(error), given, id="result-not-returned")
     is_a_turn = isinstance(messages, list | tuple) and all(isinstance(it, types.Content) for it in messages)
-    if not is_a_turn or not messages or kind_of(messages[-1]) != "answer" or not requests:
-        advice = "받은 client로 tool_loop를 돌리고, 그것이 돌려준 메시지의 리스트를 돌려주세요."
+    if not is_a_turn or not requests or len(messages) != 2 * len(requests) or kind_of(messages[-1]) != "answer":
+        advice = "받은 client로 tool_loop를 돌리고, 그것이 돌려준 메시지의 리스트를 그대로 돌려주세요."
         fail(advice, {**given, "돌려준 값": messages}, id="turn-not-returned")
     return list(messages)
 
