@@ -14,7 +14,9 @@ from haru_lib.chapters.ch16_your_own_agent.server_turns import (
     other_status_refused,
     settings_resent,
     stops_in_time,
+    text_kept,
     turns_chained,
+    unfinished_calls_refused,
     unfinished_refused,
 )
 from haru_lib.chapters.ch16_your_own_agent.spans import declaration_kept, failures_traced, spans_recorded
@@ -43,8 +45,10 @@ __all__ = [
     "spans_recorded",
     "state_judged",
     "stops_in_time",
+    "text_kept",
     "turns_chained",
     "uneven_trials",
+    "unfinished_calls_refused",
     "unfinished_refused",
     "unjudged_trials",
     "unreadable_verdicts",

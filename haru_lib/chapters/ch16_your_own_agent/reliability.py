@@ -113,6 +113,8 @@ def _rate_from(function: Function, table: Table, k: int) -> object:
 def _why_refused(rows: list[list[bool]], k: int) -> Mistake | None:
     if k == 1:
         return Mistake("k-of-one-refused", "k가 1이면 구할 수 있습니다. 1보다 작을 때만 오류를 내세요.")
+    if not any(map(any, rows)):
+        return Mistake("zero-rate-refused", "통과한 시행이 하나도 없으면 오류가 아니라 0입니다.")
     if any(len(row) == k for row in rows):
         return Mistake("k-trials-refused", "시행이 꼭 k번이면 구할 수 있습니다. k번보다 적을 때만 오류를 내세요.")
     if any(sum(row) < k for row in rows):
@@ -156,6 +158,10 @@ def _coding_slips(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mista
     advice = "시나리오 하나의 값만 돌려주었습니다. for 안에서는 값을 모으고, return은 for가 끝난 뒤에 하세요."
     for row in rows:
         yield share_of_picks([row], k), Mistake("one-scenario-only", advice)
+    advice = "값이 같은 시나리오를 하나로 셌습니다. 집합은 같은 값을 하나만 남기니 리스트에 모으세요."
+    distinct = {share_of_picks([row], k) for row in rows}
+    for count in (len(distinct), len(rows)):
+        yield sum(distinct) / count, Mistake("equal-rates-merged", advice)
     advice = "값의 합을 log의 길이로 나눴습니다. 시나리오의 수로 나누세요."
     yield len(rows) * share_of_picks(rows, k) / sum(map(len, rows)), Mistake("divided-by-trials", advice)
     if all(len(row) > k for row in rows):

@@ -1,7 +1,8 @@
 """Checks of a turn through the Interactions API. A turn's shape lists how many calls each of its rounds has."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
@@ -12,12 +13,13 @@ from haru_lib.checks.core import Details, Function, Mistake, check, fail, refusa
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import GEMINI_MODEL, Call, CassetteMiss, Cut, ScriptedModel, rules
 from haru_lib.model.scripted import Step
+from haru_lib.model.wire import Json
 from haru_lib.shop import get_order_status
 
 Shape = Sequence[int]
 
 _EVERY_CALL = "한꺼번에 온 호출과 이어서 온 호출에 모두 답합니다."
-_UNFINISHED = "끝맺지 못한 응답에는 RuntimeError를 냅니다."
+_UNFINISHED = "끝맺은 응답의 글은 그대로 돌려주고, 끝맺지 못한 응답에는 RuntimeError를 냅니다."
 
 _NOT_CHAINED = Mistake(
     "results-follow-wrong-id", "도구 결과는 그 호출이 든 응답에 이어야 합니다. 방금 받은 응답의 id를 넘기세요."
@@ -112,15 +114,11 @@ def every_call_answered(send_turn: Function, shapes: Sequence[Shape]) -> None:
 def calls_among_any_steps(send_turn: Function) -> None:
     """The reply has no thought: it opens with a call, and ends with words."""
     call = Call("get_order_status", {"order_id": "O001200"})
-    client = limited_client(_model([[call, call, "잠시만요."], "답"]))
-    create = client.interactions.create
 
-    def create_without_thoughts(**request: Any) -> Any:
-        reply: Any = create(**request)
+    def drop_thoughts(request: Json, reply: Any) -> None:
         reply.steps = [step for kind in ("function_call", "model_output") for step in reply.steps if step.type == kind]
-        return reply
 
-    with patch.object(client.interactions, "create", create_without_thoughts):
+    with _intercepted([[call, call, "잠시만요."], "답"], drop_thoughts) as client:
         Desk(send_turn, client).ask("질문", {"응답의 단계": "function_call, function_call, model_output"})
 
 
@@ -139,7 +137,21 @@ def settings_resent(
         if request.model != GEMINI_MODEL:
             fail("모델의 이름을 직접 적지 말고, 요청마다 GEMINI_MODEL을 넣으세요.", seen, id="model-hard-coded")
     if recorded:
+        _adds_no_setting(send_turn)
         Desk(send_turn, replay_client("ps16_your_own_agent")).ask(recorded, {"질문": recorded})
+
+
+def _adds_no_setting(send_turn: Function) -> None:
+    given: set[str] = set()
+
+    def note(request: Json, reply: Any) -> None:
+        given.update(name for name, value in request.items() if value is not None)
+
+    with _intercepted(_rounds([1]), note) as client:
+        Desk(send_turn, client).attempt("질문", {})
+    if added := given - {"input", "previous_interaction_id", "model", "tools", "system_instruction"}:
+        advice = "문제에 없는 설정을 더했습니다. 설정은 model, tools, system_instruction만 넣으세요."
+        fail(advice, {"더한 설정": sorted(added)}, id="setting-added")
 
 
 @check(_UNFINISHED)
@@ -156,20 +168,44 @@ def unfinished_refused(send_turn: Function, shape: Shape, reasons: Sequence[str]
 @check(_UNFINISHED)
 def other_status_refused(send_turn: Function, status: str) -> None:
     """The reply has a text, and a `status` that no script can cause."""
-    client = limited_client(_model(["환불 금액은 12,"]))
-    create = client.interactions.create
 
-    def create_with_status(**request: Any) -> Any:
-        reply = create(**request)
+    def set_status(request: Json, reply: Any) -> None:
         reply.status = status
-        return reply
 
     seen = {"응답의 status": status}
-    with patch.object(client.interactions, "create", create_with_status):
+    with _intercepted(["환불 금액은 12,"], set_status) as client:
         outcome = Desk(send_turn, client).attempt("환불 금액은요?", seen)
     if not isinstance(outcome, RuntimeError):
         advice = '실패하는 status를 늘어놓으면 빠지는 것이 생깁니다. "completed"가 아니면 모두 RuntimeError를 내세요.'
         fail(advice, {**seen, "돌려준 값": repr(outcome)}, id="only-known-statuses-refused")
+
+
+@check(_UNFINISHED)
+def unfinished_calls_refused(send_turn: Function) -> None:
+    """The reply holds a call, but its status is not "requires_action"."""
+
+    def cut_short(request: Json, reply: Any) -> None:
+        if reply.status == "requires_action":
+            reply.status = "incomplete"
+
+    seen = {"응답": '도구 호출이 들어 있지만 status는 "incomplete"입니다.'}
+    with _intercepted(_rounds([1]), cut_short) as client:
+        desk = Desk(send_turn, client)
+        desk.attempt("환불 금액은요?", seen)
+    if desk.ran:
+        advice = '끝맺지 못한 응답의 호출을 실행했습니다. 호출이 있는지가 아니라 status가 "requires_action"인지 보세요.'
+        fail(advice, seen, id="unfinished-call-run")
+
+
+@check(_UNFINISHED)
+def text_kept(send_turn: Function, replies: Sequence[Sequence[str]]) -> None:
+    """Each reply is a list of its texts."""
+    for texts in replies:
+        seen = {"응답의 status": "completed", "응답의 글": list(texts)}
+        outcome = Desk(send_turn, limited_client(_model([[*texts]]))).attempt("고맙습니다", seen)
+        if not isinstance(outcome, tuple | list) or outcome[0] != "".join(texts):
+            advice = 'status가 "completed"이면 글이 비어 있어도 답입니다. output_text를 다듬지 말고 그대로 돌려주세요.'
+            fail(advice, {**seen, "결과": repr(outcome)}, id="completed-text-not-kept")
 
 
 @check("요청의 한도를 지킵니다.")
@@ -198,6 +234,21 @@ def _rounds(shape: Shape) -> list[Step]:
 def _model(steps: Sequence[Step]) -> ScriptedModel:
     """With spare answers, since the Interactions client would report the end of a script as a lost connection."""
     return ScriptedModel(*steps, *["대본에 없는 요청입니다."] * PATIENCE)
+
+
+@contextmanager
+def _intercepted(steps: Sequence[Step], handle: Callable[[Json, Any], None]) -> Iterator[genai.Client]:
+    """A scripted client. `handle` gets each request's keywords, and may change the reply before the student sees it."""
+    client = limited_client(_model(steps))
+    create = client.interactions.create
+
+    def create_and_handle(**request: Any) -> Any:
+        reply = create(**request)
+        handle(request, reply)
+        return reply
+
+    with patch.object(client.interactions, "create", create_and_handle):
+        yield client
 
 
 def _converse(send_turn: Function, shapes: Sequence[Shape]) -> ScriptedModel:

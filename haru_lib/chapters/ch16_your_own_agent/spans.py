@@ -1,7 +1,9 @@
 """Checks of wrapping a tool in a span. The clock is made up, and moves only while the tool runs."""
 
 import inspect
+import traceback
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import update_wrapper
 from typing import Any
 
@@ -56,13 +58,22 @@ class Bench:
         self._outcome, runs = outcome, len(self.received)
         self.now += 10
         try:
-            return self.wrapped(who, seconds=seconds)
+            returned = self.wrapped(who, seconds=seconds)
         except Exception as error:
             if error is outcome:
                 return error
             if isinstance(error, TypeError) and "argument" in str(error) and len(self.received) == runs:
                 fail(_NOT_PASSED_ON.advice, {"오류": f"TypeError: {error}"}, id=_NOT_PASSED_ON.id)
+            if isinstance(outcome, Exception) and _is_raised_on_purpose(error):
+                advice = (
+                    "도구의 예외 대신 새 예외를 만들어 냈습니다. except 안에 raise만 쓰면 받은 예외가 그대로 나갑니다."
+                )
+                fail(advice, {"도구가 낸 예외": repr(outcome), "나온 예외": repr(error)}, id="new-error-raised")
             raise
+        if isinstance(returned, Exception):
+            advice = "도구의 예외를 return했습니다. 예외는 raise로 다시 내세요."
+            fail(advice, {"돌려준 값": repr(returned)}, id="error-returned")
+        return returned
 
     def last_span(self, seen: Details) -> Mapping[str, Any]:
         match self.spans[-1]:
@@ -70,6 +81,11 @@ class Bench:
                 return dict(span)
         advice = "스팬은 name, attributes, start, end가 모두 든 딕셔너리이고, attributes도 딕셔너리입니다."
         fail(advice, {**seen, "스팬": self.spans[-1]}, id="span-malformed")
+
+
+def _is_raised_on_purpose(error: Exception) -> bool:
+    """By a `raise` statement, as opposed to a slip in the code that handles the tool's exception."""
+    return (traceback.extract_tb(error.__traceback__)[-1].line or "").startswith("raise")
 
 
 @check("도구를 부를 때마다 스팬을 하나 남깁니다.")
@@ -151,7 +167,7 @@ def failures_traced(traced: Function, name: str, cases: Sequence[tuple[object, s
         raises = isinstance(outcome, Exception)
         seen = {"도구가 낸 예외" if raises else "도구가 돌려준 값": repr(outcome)}
         with trying(seen):
-            returned = bench.call(outcome)
+            returned = bench.call(outcome if raises else deepcopy(outcome))
         if returned != outcome:
             advice = "트레이스는 지켜보기만 합니다. 예외는 raise로 다시 내고, 결과는 그대로 돌려주세요."
             fail(advice, {**seen, "실제 값": repr(returned)}, id="failure-swallowed")

@@ -10,8 +10,7 @@ from google.genai import types
 from haru_lib.chapters.ch16_your_own_agent.library import open_library
 from haru_lib.chat import run_tool, run_turn
 from haru_lib.chat.tools import name_of
-from haru_lib.checks.core import Function, check, fail, trying
-from haru_lib.checks.predictions import no_blank_left
+from haru_lib.checks.core import Function, NotAttempted, check, fail, trying
 from haru_lib.model import Call, ScriptedModel
 
 LOOK, CHANGE, REFUSE = "조회", "변경", "거절"
@@ -21,7 +20,10 @@ class Subject:
     """One opening of the student's subject."""
 
     def __init__(self, open_subject: Function, scenarios: Any) -> None:
-        opened = open_subject()
+        try:
+            opened = open_subject()
+        except NotImplementedError:
+            raise NotAttempted("open_subject의 raise NotImplementedError") from None
         self.scenarios = _read_scenarios(scenarios)
         self.tools, self.state = _read_opening(opened)
         self.at_first = deepcopy(self.state)
@@ -132,6 +134,17 @@ def _read_opening(opened: Any) -> tuple[list[Function], Any]:
     fail(advice, {"돌려준 값": repr(opened)}, id="subject-malformed")
 
 
+def _no_blank_left(scenarios: Mapping[str, Any]) -> None:
+    """By now `open_subject` is written, so the exercise has been attempted."""
+    places = []
+    for kind, scenario in scenarios.items():
+        if isinstance(scenario, Mapping):
+            places += [f'"{kind}"의 "{key}"' for key, value in scenario.items() if "Ellipsis" in repr(value)]
+    if places:
+        advice = "my_scenarios에 채우지 않은 ...이 남았습니다. 그 자리에 값을 적고 답 셀을 다시 실행하세요."
+        fail(advice, {"남은 곳": ", ".join(places)}, id="scenario-left-blank")
+
+
 def _read_scenarios(scenarios: Any) -> Mapping[str, Mapping[str, Any]]:
     if not isinstance(scenarios, Mapping) or not {LOOK, CHANGE, REFUSE} <= scenarios.keys():
         fail(
@@ -139,7 +152,7 @@ def _read_scenarios(scenarios: Any) -> Mapping[str, Mapping[str, Any]]:
             {"있어야 할 키": [LOOK, CHANGE, REFUSE]},
             id="keys-changed",
         )
-    no_blank_left(scenarios)
+    _no_blank_left(scenarios)
     for kind in (LOOK, CHANGE, REFUSE):
         match scenarios[kind]:
             case {"says": str(says), "call": Call(str(), dict()), "state": _} if says.strip():
