@@ -24,9 +24,28 @@ from haru_lib.chapters.ch09_other_sdks.formats import (
     openai_turns,
     steps_of,
 )
-from haru_lib.chapters.ch09_other_sdks.into_gemini import refuses_early_result, refuses_orphan, to_gemini
-from haru_lib.chapters.ch09_other_sdks.into_openai import joins_text_parts, to_openai
-from haru_lib.chapters.ch09_other_sdks.looping import CASSETTE, chat_turn, recorded_chat
+from haru_lib.chapters.ch09_other_sdks.into_gemini import (
+    envelops_any_value,
+    keeps_unanswered_results,
+    refuses_early_result,
+    refuses_extra_result,
+    refuses_orphan,
+    to_gemini,
+)
+from haru_lib.chapters.ch09_other_sdks.into_openai import (
+    dumps_any_values,
+    joins_in_order,
+    joins_text_parts,
+    leaves_blanks_as_told,
+    to_openai,
+)
+from haru_lib.chapters.ch09_other_sdks.looping import (
+    CASSETTE,
+    chat_turn,
+    keeps_replies_whole,
+    recorded_chat,
+    runs_equal_calls,
+)
 from haru_lib.chapters.ch09_other_sdks.predictions import count_prediction
 from haru_lib.chapters.ch09_other_sdks.remembering import make_chat
 from haru_lib.chapters.ch09_other_sdks.stage import (
@@ -41,7 +60,12 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     on_new_threads,
     parsed,
 )
-from haru_lib.chapters.ch09_other_sdks.supervising import chatty_hand_off, supervise
+from haru_lib.chapters.ch09_other_sdks.supervising import (
+    chatty_hand_off,
+    joins_any_answers,
+    supervise,
+    supervises_long_talk,
+)
 from haru_lib.chapters.ch09_other_sdks.trimming import trim_chat
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.chat import SYSTEM
@@ -61,12 +85,22 @@ __all__ = [
     "chat_turn",
     "chatty_hand_off",
     "count_prediction",
+    "dumps_any_values",
+    "envelops_any_value",
+    "joins_any_answers",
+    "joins_in_order",
     "joins_text_parts",
+    "keeps_replies_whole",
+    "keeps_unanswered_results",
+    "leaves_blanks_as_told",
     "make_chat",
     "recorded_chat",
     "refuses_early_result",
+    "refuses_extra_result",
     "refuses_orphan",
+    "runs_equal_calls",
     "supervise",
+    "supervises_long_talk",
     "tells_repeats_apart",
     "to_gemini",
     "to_openai",

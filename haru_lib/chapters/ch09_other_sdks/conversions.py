@@ -13,6 +13,7 @@ SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
 PARALLEL = "한꺼번에 부른 도구를 빠짐없이, 정해진 순서대로 다룹니다."
 OPTIONAL_PARTS = "글과 호출은 있으면 모두 담고, 없으면 정해진 대로 비웁니다."
 JSON_VALUES = "true, null, 따옴표가 든 JSON도 바르게 다룹니다."
+ANY_VALUES = "인자와 결과는 비어 있든 어떤 키가 들었든 정해진 대로 옮깁니다."
 
 # By the key of `_contents` that differs.
 _CONTENT_MISTAKES = {

@@ -1,17 +1,19 @@
 """Checks of `to_gemini`."""
 
+import json
 from collections.abc import Iterable, Sequence
 from itertools import product
 
 from google.genai import types
 
-from haru_lib.chapters.ch09_other_sdks.conversions import SYSTEM_KEPT, same_gemini_history, what_is_special
+from haru_lib.chapters.ch09_other_sdks.conversions import ANY_VALUES, SYSTEM_KEPT, same_gemini_history, what_is_special
 from haru_lib.chapters.ch09_other_sdks.formats import Message, gemini_history, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import call_with_copy, listing
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.checks.core import Function, check, fail, requirement, share_for
 
 _REFUSES = "짝 없는 도구 결과에는 ValueError를 냅니다."
+_NO_CALL_BEFORE = "tool_call_id에 맞는 호출이 그보다 앞에 없으면 ValueError를 내야 합니다."
 
 
 @check("Gemini 형식으로 바르게 옮깁니다.")
@@ -32,6 +34,37 @@ def to_gemini(
             _envelop(expected)
         with share_for(what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
             _converts(function, messages, system, expected)
+
+
+@check(ANY_VALUES)
+def envelops_any_value(function: Function, values: Iterable[Message]) -> None:
+    """Each of `values` is what a tool returned."""
+    for value in values:
+        messages = openai_history("c", None)
+        messages[2]["content"] = json.dumps(value)
+        given = {"tool의 content": messages[2]["content"]}
+        _, history = call_with_copy(function, given, messages)
+        responses = [result.response for result in _results_in(history)]
+        if responses != [{"result": value}]:
+            advice = '풀어낸 값은 비어 있든 어떤 키가 들었든 언제나 그대로 {"result": 값}에 담으세요.'
+            fail(advice, {**given, "실제 response": responses}, id="wrong-result-envelope")
+
+
+@check("모델의 답이 뒤따르지 않는 도구 결과도 제자리에 옮깁니다.")
+def keeps_unanswered_results(function: Function) -> None:
+    """The history ends at a result, or goes on from there with the customer's next turn."""
+    for shape in ("c", "ct"):
+        messages, expected = openai_history(shape, None), gemini_history(shape)
+        del messages[3], expected[3]
+        given = {"messages": listing(messages)}
+        _, history = call_with_copy(function, given, messages)
+        if len(history) != len(expected) or not _results_in([history[2]]):
+            advice = '"tool" 메시지로 이력이 끝나거나 고객의 말이 뒤따르기도 합니다. 모아 둔 결과를 그때도 넣으세요.'
+            fail(advice, {**given, "기대한 history": expected, "실제 history": history}, id="last-results-lost")
+
+
+def _results_in(history: list[types.Content]) -> list[types.FunctionResponse]:
+    return [part.function_response for message in history for part in message.parts or [] if part.function_response]
 
 
 def _envelop(history: list[types.Content]) -> None:
@@ -81,7 +114,17 @@ def refuses_early_result(function: Function) -> None:
     _refuses(function, [system, question, result, call, answer])
 
 
-def _refuses(function: Function, messages: list[Message]) -> None:
+@check(_REFUSES)
+def refuses_extra_result(function: Function) -> None:
+    """One of two calls is taken out of a history that the function has just seen whole."""
+    messages = openai_history("p")
+    call_with_copy(function, {"messages": listing(messages)}, messages)
+    messages[2]["tool_calls"].pop()
+    advice = "결과마다 그 tool_call_id의 호출이 이번에 받은 messages에 있는지 보고, 없으면 ValueError를 내세요."
+    _refuses(function, messages, advice)
+
+
+def _refuses(function: Function, messages: list[Message], advice: str = _NO_CALL_BEFORE) -> None:
     given = {"messages": listing(messages)}
     try:
         function(messages)
@@ -89,4 +132,4 @@ def _refuses(function: Function, messages: list[Message]) -> None:
         return
     except KeyError:
         given["대신 난 오류"] = "KeyError"
-    fail("tool_call_id에 맞는 호출이 그보다 앞에 없으면 ValueError를 내야 합니다.", given, id="bad-input-not-refused")
+    fail(advice, given, id="bad-input-not-refused")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from haru_lib.chapters.ch09_other_sdks.conversions import what_is_special
+from haru_lib.chapters.ch09_other_sdks.conversions import PARALLEL, what_is_special
 from haru_lib.chapters.ch09_other_sdks.formats import ASIDE, TOOL_NAMES, Lookup, Message, openai_history, steps_of
 from haru_lib.chapters.ch09_other_sdks.stage import (
     as_dicts,
@@ -19,9 +19,12 @@ from haru_lib.checks.core import Details, Function, check, fail, is_recording, r
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
 from haru_lib.model.scripted import Step
+from haru_lib.model.wire import Backend, Reply, Request
 from haru_lib.shop import CustomerSession
 
 CASSETTE = "ps09_other_sdks"
+
+_SIGNATURE = {"google": {"thought_signature": "/3NpZ25lZA=="}}
 
 
 @check("도구 루프가 끝까지 돕니다.")
@@ -75,6 +78,46 @@ def _whole_turn_returned(
                 seen,
                 id="result-not-json",
             )
+
+
+@check("모델의 메시지는 마지막 답까지 받은 그대로 넣습니다.")
+def keeps_replies_whole(function: Function, aside: str) -> None:
+    """The model says `aside` as it calls a tool, and then signs its answer."""
+    model = ScriptedModel([aside, Call(TOOL_NAMES[0], {"order_id": "O000001"})], "답")
+
+    def signing(request: Request) -> Reply:
+        reply = model(request).as_asked(request)
+        match reply.body:
+            case {"choices": [{"message": dict(message), "finish_reason": "stop"}]}:
+                message["extra_content"] = _SIGNATURE
+        return reply
+
+    given = {"호출과 함께 온 글": aside}
+    said = [message for message in _one_turn(function, signing, [], given) if message["role"] == "assistant"]
+    if said[0].get("content") != aside:
+        advice = "호출과 함께 온 글이 이력에서 빠졌습니다. 모델의 메시지는 to_dict()로 통째로 넣으세요."
+        fail(advice, {**given, "이력에 넣은 메시지": said[0]}, id="text-part-lost")
+    if said[-1].get("extra_content") != _SIGNATURE:
+        advice = "마지막 답에도 서명(extra_content)이 올 수 있습니다. 새로 만들지 말고 to_dict()로 통째로 넣으세요."
+        fail(advice, {"이력에 넣은 답": said[-1]}, id="answer-rebuilt")
+
+
+@check(PARALLEL)
+def runs_equal_calls(function: Function) -> None:
+    calls: list[str | Call] = [Call(TOOL_NAMES[0], {"order_id": "O000001"})] * 2
+    ran: list[tuple[str, object]] = []
+    given = {"모델이 할 호출": calls}
+    _one_turn(function, ScriptedModel(calls, "답"), ran, given)
+    if len(ran) != len(calls):
+        advice = "이름과 인자가 같은 호출도 저마다 한 번씩 실행하세요."
+        fail(advice, {**given, "실행한 도구": ran}, id="calls-not-run-once-each")
+
+
+def _one_turn(function: Function, backend: Backend, ran: list[tuple[str, object]], given: Details) -> list[Message]:
+    name = TOOL_NAMES[0]
+    declarations, functions = [declaration(name, "주문을 조회합니다.", "order_id")], {name: partial(look_up, ran, name)}
+    call = partial(function, limited_openai_client(backend))
+    return as_dicts(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
 
 
 @check("녹음된 대화를 그대로 재생합니다.")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 
-from haru_lib.chapters.ch09_other_sdks.formats import Message
+from haru_lib.chapters.ch09_other_sdks.formats import Message, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import (
     agent,
     agent_answer,
@@ -27,26 +28,46 @@ def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
     """Each turn lists the hand-off tools that the model calls in it."""
     history: list[Message] = []
     for number, names in enumerate(turns, 1):
-        asked = {"role": "user", "content": f"질문 {number}"}
-        handed = [(name, f"고쳐 쓴 질문 {number}-{index}") for index, name in enumerate(names, 1)]
-        calls: list[str | Call] = [Call(name, {"question": text}) for name, text in handed]
-        model = ScriptedModel(calls or f"슈퍼바이저의 답 {number}")
-        heard: list[tuple[str, str, object]] = []
-        agents = {name: partial(agent, heard, name) for name in _AGENTS}
-        given = {"history": listing(history), "question": asked["content"], "모델이 할 호출": handed}
-        answer = "\n".join(agent_answer(text) for _, text in handed) or f"슈퍼바이저의 답 {number}"
-        expected = [*history, asked, {"role": "assistant", "content": answer}]
-        with share_for(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
-            new = as_dicts(
-                call_with_copy(
-                    partial(function, limited_openai_client(model)), given, history, asked["content"], agents
-                ),
-                given,
-            )
-            _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
-            _handed_off(heard, handed, history, given)
-            _same_new_history(new, expected, given)
-        history = expected
+        history = _takes_turn(function, history, f"질문 {number}", names)
+
+
+@check("긴 이력과 고객의 말을 줄이거나 다듬지 않습니다.")
+def supervises_long_talk(function: Function, turns: int, question: str) -> None:
+    _takes_turn(function, openai_history("t" * turns, None), question, _AGENTS[:1])
+
+
+def _takes_turn(function: Function, history: list[Message], question: str, names: Sequence[str]) -> list[Message]:
+    """The history that is due after the turn, whatever the function returned."""
+    number, asked = len(history) // 2 + 1, {"role": "user", "content": question}
+    handed = [(name, f"고쳐 쓴 질문 {number}-{index}") for index, name in enumerate(names, 1)]
+    calls: list[str | Call] = [Call(name, {"question": text}) for name, text in handed]
+    model = ScriptedModel(calls or f"슈퍼바이저의 답 {number}")
+    heard: list[tuple[str, str, object]] = []
+    agents = {name: partial(agent, heard, name) for name in _AGENTS}
+    given = {"history": listing(history), "question": repr(question), "모델이 할 호출": handed}
+    answer = "\n".join(agent_answer(text) for _, text in handed) or f"슈퍼바이저의 답 {number}"
+    expected = [*history, asked, {"role": "assistant", "content": answer}]
+    with share_for(_BY_HAND_OFFS.get(len(names), _SEVERAL_AGENTS)):
+        call = partial(function, limited_openai_client(model))
+        new = as_dicts(call_with_copy(call, given, history, question, agents), given)
+        _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
+        _handed_off(heard, handed, history, given)
+        _same_new_history(new, expected, given)
+    return expected
+
+
+@check(_SEVERAL_AGENTS)
+def joins_any_answers(function: Function, answers: Sequence[str]) -> None:
+    """The model makes the same call once for each of `answers`, which the agent gives in turn."""
+    calls: list[str | Call] = [Call(_AGENTS[0], {"question": "고쳐 쓴 질문"})] * len(answers)
+    coming = cycle(answers)
+    agents = dict.fromkeys(_AGENTS, lambda history, question: next(coming))
+    given = {"같은 호출에 차례로 받은 답": answers}
+    call = partial(function, limited_openai_client(ScriptedModel(calls)))
+    joined = as_dicts(call_with_copy(call, given, [], "질문", agents), given)[-1].get("content")
+    if joined != "\n".join(answers):
+        advice = "호출이나 답이 서로 같아도, 답이 비어 있어도 호출마다 받은 답을 그대로 호출 순서대로 이으세요."
+        fail(advice, {**given, "이은 답": repr(joined)}, id="answers-not-all-joined")
 
 
 @check("글과 함께 온 호출도 하위 에이전트에게 넘깁니다.")
@@ -67,7 +88,7 @@ def chatty_hand_off(function: Function, name: str, aside: str) -> None:
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
     sent = requests[0].chat if requests else None
     if not sent or sent["messages"] != [{"role": "system", "content": SYSTEM}, *messages]:
-        fail("요청에는 시스템 지시, history, 새 질문을 차례로 실으세요.", given, id="request-incomplete")
+        fail("요청에는 시스템 지시, history, 새 질문을 그대로 차례로 실으세요.", given, id="request-incomplete")
     if {declared["name"] for declared in requests[0].declarations} != agents:
         fail("요청에 tools=HANDOFFS를 주세요.", given, id="tools-not-declared")
 
