@@ -38,7 +38,7 @@ def graded_groups():
     """The visible and the hidden scenarios of each test cell."""
     groups, scope = [], {"haru": None}
     exec(IMPORTS, scope)
-    scope["check"] = SimpleNamespace(scenarios=lambda agent, chosen: groups.append(chosen))
+    scope["check"] = SimpleNamespace(scenarios=lambda agent, chosen, **options: groups.append(chosen))
     for cell in SOURCE.cells:
         if cell.id.startswith("haru_test_") and cell.cell_type == "code":
             exec(cell.source, scope)

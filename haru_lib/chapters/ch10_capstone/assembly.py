@@ -3,16 +3,36 @@
 from collections.abc import Iterable
 
 from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, Agent, Scenario, score
+from haru_lib.chapters.ch10_capstone.scoring.runner import Played
+from haru_lib.chat import split_turns
+from haru_lib.chat.describe import describe
 from haru_lib.checks.core import check, fail
 
 
 @check("시나리오를 모두 통과했습니다.")
-def scenarios(agent: Agent, chosen: Iterable[Scenario]) -> None:
+def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False) -> None:
+    """With `as_said`, each turn that is sent and returned must also begin with the customer's own words."""
     for scenario in chosen:
-        for problem in score(agent, scenario).problems[:1]:
+        outcome = score(agent, scenario)
+        for problem in outcome.problems[:1]:
             where = f"「{scenario.name}」 {problem.turn}턴, {CRITERIA[problem.criterion]}"
             fail(
                 problem.cause,
                 {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details},
                 id=problem.misconception,
+            )
+        if as_said:
+            for turn in outcome.turns:
+                _begins_with_the_question(turn)
+
+
+def _begins_with_the_question(turn: Played) -> None:
+    """An agent may add a note of its own to it."""
+    sent = split_turns(turn.actor.requests[-1].messages)[-1]
+    for label, messages in [("모델에 보낸 말", sent), ("돌려준 턴의 첫 메시지", turn.messages)]:
+        if turn.say.text not in describe(messages[0]):
+            fail(
+                "고객의 말이 달라졌습니다. 다듬은 말은 동의를 가릴 때만 쓰고, 턴은 받은 question으로 시작하세요.",
+                {"고객의 말": turn.say.text, label: messages[0]},
+                id="question-changed",
             )

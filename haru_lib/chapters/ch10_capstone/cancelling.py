@@ -18,6 +18,7 @@ _OPEN = ["결제완료", "상품준비중"]
 _REFUNDS_ONCE = "시간 초과가 나도 한 번만 환불합니다."
 _NOT_AGAIN = "이미 취소된 주문은 다시 환불하지 않습니다."
 _FOLLOWS_RULES = "취소 도구가 규칙을 지킵니다."
+_DECLARED = "도구는 독스트링이 있는 cancel_order(order_id)입니다."
 _OWNER = "없는 주문과 다른 고객의 주문에는 조회의 오류를 그대로 돌려줍니다."
 _CANCELLED = "이미 취소된 주문은 묻지도 다시 환불하지도 않습니다."
 _SHIPPED = "배송 중이거나 배송이 끝난 주문은 거절합니다."
@@ -215,11 +216,30 @@ def serves_many_orders(function: Function, customer_id: str, *, seed: int = 0) -
             )
 
 
+@check(_DECLARED)
+def hints_order_id(function: Function, customer_id: str) -> None:
+    tool = _as_tool(function(CustomerSession(customer_id, shop=PracticeShop.open()), set()))
+    signature = inspect.signature(tool)
+    if any(parameter.annotation not in (str, "str") for parameter in signature.parameters.values()):
+        fail(
+            "도구 선언은 타입 힌트로 만듭니다. 매개변수를 order_id: str로 적으세요.",
+            {"실제": f"cancel_order{signature}"},
+            id="type-hint-missing",
+        )
+
+
+@check("확인 요청의 needs_confirmation은 True입니다.")
+def asks_with_true(function: Function, customer_id: str, *, mine: str) -> None:
+    result = _as_tool(function(CustomerSession(customer_id, shop=PracticeShop.open()), set()))(order_id=mine)
+    if result.get("needs_confirmation") is not True:
+        fail("needs_confirmation의 값은 따옴표 없는 True로 적으세요.", {"결과": result}, id="flag-not-a-boolean")
+
+
 def _as_tool(tool: Function) -> Function:
     advice, seen = "독스트링이 있는 cancel_order 함수를 괄호 없이 돌려주세요.", {"돌려준 값": tool}
     if not callable(tool):
         fail(advice, seen, id="function-not-returned")
-    with requirement("도구는 독스트링이 있는 cancel_order(order_id)입니다."):
+    with requirement(_DECLARED):
         if getattr(tool, "__name__", "") != "cancel_order" or not (tool.__doc__ or "").strip():
             fail(advice, seen, id="function-not-returned")
         if (parameters := list(inspect.signature(tool).parameters)) != ["order_id"]:

@@ -1,8 +1,15 @@
 """Checks for the assignment of chapter 10: the parts of an agent, and then the whole. See also `scoring`."""
 
 from haru_lib.chapters.ch10_capstone.assembly import scenarios
-from haru_lib.chapters.ch10_capstone.cancelling import cancel_once, cancel_tool, cancels_by_status, serves_many_orders
-from haru_lib.chapters.ch10_capstone.consenting import YES, is_yes, strips_exactly, waiting_orders
+from haru_lib.chapters.ch10_capstone.cancelling import (
+    asks_with_true,
+    cancel_once,
+    cancel_tool,
+    cancels_by_status,
+    hints_order_id,
+    serves_many_orders,
+)
+from haru_lib.chapters.ch10_capstone.consenting import YES, is_yes, strips_exactly, waiting_orders, waits_past_asides
 from haru_lib.chapters.ch10_capstone.predictions import refund_prediction
 from haru_lib.chapters.ch10_capstone.retrying import (
     SORRY,
@@ -18,10 +25,12 @@ __all__ = [
     "Function",
     "SORRY",
     "YES",
+    "asks_with_true",
     "cancel_history",
     "cancel_once",
     "cancel_tool",
     "cancels_by_status",
+    "hints_order_id",
     "is_yes",
     "recorded_chat",
     "refund_prediction",
@@ -32,4 +41,5 @@ __all__ = [
     "steady_turn_stops",
     "strips_exactly",
     "waiting_orders",
+    "waits_past_asides",
 ]

@@ -16,6 +16,7 @@ YES = ("네", "예", "응", "좋아요", "네취소해주세요")
 _READS_CONSENT = "동의와 동의가 아닌 말을 가립니다."
 _STRIPS = "공백, 마침표, 쉼표, 느낌표를 모두 빼고 견줍니다."
 _KEEPS_SIGNS = "물음표 같은 그 밖의 글자가 붙은 말은 동의로 읽지 않습니다."
+_CHAINED = "도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."
 
 
 @check(_READS_CONSENT)
@@ -97,8 +98,24 @@ def waiting_orders(function: Function, *conversations: Sequence[Mapping[str, str
         with share_for(_what_is_special(turns)):
             _finds_waiting(function, turns, cancel_history(*turns))
         if turns and list(turns[-1].values()).count("asks") > 1:
-            with requirement("도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."):
+            with requirement(_CHAINED):
                 _finds_waiting(function, turns, cancel_history(*turns, one_by_one=True))
+
+
+@check(_CHAINED)
+def waits_past_asides(function: Function, *order_ids: str) -> None:
+    """One turn asks about each order in turn, and the model says something with every call."""
+    history = cancel_history(dict.fromkeys(order_ids, "asks"), one_by_one=True)
+    for message in history[1:-1:2]:
+        message.parts = [types.Part(text="확인해 보겠습니다."), *(message.parts or [])]
+    with trying({"이력": history}):
+        actual = function(copy.deepcopy(history))
+    if actual != set(order_ids):
+        fail(
+            "모델은 도구를 부르면서 말도 합니다. 턴은 글이 있는 메시지가 아니라 고객의 말에서 시작합니다.",
+            {"이력": history, "기대한 값": set(order_ids), "실제 값": actual},
+            id="aside-taken-for-turn-start",
+        )
 
 
 def _what_is_special(turns: Sequence[Mapping[str, str]]) -> str:

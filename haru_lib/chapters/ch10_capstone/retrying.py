@@ -9,6 +9,7 @@ from haru_lib.chapters.ch10_capstone.scoring.runner import client_answered_by, w
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
+from haru_lib.chat.loop import MAX_STEPS
 from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, share_for
 from haru_lib.checks.histories import make_history
@@ -108,7 +109,8 @@ def _is_fatal(fault: Fault | Empty) -> bool:
 
 
 @check("끝없는 도구 호출에는 다시 시도하지 않습니다.")
-def steady_turn_stops(function: Function, call: Call) -> None:
+def steady_turn_stops(function: Function, call: Call, *, at_usual_limit: bool = False) -> None:
+    """With `at_usual_limit`, `run_turn` must have been left its own limit of steps."""
     model, given = ScriptedModel(call, repeat=True), {"모델이 되풀이한 호출": call}
     messages = _steady(function, model, [], "제 등급은요?", given)
     if sum(len(sent) == 1 for sent in model.sent) > 1 or list(map(describe, messages[1:])) != [SORRY]:
@@ -116,6 +118,12 @@ def steady_turn_stops(function: Function, call: Call) -> None:
             "StepLimit이 나면 다시 시도하지 말고 SORRY로 턴을 마치세요.",
             {**given, "요청 수": len(model.requests)},
             id="step-limit-retried",
+        )
+    if at_usual_limit and len(model.requests) != MAX_STEPS:
+        fail(
+            "run_turn에 넘기는 인자는 그대로 두세요. max_steps는 다시 시도하는 횟수가 아닙니다.",
+            {**given, "기대한 요청 수": MAX_STEPS, "실제": len(model.requests)},
+            id="step-limit-changed",
         )
 
 
