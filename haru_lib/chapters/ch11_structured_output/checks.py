@@ -1,8 +1,18 @@
 """Checks for the assignment of chapter 11. A model's replies are given as the steps of a `ScriptedModel`."""
 
 from haru_lib.chapters.ch11_structured_output.drafts import keeps_false, merges, starts_anew
-from haru_lib.chapters.ch11_structured_output.limits import doubles_limit, keeps_ceiling, retries_only_cuts
-from haru_lib.chapters.ch11_structured_output.orders import adds_quantities, judges_items, keeps_deadline
+from haru_lib.chapters.ch11_structured_output.limits import (
+    doubles_limit,
+    keeps_ceiling,
+    retries_only_cuts,
+    returns_others_after_cut,
+)
+from haru_lib.chapters.ch11_structured_output.orders import (
+    adds_quantities,
+    counts_every_reason,
+    judges_items,
+    keeps_deadline,
+)
 from haru_lib.chapters.ch11_structured_output.predictions import parsed_prediction
 from haru_lib.chapters.ch11_structured_output.repairs import (
     gives_up,
@@ -28,6 +38,7 @@ __all__ = [
     "NO_CANDIDATES",
     "OTHER_ENDINGS",
     "adds_quantities",
+    "counts_every_reason",
     "doubles_limit",
     "gives_up",
     "judges_items",
@@ -40,12 +51,13 @@ __all__ = [
     "parsed_prediction",
     "quantity_range",
     "reaches_model",
-    "reads_exchange",
     "reads_every_part",
+    "reads_exchange",
     "recorded_extract",
     "repairs_content",
     "repairs_shape",
     "retries_only_cuts",
+    "returns_others_after_cut",
     "size_choices",
     "starts_anew",
     "stays_short",

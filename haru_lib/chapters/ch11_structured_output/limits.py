@@ -20,6 +20,8 @@ from haru_lib.checks.runaway import limited_client
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
 
+_ONLY_CUTS = "잘린 것이 아니면 다시 묻지 않습니다."
+
 
 class Retry:
     """One run of the student's function on a script."""
@@ -28,7 +30,7 @@ class Retry:
         self.schema, self.last, self.model = schema, steps[-1], Script(*steps)
         self.seen: dict[str, object] = {"모델의 응답": told(*steps), "limit": limit, "ceiling": ceiling}
         client = limited_client(self.model)
-        self.result = outcome_of(lambda: function(client, AWKWARD_TEXT, schema, limit, ceiling), steps[0], self.seen)
+        self.result = outcome_of(lambda: function(client, AWKWARD_TEXT, schema, limit, ceiling), self.last, self.seen)
         asked_with(schema, self.model, self.seen)
         self.limits = [request.body["generationConfig"].get("maxOutputTokens") for request in self.model.requests]
         self.seen["보낸 한도"] = self.limits
@@ -90,11 +92,24 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
     Retry(function, schema, [*[cut] * (len(due) - 1), good], due[0], due[-1]).returns_the_last_reply()
 
 
-@check("잘린 것이 아니면 다시 묻지 않습니다.")
+@check(_ONLY_CUTS)
 def retries_only_cuts(function: Function, schema: Schema, others: Sequence[Step]) -> None:
     for step in others:
         retry = Retry(function, schema, [step], 100, 400)
         if len(retry.limits) > 1:
             advice = "한도를 올려서 낫는 것은 MAX_TOKENS뿐입니다. 그 밖의 응답은 그대로 돌려주세요."
             fail(advice, retry.seen, id="other-failure-retried")
+        retry.returns_the_last_reply()
+
+
+@check(_ONLY_CUTS)
+def returns_others_after_cut(function: Function, schema: Schema, cut: Step, good: str, others: Sequence[Step]) -> None:
+    """Each of `others` comes after a cut, at the ceiling."""
+    if isinstance(Retry(function, schema, [cut, good], 100, 200).result, RuntimeError):
+        return  # `keeps_ceiling` charges for that
+    for step in others:
+        retry = Retry(function, schema, [cut, step], 100, 200)
+        if isinstance(retry.result, RuntimeError):
+            advice = "RuntimeError는 ceiling에서도 MAX_TOKENS일 때만 냅니다. 그 밖의 응답은 그대로 돌려주세요."
+            fail(advice, retry.seen, id="other-failure-raised")
         retry.returns_the_last_reply()

@@ -10,6 +10,7 @@ Line = tuple[str, int, str, str]
 Requests = Sequence[Sequence[Line]]
 Diagnosis = Callable[[str, str], Mistake]  # of the verdict that was due, and the one that was given
 
+_ADDS = "같은 주문의 수량을 더해서 봅니다."
 _VERDICTS = ("없는 주문", "받지 않은 주문", "기한 지남", "수량 초과", "접수")
 # By the verdict that was wrongly given or withheld.
 _MISTAKES = {
@@ -58,6 +59,9 @@ _NOT_ADDED = Mistake(
     "quantities-not-added",
     "같은 주문은 앞에서 접수한 수량을 모두 더해서 견주세요. 합계는 반복문 앞에서 만들고, 덮어쓰지 말고 더합니다.",
 )
+_REASON_EXEMPTED = Mistake(
+    "quantity-skipped-for-reason", "기한 안의 변심 반품도 수량을 견주고, 접수했으면 그 수량을 합계에 더하세요."
+)
 _OVERCOUNTED = Mistake("refused-quantity-counted", "합계는 주문번호마다 따로 두고, 접수한 줄의 수량만 더하세요.")
 
 
@@ -71,9 +75,19 @@ def keeps_deadline(function: Function, item: Schema, customer_id: str, today: st
     _judges(function, item, customer_id, today, requests, _first_rule_broken)
 
 
-@check("같은 주문의 수량을 더해서 봅니다.")
+@check(_ADDS)
 def adds_quantities(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
     _judges(function, item, customer_id, today, requests, _sum_gone_wrong)
+
+
+@check(_ADDS)
+def counts_every_reason(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
+    """The quantity of a change of mind that is in time counts like any other."""
+    _judges(function, item, customer_id, today, requests, _reason_exempted)
+
+
+def _reason_exempted(due: str, given: str) -> Mistake:
+    return _REASON_EXEMPTED if (due, given) == ("수량 초과", "접수") else _sum_gone_wrong(due, given)
 
 
 def _first_rule_broken(due: str, given: str) -> Mistake:

@@ -19,7 +19,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, trying
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
-from haru_lib.model import Cut, Fault
+from haru_lib.model import Cut, Empty, Fault
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Json, text_of
 
@@ -106,7 +106,7 @@ class Attempt:
             )
             fail(advice, seen, id="same-request-repeated")
         if len(sent) < 3 or _line(sent[-2]) != ("model", reply):
-            advice = "모델이 방금 쓴 메시지(candidates[0].content)를 싣고, 그 뒤에 오류를 붙이세요."
+            advice = "모델이 방금 쓴 메시지(candidates[0].content)를 통째로 싣고, 그 뒤에 오류를 붙이세요."
             fail(advice, seen, id="wrong-reply-not-sent")
         return text_of(sent[-1])
 
@@ -140,6 +140,7 @@ def reads_every_part(function: Function, schema: Schema, good: str) -> None:
     if attempt.count > Attempt(function, schema, [good], 3).count:
         advice = "답의 글이 여러 조각으로 올 수 있습니다. 첫 조각이 아니라 response.text를 검증하세요."
         fail(advice, attempt.seen, id="only-first-part-read")
+    Attempt(function, schema, [["{", "}"], good], 3).fed_back(1, "{}")
 
 
 def _what_is_wrong(schema: Schema, reply: str) -> list[str]:
@@ -182,6 +183,7 @@ def stays_short(
         return
     attempt = Attempt(function, schema, [*faulty, good], len(faulty) + 2, problems, AWKWARD_TEXT)
     attempt.ends_on(good, len(faulty) + 1)
+    attempt.sent_the_question(0)
     earlier: list[str] = []
     for number, reply in enumerate(faulty, 1):
         feedback = attempt.fed_back(number, reply)
@@ -222,10 +224,11 @@ def stops_at_once(function: Function, schema: Schema, unfinished: Sequence[Step]
         if attempt.count > 1 or not isinstance(attempt.result, RuntimeError):
             advice = "STOP으로 끝나지 않았거나 글이 없는 응답은 모두, 검증하기 전에 RuntimeError를 내세요."
             fail(advice, attempt.seen, id="unfinished-reply-used")
-    attempt = Attempt(function, schema, ["{}", Cut(good), good], 3)
-    if not isinstance(attempt.result, RuntimeError):
-        advice = "다시 물어 받은 응답도 온전한지 보세요. 확인은 반복문 안에서 요청마다 합니다."
-        fail(advice, attempt.seen, id="unfinished-reply-used")
+    for second in (Cut(good), Empty()):
+        attempt = Attempt(function, schema, ["{}", second, good], 3)
+        if not isinstance(attempt.result, RuntimeError):
+            advice = "다시 물어 받은 응답도 온전한지 보세요. 확인은 반복문 안에서 요청마다 합니다."
+            fail(advice, attempt.seen, id="unfinished-reply-used")
     for code in (503, 429):
         attempt = Attempt(function, schema, [Fault(code), good], 3)
         if not isinstance(attempt.result, errors.APIError):

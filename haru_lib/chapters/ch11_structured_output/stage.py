@@ -82,9 +82,9 @@ def slips_in_reading(step: Step) -> Slips:
     return _READING_SLIPS | {"^TypeError: .*NoneType": Mistake("no-candidates-unhandled", advice)}
 
 
-def outcome_of(run: Callable[[], Any], first: Step, seen: Details) -> Any:
-    """What `run` returns, or the RuntimeError or scripted fault that it raises. `first` is its first reply."""
-    with stopping(seen), explaining(slips_in_reading(first), seen):
+def outcome_of(run: Callable[[], Any], step: Step, seen: Details) -> Any:
+    """What `run` returns, or the RuntimeError or scripted fault that it raises. `step` is a reply that it must read."""
+    with stopping(seen), explaining(slips_in_reading(step), seen):
         try:
             result = run()
         except NotImplementedError:
