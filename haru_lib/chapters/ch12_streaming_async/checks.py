@@ -6,9 +6,15 @@ from haru_lib.chapters.ch12_streaming_async.endings import (
     sparse_stream,
     stream_answer,
 )
-from haru_lib.chapters.ch12_streaming_async.merging import call, read_stream, recorded_stream, text
+from haru_lib.chapters.ch12_streaming_async.merging import call, read_stream, recorded_stream, text, unusual_stream
 from haru_lib.chapters.ch12_streaming_async.predictions import order_prediction
-from haru_lib.chapters.ch12_streaming_async.stops import not_stopped, stopped_midway, switch_after, switch_turn
+from haru_lib.chapters.ch12_streaming_async.stops import (
+    not_stopped,
+    stopped_midway,
+    stops_equal_calls,
+    switch_after,
+    switch_turn,
+)
 from haru_lib.chapters.ch12_streaming_async.together import (
     execute_any,
     lets_stop_through,
@@ -16,6 +22,7 @@ from haru_lib.chapters.ch12_streaming_async.together import (
     reports_errors,
     run_together,
     survives_failure,
+    wraps_any_value,
 )
 
 __all__ = [
@@ -33,9 +40,12 @@ __all__ = [
     "run_together",
     "sparse_stream",
     "stopped_midway",
+    "stops_equal_calls",
     "stream_answer",
     "survives_failure",
     "switch_after",
     "switch_turn",
     "text",
+    "unusual_stream",
+    "wraps_any_value",
 ]

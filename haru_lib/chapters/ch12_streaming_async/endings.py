@@ -135,6 +135,8 @@ def _why_refused(function: Function, rows: Sequence[Row], given: Details) -> Mis
     if isinstance(_ask(function, [("네", 1, "STOP")], given), RuntimeError):
         advice = '청크의 finish_reason을 != "STOP"처럼 그대로 견주세요. str()로 바꾸거나 is로 견주면 맞지 않습니다.'
         return Mistake("stop-not-recognised", advice)
+    if not any(text for text, _, _ in rows):
+        return Mistake("empty-answer-refused", "글이 비어 있어도 종료 이유가 STOP이면 그대로 돌려주세요.")
     if rows[-1][2] is None:
         return Mistake(
             "whole-answer-refused", "종료 이유 뒤에도 청크가 옵니다. 적어 둔 종료 이유를 None으로 덮지 마세요."

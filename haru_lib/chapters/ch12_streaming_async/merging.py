@@ -15,6 +15,7 @@ from haru_lib.model import GEMINI_MODEL
 from haru_lib.shop import CustomerSession
 
 Parts = Sequence[types.Part]
+Stream = Sequence[types.Part | list[types.Part]]
 Chunk = types.GenerateContentResponse
 
 _MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 모읍니다."
@@ -46,7 +47,17 @@ def call(order_id: str, *, signed: bool = False) -> types.Part:
 
 
 @check(_MERGES)
-def read_stream(function: Function, *streams: Sequence[types.Part | list[types.Part]]) -> None:
+def read_stream(function: Function, *streams: Stream) -> None:
+    _reads(function, streams)
+
+
+@check("글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다.")
+def unusual_stream(function: Function, *streams: Stream) -> None:
+    """As `read_stream`, but a requirement of its own."""
+    _reads(function, streams)
+
+
+def _reads(function: Function, streams: Sequence[Stream]) -> None:
     for stream in streams:
         groups = [group if isinstance(group, list) else [group] for group in stream]
         contents = [types.Content(role="model", parts=parts or None) for parts in groups]

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 FAILURE = "택배사 서버가 응답하지 않습니다."
 _FINDS_NOTHING = 5  # the place of a call whose value is empty
+# What a tool may return that looks like a failure, by the place of the call.
+ODD_VALUES: dict[int, object] = {_FINDS_NOTHING: {}, 6: None, 7: {"error": "없는 주문입니다."}}
 
 NOT_AWAITED = Mistake(
     "await-missing", "await가 빠졌습니다. async 함수는 부르기만 하면 코루틴만 생기고, await해야 결과가 나옵니다."
@@ -167,16 +169,18 @@ class SlowTools:
         self.cancelled_at: list[float] = []
         self._seconds, self._failing, self._wrapped = seconds, failing, wrapped
 
-    def value(self, place: int) -> dict[str, Any]:
-        return {} if place == _FINDS_NOTHING else {"order_id": _order_id(place), "status": "배송중"}
+    def value(self, place: int) -> object:
+        return ODD_VALUES.get(place, {"order_id": _order_id(place), "status": "배송중"})
 
     def wrapped_value(self, place: int) -> dict[str, Any]:
         return {"error": "없는 주문입니다."} if place == _FINDS_NOTHING else {"result": self.value(place)}
 
-    async def execute(self, call: types.FunctionCall, *more: object, **named: object) -> dict[str, Any]:
+    async def execute(self, call: types.FunctionCall, *more: object, **named: object) -> object:
         if more or named:
             advice = "이 문제의 execute는 12장의 것과 달리 call 하나만 받습니다. 시간은 넘기지 마세요."
             raise Runaway(advice, id="execute-given-seconds")
+        if isinstance(call, types.FunctionCall) and call.id and call.id not in [it.id for it in self.calls]:
+            raise Runaway("지나간 턴의 호출을 또 실행했습니다. 마지막 메시지의 호출만 실행하세요.", id="old-call-run")
         if call not in self.calls:
             raise Runaway("execute에는 도구 호출(FunctionCall) 하나를 그대로 넘기세요.", id="call-not-passed")
         place = self.calls.index(call)

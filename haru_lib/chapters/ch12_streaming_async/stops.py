@@ -20,7 +20,7 @@ def _waiting_history(tools: SlowTools) -> Messages:
     calls[0].thought_signature = b"\xffsigned"
     words = [types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
     asked = types.Content(role="model", parts=[*words, *calls])
-    return [*make_history("t"), user_message("주문들 상태 알려 주세요"), asked]
+    return [*make_history("c"), user_message("주문들 상태 알려 주세요"), asked]
 
 
 def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[types.Part]:
@@ -51,7 +51,22 @@ def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[
 @check("중지해도 모든 호출에 결과가 남습니다.")
 def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
     """`stopped` is what a call that did not end gets as its result."""
-    tools, given = SlowTools(seconds, wrapped=True), {"도구마다 걸리는 초": seconds, "중지를 누른 때": f"{stop_at}초"}
+    _stops(function, SlowTools(seconds, wrapped=True), seconds, stop_at, stopped)
+
+
+@check("이름과 인자가 같은 호출도 따로 다룹니다.")
+def stops_equal_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
+    """As `stopped_midway`, but the calls differ only in their ids."""
+    tools = SlowTools(seconds, wrapped=True)
+    for call in tools.calls:
+        call.args = tools.calls[0].args
+    _stops(function, tools, seconds, stop_at, stopped)
+
+
+def _stops(
+    function: Function, tools: SlowTools, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]
+) -> None:
+    given = {"도구마다 걸리는 초": seconds, "중지를 누른 때": f"{stop_at}초"}
     history = _waiting_history(tools)
 
     async def scene() -> tuple[bool, Messages]:
@@ -91,7 +106,7 @@ def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: di
     finished = [tools.wrapped_value(place) for place in tools.places("끝")]
     for place in tools.places("취소"):
         if outcomes[place] in finished:
-            advice = "다른 호출의 결과가 들어갔습니다. 도구 이름이나 끝난 순서가 아니라 call.id로 짝지으세요."
+            advice = "다른 호출의 결과가 들어갔습니다. 도구 이름, 인자, 끝난 순서가 아니라 call.id로 짝지으세요."
             fail(advice, seen, id="result-mismatched")
         if outcomes[place] != stopped:
             fail("끝나지 못한 호출의 결과로는 STOPPED를 그대로 넣으세요.", seen, id="stopped-call-misreported")
@@ -137,6 +152,7 @@ class _Turns:
         self.events: list[str] = []
         self.given = {"앞의 턴": state}
         self._state, self._tidying_seconds = state, tidying_seconds
+        self._new_turn: asyncio.Task[Any] | None = None
 
     async def _earlier(self) -> None:
         if self._state == "끝남":
@@ -152,10 +168,12 @@ class _Turns:
             self.events.append("뒷정리 끝")
             if self._state == "뒷정리하다 오류":
                 raise Unforeseen from None
-            raise
+            if self._state != "뒷정리하고 오류 없이 끝남":
+                raise
 
     async def _start(self) -> str:
         self.events.append("새 턴 시작")
+        self._new_turn = asyncio.current_task()
         await asyncio.sleep(5)
         self.events.append("새 턴 끝")
         return "새 답"
@@ -171,14 +189,14 @@ class _Turns:
         if "새 턴 끝" in self.events:
             advice = "새 턴이 끝날 때까지 기다렸습니다. 태스크를 await하지 말고 돌려주세요."
             fail(advice, self.given, id="new-turn-awaited")
-        if task is None and self._state in ("없음", "끝남"):
-            advice = "멈출 턴이 없을 때도 새 태스크를 돌려주세요. return이 if 안에만 있지 않은지 보세요."
+        if task is None and self._state in ("없음", "끝남", "뒷정리하고 오류 없이 끝남"):
+            advice = "앞의 턴이 없거나 오류 없이 끝나도 새 태스크를 돌려주세요. return이 if나 except 안에만 있나요?"
             fail(advice, self.given, id="returns-only-after-cancelling")
         if not isinstance(task, asyncio.Future) or task is running:
             advice = "asyncio.create_task로 만든 새 태스크를 돌려주세요. 코루틴만으로는 턴이 시작되지 않습니다."
             fail(advice, {**self.given, "돌려준 값": task}, id="task-not-returned")
         await asyncio.sleep(1000)  # for all that was started to end
-        if self.events.count("새 턴 시작") != 1 or task.cancelled() or not task.done():
+        if self.events.count("새 턴 시작") != 1 or task is not self._new_turn or "새 턴 끝" not in self.events:
             fail("start()를 한 번만 불러 그 태스크를 돌려주세요.", self.seen(), id="new-turn-not-started")
         if bystander.cancelled():
             fail("다른 고객의 턴까지 취소했습니다. 받은 running만 취소하세요.", self.given, id="other-turn-cancelled")
@@ -220,7 +238,7 @@ def switch_turn(function: Function, tidying_seconds: float) -> None:
 
 @check("앞의 턴이 없거나 어떻게 끝났든 새 턴을 시작합니다.")
 def switch_after(function: Function, states: Sequence[str]) -> None:
-    """A state is 없음, 끝남, 취소됨, 오류로 끝남 or 뒷정리하다 오류."""
+    """A state is 없음, 끝남, 취소됨, 오류로 끝남, 뒷정리하다 오류 or 뒷정리하고 오류 없이 끝남."""
     for state in states:
         turns = _Turns(state, 1)
         perform(turns.play(function), turns.given)

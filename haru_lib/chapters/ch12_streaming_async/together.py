@@ -13,6 +13,7 @@ from haru_lib.chapters.ch12_streaming_async.stage import (
     FAILURE,
     NOT_AWAITABLE,
     NOT_AWAITED,
+    ODD_VALUES,
     SlowTools,
     Unforeseen,
     awaited,
@@ -28,6 +29,12 @@ _LISTED = Mistake(
     "only-listed-errors-caught",
     "도구가 낼 오류의 종류는 미리 알 수 없습니다. 나열하지 말고 except Exception으로 잡으세요.",
 )
+_RETRIED = Mistake("failed-tool-retried", "오류를 낸 도구를 다시 실행했습니다. 한 번만 실행하고 그 오류를 알리세요.")
+_ODD_VALUE = Mistake(
+    "value-taken-for-failure",
+    '도구가 오류를 내지 않았으면 성공입니다. 값이 비어 있거나 "error" 키가 있어도 그대로 {"result": 값}에 담으세요.',
+)
+_ANY_VALUE = "도구가 돌려준 값은 무엇이든 성공으로 담습니다."
 _TOOL = "look_up"
 
 
@@ -66,6 +73,11 @@ def _succeeded(tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int],
             fail('성공한 도구의 값은 {"result": 값}으로 감싸세요.', seen, id="result-not-wrapped")
 
 
+def _wraps(value: object, outcome: object) -> None:
+    if outcome != {"result": value}:
+        fail(_ODD_VALUE.advice, {"도구의 값": repr(value), "실제 결과": outcome}, id=_ODD_VALUE.id)
+
+
 def _is_an_error(outcome: Any, seen: Details) -> None:
     if not isinstance(outcome, dict) or set(outcome) != {"error"}:
         fail('실패는 {"error": 글}로 알리세요.', {**seen, "실제 결과": outcome}, id="failure-not-reported")
@@ -82,7 +94,10 @@ def run_together(function: Function, seconds: Sequence[float], limit: float) -> 
     parts, returned_at, _ = _run(function, tools, limit, given)
     outcomes = tools.outcomes(parts, given)
     tools.ran_together(given)
-    _succeeded(tools, outcomes, range(len(seconds)), given)
+    _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in ODD_VALUES], given)
+    with requirement(_ANY_VALUE):
+        for place, outcome in enumerate(outcomes):
+            _wraps(tools.value(place), outcome)
     if returned_at >= limit:
         fail("도구가 모두 끝났으면 제한 시간까지 기다리지 말고 돌려주세요.", given, id="waits-out-the-limit")
     with requirement("결과를 호출의 순서대로 놓습니다."):
@@ -96,6 +111,8 @@ def survives_failure(function: Function, seconds: Sequence[float], failing: Sequ
     _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in failing], given)
     for place in failing:
         _is_an_error(outcomes[place], given)
+    if len(tools.places("시작")) > len(seconds):
+        fail(_RETRIED.advice, {**given, "일어난 순서": tools.story()}, id=_RETRIED.id)
 
 
 @check("제한 시간을 넘긴 도구는 취소하고 오류로 알립니다.")
@@ -183,6 +200,21 @@ def execute_any(function: Function, arguments: Mapping[str, Any] | None) -> None
             fail(advice, seen, id="event-loop-blocked")
 
 
+@check(_ANY_VALUE)
+def wraps_any_value(function: Function, values: Sequence[object]) -> None:
+    """A plain tool and an async one each return each of `values`."""
+
+    def plain(value: object) -> object:
+        return value
+
+    async def waiting(value: object) -> object:
+        return value
+
+    for value, tool in product(values, [plain, waiting]):
+        call = types.FunctionCall(id="call-1", name=_TOOL, args={"value": value})
+        _wraps(value, perform(awaited(function, call, {_TOOL: tool}), {"도구의 값": repr(value)}))
+
+
 def _mishandled(name: str, outcome: object, *, on_the_loop: bool) -> Mistake | None:
     slip = slip_in(str(outcome))
     if name == "plain_tool" and on_the_loop:
@@ -221,7 +253,10 @@ def reports_errors(function: Function, unknown_name: str) -> None:
 
     for kind, error in product(["plain_tool", "async_tool"], [ConnectionError(FAILURE), Unforeseen()]):
         given = {"도구": kind, "도구가 내는 오류": repr(error)}
-        _is_an_error(perform(scene(_Shelf(kind, error), _TOOL), given), given)
+        shelf = _Shelf(kind, error)
+        _is_an_error(perform(scene(shelf, _TOOL), given), given)
+        if len(shelf.threads) > 1:
+            fail(_RETRIED.advice, given, id=_RETRIED.id)
     given = {"도구 이름": unknown_name}
     _is_an_error(perform(scene(_Shelf("plain_tool"), unknown_name), given), given)
 
