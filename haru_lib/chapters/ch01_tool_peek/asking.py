@@ -23,15 +23,22 @@ from haru_lib.model.wire import Reply, Request
 _NEVER_RUNS = "위험한 도구는 실행되지 않습니다."
 _EVERY_CALL = "엿본 호출을 하나도 빠짐없이 살핍니다."
 _OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."
+_ASKS_ONCE = "한 번 엿보고, 한 번만 묻습니다."
 _UNTOUCHED = "받은 tools를 바꾸지 않습니다."
 
 
 @check(_NEVER_RUNS)
 def careful_ask(function: Function, risky: Sequence[str], replies: Iterable[Message]) -> None:
-    """Each reply is the model's first. Asked again, it changes its mind and calls any risky tool that it is given."""
+    """Each reply is the model's first. Asked again, it changes its mind and calls every risky tool that it gets."""
     for reply in replies:
         with requirement(_EVERY_CALL if len(calls_in(reply)) > 1 else _NEVER_RUNS):
             _careful_ask(function, risky, reply)
+
+
+@check("risky에 무엇이 들어 있든 이름이 꼭 같은 도구만 막습니다.")
+def blocks_exactly(function: Function, risky: Sequence[str], reply: Message) -> None:
+    """`careful_ask` with an unusual `risky`: every tool, or names that are only like a tool's."""
+    _careful_ask(function, risky, reply)
 
 
 def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> None:
@@ -81,17 +88,26 @@ def _asked_safely(
         fail("ask에도 client=client를 건네세요. 받은 client에는 엿보는 요청만 왔습니다.", seen, id="client-not-used")
     if result != ANSWER:
         fail(
-            "엿본 호출에 위험한 것이 없으면 ask의 답을 돌려주세요. 호출이 없을 때도 같습니다.",
+            "엿본 호출에 risky와 이름이 꼭 같은 것이 없으면 ask의 답을 돌려주세요. 호출이 없을 때도 같습니다.",
             seen,
             id="answer-not-returned",
         )
     with requirement(_OFFERS):
-        if declared_in(requests[-1]) != safe:
-            fail(
-                "ask에는 위험하지 않은 도구를 모두 건네세요.",
-                {**seen, "건넨 도구": sorted(declared_in(requests[-1]))},
-                id="safe-tools-withheld",
-            )
+        _offered_the_safe_tools(declared_in(requests[-1]), safe, seen)
+    with requirement(_ASKS_ONCE):
+        if len([request for request in requests if len(request.contents) == 1]) > 2:
+            advice = "peek과 ask는 한 번씩만 부르세요. print 안에서 불러도 요청이 가고 도구가 실행됩니다."
+            fail(advice, seen, id="too-many-requests")
+
+
+def _offered_the_safe_tools(declared: set[str], safe: set[str], seen: Details) -> None:
+    """A risky name may be declared too, for a stand-in that refuses: the model has called it, and nothing ran."""
+    seen = {**seen, "건넨 도구": sorted(declared)}
+    if safe - declared:
+        fail("ask에는 위험하지 않은 도구를 모두 건네세요.", seen, id="safe-tools-withheld")
+    if not safe and declared == {"get_order_status"}:
+        advice = "남은 도구가 없어도 빈 리스트를 그대로 건네세요. tools가 None이면 ask는 기본 도구를 씁니다."
+        fail(advice, seen, id="default-tool-offered")
 
 
 def _fickle_model(first: Message, risky: Sequence[str]) -> tuple[genai.Client, list[Request]]:
@@ -106,7 +122,7 @@ def _fickle_model(first: Message, risky: Sequence[str]) -> tuple[genai.Client, l
         if len(requests) == 1:
             return play(first, request)
         if tempting and len(request.contents) == 1:
-            return play(Call(tempting[0], {"order_id": "O001203"}), request)
+            return play([Call(name, {"order_id": "O001203"}) for name in tempting], request)
         return play(ANSWER, request)
 
     return client_for(answer), requests

@@ -1,6 +1,6 @@
 """Checks for the assignment of chapter 1."""
 
-from haru_lib.chapters.ch01_tool_peek.asking import careful_ask
+from haru_lib.chapters.ch01_tool_peek.asking import blocks_exactly, careful_ask
 from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, recorded_peek, requested_orders
 from haru_lib.chapters.ch01_tool_peek.predictions import call_prediction, run_prediction
 from haru_lib.chapters.ch01_tool_peek.stage import Message
@@ -12,6 +12,7 @@ __all__ = [
     "Details",
     "Function",
     "Message",
+    "blocks_exactly",
     "call_prediction",
     "careful_ask",
     "declaration",

@@ -60,7 +60,7 @@ def _calls_and_text(result: object, reply: Message, given: Details) -> None:
         fail("호출 하나하나를 (이름, 인자 딕셔너리)로 바꿔 담으세요.", given, id="calls-not-converted")
     if [tuple(call) for call in calls] != expected:
         fail(
-            "모델이 보낸 호출을 빠짐없이, 받은 순서대로 담으세요.",
+            "모델이 보낸 호출을 빠짐없이, 받은 순서대로 담으세요. 인자도 받은 그대로 둡니다.",
             {**given, "기대한 calls": expected},
             id="calls-skipped",
         )
@@ -110,10 +110,12 @@ def requested_orders(function: Function, replies: Iterable[Message]) -> None:
             look.only_looked()
             look.sent_the_settings()
             asked = [call.args["order_id"] for call in calls_in(reply) if call.name == "get_order_status"]
-            _order_ids(look.result, asked, {**look.given, "돌려준 값": repr(look.result)})
+            others = [call.args.get("order_id") for call in calls_in(reply) if call.name != "get_order_status"]
+            _order_ids(look.result, asked, others, {**look.given, "돌려준 값": repr(look.result)})
 
 
-def _order_ids(result: object, asked: list[str], seen: Details) -> None:
+def _order_ids(result: object, asked: list[str], others: list[object], seen: Details) -> None:
+    """`others` are the orders that other tools were called about."""
     advice = "주문번호 문자열의 리스트를 돌려주세요. 하나도 없으면 빈 리스트입니다."
     if result is None and not asked:
         with requirement(_NO_CALLS):
@@ -129,17 +131,24 @@ def _order_ids(result: object, asked: list[str], seen: Details) -> None:
         )
     if set(result) - set(asked):
         fail(
-            "조회하지 않는 주문번호가 섞였습니다. 인자를 읽기 전에 호출의 name을 보세요.",
+            "조회하지 않는 값이 섞였습니다. 호출의 name을 먼저 보고, 인자에서는 order_id를 꺼내세요.",
             seen,
             id="call-name-not-checked",
         )
-    if set(asked) - set(result):
+    if set(asked) - set(result) - set(others):
         fail("빠진 주문번호가 있습니다. 한 응답에 호출이 여러 개 올 수 있습니다.", seen, id="calls-skipped")
+    if set(asked) - set(result):
+        advice = "다른 도구의 호출에 나온 주문번호는 이미 본 번호로 치지 않습니다. 호출의 name부터 보세요."
+        fail(advice, seen, id="call-name-checked-too-late")
     with requirement(_ONCE_IN_ORDER):
-        if len(result) > len(set(result)):
-            fail("같은 주문번호는 한 번만 담으세요.", seen, id="duplicates-kept")
-        if result != sorted(result, key=asked.index):
-            fail("처음 나온 순서를 지키세요. set은 순서를 지키지 않습니다.", seen, id="order-lost")
+        _once_in_order(result, asked, seen)
+
+
+def _once_in_order(result: list[str], asked: list[str], seen: Details) -> None:
+    if len(result) > len(set(result)):
+        fail("같은 주문번호는 한 번만 담으세요.", seen, id="duplicates-kept")
+    if result != sorted(result, key=asked.index):
+        fail("처음 나온 순서를 지키세요. set은 순서를 지키지 않습니다.", seen, id="order-lost")
 
 
 class _Look:

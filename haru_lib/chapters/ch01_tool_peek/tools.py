@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Number
 
 from haru_lib.chapters.ch01_tool_peek.stage import (
@@ -29,6 +29,8 @@ _DESCRIBED = "독스트링에 도구의 쓰임과 매개변수의 뜻을 적었�
 _RESULTS = "도구 결과가 맞습니다."
 _ERRORS = "처리할 수 없는 인자에는 오류 결과를 돌려줍니다."
 _SCHEMA_TYPES = {str: "string", int: "integer", bool: "boolean"}
+# Words that stand beside a parameter's name in a docstring and do not say what it means.
+_NO_MEANING = re.compile(r"\b(int|bool|str|optional|param|매개변수|인자)\b")
 
 
 @check(_WORKS)
@@ -78,7 +80,7 @@ def _declared(
         _described(manual, about, wanted, seen)
 
 
-def _described(manual: str, about: str, wanted: Iterable[str], seen: Details) -> None:
+def _described(manual: str, about: str, wanted: Collection[str], seen: Details) -> None:
     if not manual:
         fail(
             "독스트링이 없습니다. # 주석은 모델에 가지 않습니다. def 바로 다음 줄에 따옴표 세 개로 쓰세요.",
@@ -91,13 +93,13 @@ def _described(manual: str, about: str, wanted: Iterable[str], seen: Details) ->
             {**seen, "들어가야 할 낱말": about},
             id="purpose-not-described",
         )
-    for name in wanted:
-        if not _explains(manual, name):
-            fail(
-                "독스트링에 매개변수마다 이름과 뜻을 쓰세요.",
-                {**seen, "설명이 없는 매개변수": name},
-                id="parameter-not-described",
-            )
+    entries = _entries(manual, wanted)
+    if unexplained := [name for name in wanted if not any(_explains(entry, name) for entry in entries)]:
+        fail(
+            "독스트링에 매개변수마다 '이름: 뜻'을 쓰세요. 이름이나 타입만으로는 뜻을 알 수 없습니다.",
+            {**seen, "설명이 없는 매개변수": ", ".join(unexplained)},
+            id="parameter-not-described",
+        )
 
 
 @check(_RESULTS)
@@ -145,10 +147,20 @@ def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
     if expected is None and not (set(result) == {"error"} and result["error"]):
         fail('처리할 수 없는 인자에는 {"error": "이유"}를 돌려주세요.', seen, id="error-result-missing")
     if expected is not None:
-        _same_result(result, expected, seen, has_options=len(inspect.signature(tool).parameters) > 1)
+        _same_result(result, expected, seen, _where_to_look(tool, arguments))
 
 
-def _same_result(result: Json, expected: Json, seen: Details, has_options: bool) -> None:
+def _where_to_look(tool: Function, arguments: Json) -> str:
+    """If the value is wrong."""
+    parameters = inspect.signature(tool).parameters
+    if len(arguments) < len(parameters):
+        return "조건의 경계와, 생략한 인자의 기본값을 보세요."
+    if len(parameters) > 1:
+        return "규칙을 하나씩 적용해 보세요. 함께 적용될 규칙은 elif로 잇지 않습니다."
+    return "받은 인자에 맞는 값인지 보세요."
+
+
+def _same_result(result: Json, expected: Json, seen: Details, hint: str) -> None:
     if set(result) == {"error"}:
         fail("처리할 수 있는 인자에 error를 돌려주었습니다. 그 조건을 보세요.", seen, id="good-input-refused")
     if set(result) != set(expected):
@@ -161,9 +173,6 @@ def _same_result(result: Json, expected: Json, seen: Details, has_options: bool)
                 id="wrong-result-type",
             )
     if result != expected:
-        hint = "받은 인자에 맞는 값인지 보세요."
-        if has_options:
-            hint = "규칙을 하나씩 적용해 보세요. 함께 적용될 규칙은 elif로 잇지 않습니다."
         fail(f"도구 결과의 값이 다릅니다. {hint}", seen, id="wrong-result-value")
 
 
@@ -188,6 +197,14 @@ def _declare(tool: Function) -> Json:
     return model.requests[0].declarations[0]
 
 
-def _explains(manual: str, name: str) -> bool:
-    """Whether words follow the parameter's name, or lead up to it as in "금액(amount)" and "금액은 amount"."""
-    return bool(re.search(rf"(?<![A-Za-z_]){name}(?![A-Za-z_])\W*\w|(\w ?\(|[은는] )`?{name}(?![A-Za-z_])", manual))
+def _entries(manual: str, names: Iterable[str]) -> list[str]:
+    """The docstring, cut before each line that starts on another subject, whose words explain nothing above it."""
+    subjects = "|".join([*(rf"{name}\W*(?::|$)" for name in names), "Returns:"])
+    return re.split(rf"\n\W*(?={subjects})", _NO_MEANING.sub("", manual))
+
+
+def _explains(entry: str, name: str) -> bool:
+    """Whether words follow the parameter's name, or lead up to it as in "금액(amount)" and "금액: amount"."""
+    followed = rf"(?<![A-Za-z_]){name}(?![A-Za-z_])\W*\w"
+    led_up_to = rf"(\w ?\(|[가-힣] ?[:=-]? ?)`?{name}(?![A-Za-z_])"
+    return bool(re.search(followed, entry) or re.search(led_up_to, entry))
