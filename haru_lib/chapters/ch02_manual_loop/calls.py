@@ -7,7 +7,7 @@ from google.genai import types
 
 from haru_lib.chat import run_tool
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.repeats import unshared
 
 Calls = Sequence[tuple[str, dict[str, Any] | None]]
@@ -17,6 +17,7 @@ _ROLE = "도구 결과 메시지의 role이 맞습니다."
 _NO_ARGS = "args가 None인 호출도 다룹니다."
 _HIDES = "도구의 값은 전하고, 내부의 오류는 숨깁니다."
 _UNKNOWN = "없는 도구를 알아보고, 도구 안에서 난 KeyError와 구별합니다."
+_ANY_VALUE = "도구가 돌려준 값은 어떤 모양이든 그대로 result에 담습니다."
 _TELLS_WHY = "ValueError의 문장은 그대로 전합니다."
 _GUARDS = "검사를 통과한 호출만 실행합니다."
 _OTHER_TOOLS = "cancel_order가 아닌 호출은 검사하지 않고 실행합니다."
@@ -26,6 +27,10 @@ _REFUSAL = "거절할 때도 name, id, error를 갖춘 조각을 돌려줍니다
 _UNPACK = Mistake(
     "arguments-not-unpacked",
     "호출의 인자가 도구에 그대로 가지 않았습니다. call.args는 딕셔너리이니 **로 풀어서 넘기세요.",
+)
+_NOT_CAUGHT = Mistake(
+    "tool-error-not-caught",
+    "도구가 낸 오류가 함수 밖으로 나왔습니다. 도구는 try 안에서 부르고, 마지막 except는 Exception을 모두 잡게 하세요.",
 )
 
 
@@ -77,6 +82,13 @@ def _holds_the_result(
         fail('response는 {"result": 함수가 돌려준 값}이어야 합니다.', seen, id="wrong-result-envelope")
 
 
+@check(_ANY_VALUE)
+def wraps_any_value(function: Function, values: Iterable[object]) -> None:
+    """The tool returns its argument in a dict that looks like a finished response."""
+    for value in values:
+        _results_message(function, {"echo": lambda value="": {"result": value}}, [("echo", {"value": value})])
+
+
 @check("호출마다 도구를 한 번씩만 실행합니다.")
 def runs_each_once(function: Function, order_ids: Sequence[str]) -> None:
     ran: list[str] = []
@@ -115,6 +127,8 @@ def safe_outcome(function: Function, unknown: str, broken: str, cases: Iterable[
 def _requirement_for(case: object) -> str:
     if case is None or isinstance(case, KeyError):
         return _UNKNOWN
+    if isinstance(case, dict) and "error" in case:
+        return _ANY_VALUE
     return _TELLS_WHY if isinstance(case, ValueError) else _HIDES
 
 
@@ -133,6 +147,29 @@ def outcome_without_args(function: Function, value: object) -> None:
             {**given, "기대한 값": {"result": value}, "실제 값": actual},
             id="missing-args-not-handled",
         )
+
+
+@check(_NO_ARGS)
+def fails_without_args(function: Function) -> None:
+    """A call that fails is compared with the same call with an argument, so no other slip counts."""
+
+    def get_points(year: int = 0) -> None:
+        raise ConnectionError("내부 사정")
+
+    def outcome(call: types.FunctionCall) -> object:
+        try:
+            return function(call, {"get_points": get_points})
+        except Exception as error:
+            return repr(error)
+
+    for name in ("get_points", "track_parcel"):
+        usual, bare = _calls([(name, {"year": 2026}), (name, None)])
+        if (actual := outcome(bare)) != (expected := outcome(usual)):
+            fail(
+                "인자가 없는 호출도 없는 도구를 부르거나 오류를 낼 수 있습니다. 인자가 있을 때와 똑같이 다루세요.",
+                {"call": _described(bare), "인자가 있을 때": expected, "실제": actual},
+                id="missing-args-not-handled",
+            )
 
 
 @check("인자를 이름대로, 빠짐없이 넘깁니다.")
@@ -163,7 +200,12 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
     [call] = _calls([("track_parcel" if case is None else "look_up", {"order_id": "O000001"})])
     given = {"call": describe_call(call), "도구가 내는 것": "(없는 도구)" if case is None else repr(case)}
     with trying(given):
-        actual = function(call, {"look_up": look_up})
+        try:
+            actual = function(call, {"look_up": look_up})
+        except Exception as error:
+            if error is case:
+                fail(_NOT_CAUGHT.advice, given, id=_NOT_CAUGHT.id)
+            raise
     got_another_argument = bool(ran) and ran[0] != "O000001"
     could_not_be_called = not ran and actual == {"error": broken}
     if case is not None and (got_another_argument or could_not_be_called):
@@ -208,6 +250,20 @@ def run_if_allowed(function: Function, my_order_ids: Sequence[str], calls: Calls
             _run_if_allowed(function, my_order_ids, call, agrees)
 
 
+@check(_OTHER_TOOLS)
+def leaves_to_run_tool(function: Function, name: str) -> None:
+    """There is no tool of this name, which `run_tool` turns into a result."""
+    [call] = _calls([(name, {"order_id": "O000001"})])
+    given = {"call": _described(call), "tools": []}
+    mistake = Mistake(
+        "run-tool-not-used", "실행은 run_tool에 맡기고 그 조각을 그대로 돌려주세요. 없는 도구도 다뤄 줍니다."
+    )
+    with trying(given), explaining({"^(KeyError|IndexError|StopIteration)": mistake}, given):
+        part = function(call.model_copy(deep=True), [], ["O000001"], lambda order_id: True)
+    if part != run_tool(call, []):
+        fail(mistake.advice, {**given, "실제 값": part}, id=mistake.id)
+
+
 def _run_if_allowed(function: Function, mine: Sequence[str], call: types.FunctionCall, agrees: bool) -> None:
     ran: list[str] = []
     asked: list[object] = []
@@ -216,7 +272,7 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
         ran.append(order_id)
         return "취소"
 
-    def other_tool(order_id: str) -> str:
+    def other_tool(order_id: str = "") -> str:
         ran.append(order_id)
         return "배송중"
 
@@ -227,7 +283,7 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
     given = {"call": _described(call), "my_order_ids": list(mine), "confirm의 답": agrees}
     order_id, cancels = (call.args or {}).get("order_id"), call.name == "cancel_order"
     other_tool.__name__ = "get_order_status" if cancels else str(call.name)
-    tools = [cancel_order, other_tool]
+    tools: list[Function] = [cancel_order, other_tool]
     with trying(given):
         part = function(call.model_copy(deep=True), tools, list(mine), confirm)
     allowed = not cancels or (order_id in mine and agrees)

@@ -6,12 +6,15 @@ parallel calls, then one more, then the answer.
 
 from haru_lib.chapters.ch02_manual_loop.calls import (
     Calls,
+    fails_without_args,
+    leaves_to_run_tool,
     outcome_without_args,
     passes_by_name,
     results_message,
     run_if_allowed,
     runs_each_once,
     safe_outcome,
+    wraps_any_value,
 )
 from haru_lib.chapters.ch02_manual_loop.loops import (
     announces_repeats,
@@ -23,8 +26,10 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
     recorded_answer,
     stops_reordered,
     stops_repeating,
+    stops_reworded,
 )
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
+from haru_lib.chapters.ch02_manual_loop.unusual import announces_any_call, answers_any_call, collects_any_call
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
 
@@ -32,12 +37,17 @@ __all__ = [
     "Calls",
     "Details",
     "Function",
+    "announces_any_call",
     "announces_repeats",
     "answer_question",
     "answer_within",
+    "answers_any_call",
     "carries_on",
     "collect_messages",
+    "collects_any_call",
     "count_prediction",
+    "fails_without_args",
+    "leaves_to_run_tool",
     "long_turn",
     "outcome_without_args",
     "passes_by_name",
@@ -49,4 +59,6 @@ __all__ = [
     "safe_outcome",
     "stops_reordered",
     "stops_repeating",
+    "stops_reworded",
+    "wraps_any_value",
 ]

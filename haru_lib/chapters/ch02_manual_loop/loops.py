@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from google.genai import types
 
-from haru_lib.chapters.ch02_manual_loop.stage import Stage
+from haru_lib.chapters.ch02_manual_loop.stage import KEEPS_ALL, TELLS_FIRST, Stage
 from haru_lib.chat import manual_config, run_tool, run_turn
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
@@ -17,13 +17,11 @@ from haru_lib.model.scripted import Step
 from haru_lib.shop import CustomerSession
 
 _LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니다."
-_TELLS_FIRST = "도구를 실행하기 전에 그 호출을 on_call에 넘깁니다."
 _CHATTY = "글과 함께 온 도구 호출도 실행합니다."
 _AS_TOLD = "요청을 문제에서 정한 그대로 보냅니다."
 _ANSWERS = "마지막 응답의 글을 돌려줍니다."
 _SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
 _PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
-_KEEPS_ALL = "글 조각도 빠뜨리지 않고, 질문부터 답까지 모두 돌려줍니다."
 _STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
 _COUNTED = "요청을 꼭 max_steps번까지 보내고, 그래도 답이 없을 때만 GIVE_UP을 돌려줍니다."
 _LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
@@ -75,14 +73,14 @@ def _announced_in_time(notices: list[_Notice], stage: Stage) -> None:
         fail(each, seen, id="calls-not-announced")
     if notices and notices[0].requests == len(stage.model.requests):
         fail(late, stage.given, id="announced-after-running")
-    with requirement(_TELLS_FIRST):
+    with requirement(TELLS_FIRST):
         if [_order_id_in(notice.call) for notice in notices] != stage.order_ids:
             fail(each, seen, id="calls-not-announced")
         if any(_order_id_in(notice.call) in notice.ran for notice in notices):
             fail(late, stage.given, id="announced-after-running")
 
 
-@check(_TELLS_FIRST)
+@check(TELLS_FIRST)
 def announces_repeats(function: Function) -> None:
     """The same call comes in two replies. It is compared with two different calls, so no other slip counts."""
     counts = []
@@ -129,7 +127,7 @@ def recorded_answer(function: Function, question: str) -> None:
 @check(_SIGNED)
 def collect_messages(function: Function, scripts: Iterable[Sequence[int]], chatty: bool = False) -> None:
     for script in scripts:
-        ordinary = _KEEPS_ALL if chatty else _SIGNED
+        ordinary = KEEPS_ALL if chatty else _SIGNED
         with requirement(_PARALLEL if max(script, default=0) > 1 else ordinary):
             _collect_messages(function, Stage(script, chatty), len(script) + 1, chatty)
 
@@ -148,7 +146,7 @@ def _collect_messages(function: Function, stage: Stage, requests: int, chatty: b
     if executed != stage.order_ids:
         fail("도구는 받은 execute로 실행하세요. 호출마다 한 번씩 부릅니다.", stage.given, id="execute-not-used")
     sent = stage.model.requests[-1].messages
-    with requirement(_KEEPS_ALL):
+    with requirement(KEEPS_ALL):
         if chatty and not all((message.parts or [])[0].text for message in sent[1::2]):
             fail(
                 "모델의 메시지에서 글 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.",
@@ -254,6 +252,21 @@ def stops_reordered(function: Function, give_up: str, call: Call) -> None:
             "적힌 순서만 다른 인자는 같은 인자입니다. args를 글이나 리스트로 바꾸지 말고 딕셔너리끼리 견주세요.",
             {**given, "돌려준 값": answer},
             id="argument-order-compared",
+        )
+
+
+@check(_NO_REPEATS)
+def stops_reworded(function: Function, give_up: str, call: Call) -> None:
+    """`call` comes twice, each time with other words after it."""
+    model = ScriptedModel([call, "잠시만요."], [call, "다시 확인하겠습니다."], "답")
+    given = {"두 번 온 호출": f"{call.name} {call.args}", "참고": "호출과 함께 온 글은 서로 다릅니다."}
+    with stopping(given):
+        answer = function(limited_client(model), "질문", Stage([]).tools, 5)
+    if answer == "답":
+        fail(
+            "인자가 없는 호출이든 글과 함께 온 호출이든, 이름과 인자가 앞 응답과 같으면 GIVE_UP을 돌려주세요.",
+            {**given, "돌려준 값": answer, "기대한 값": give_up},
+            id="repeated-call-not-stopped",
         )
 
 

@@ -11,6 +11,9 @@ from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.scripted import Step
 
+TELLS_FIRST = "도구를 실행하기 전에 그 호출을 on_call에 넘깁니다."
+KEEPS_ALL = "글 조각도 빠뜨리지 않고, 질문부터 답까지 모두 돌려줍니다."
+
 
 def _run_turn_is_running() -> bool:
     """Under whatever name, behind whatever wrapper, in any thread."""
