@@ -1,11 +1,13 @@
 """Checks for the assignment of chapter 3. Histories and turns are given as shapes: see `histories`."""
 
-from haru_lib.chapters.ch03_multi_turn.dumping import dump_history
+from haru_lib.chapters.ch03_multi_turn.dumping import dump_history, dumps_uneven
+from haru_lib.chapters.ch03_multi_turn.endings import finishes_any_turn, logs_any_failure
 from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, resends_same_words, send_turn, stopped_inside_tool
-from haru_lib.chapters.ch03_multi_turn.owners import send_as
+from haru_lib.chapters.ch03_multi_turn.owners import send_as, starts_afresh
 from haru_lib.chapters.ch03_multi_turn.predictions import request_prediction, shape_prediction
 from haru_lib.chapters.ch03_multi_turn.threads import (
     answers_repeats,
+    keeps_every_turn,
     keeps_own_client,
     keeps_whole_turns,
     recorded_threads,
@@ -21,8 +23,12 @@ __all__ = [
     "Function",
     "answers_repeats",
     "dump_history",
+    "dumps_uneven",
+    "finishes_any_turn",
+    "keeps_every_turn",
     "keeps_own_client",
     "keeps_whole_turns",
+    "logs_any_failure",
     "loop_intact",
     "reads_every_part",
     "recorded_threads",
@@ -33,6 +39,7 @@ __all__ = [
     "send_turn",
     "separate_threads",
     "shape_prediction",
+    "starts_afresh",
     "stopped_inside_tool",
     "tells_repeats_apart",
 ]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from copy import deepcopy
+from itertools import zip_longest
 
 from google.genai import types
 
 from haru_lib.chat import is_turn_start
 from haru_lib.chat.describe import kind_of
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
-from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.histories import Messages, make_history, make_turn_in_parts
 
 _DUMPS = "메시지마다 한 줄씩 적고, 턴의 시작을 표시했습니다."
 _FORMAT = "줄 번호는 0부터, 턴 번호는 1부터 세고 빈칸으로 띄워 적습니다."
@@ -23,6 +25,38 @@ def dump_history(function: Function, shapes: Iterable[str], text_last: bool = Fa
         ordinary = _DUMPS if shape else _READS_ONLY
         with requirement(_MANY_PARTS if set(shape) & set("pm") else ordinary):
             _dump_history(function, _history(shape, text_last), _history(shape, text_last))
+
+
+@check("첫인사나 답 없는 질문이 든 이력도 메시지를 보고 적습니다.")
+def dumps_uneven(function: Function, shape: str) -> None:
+    """A greeting and a question with no answer come before `shape`. That alone goes first, so no other slip counts."""
+    question, greeting = make_turn_in_parts(["여보세요?", "거기 있나요?"], ["무엇을 도와드릴까요?"])
+    if _wrong_line(function, make_history(shape)):
+        return
+    if seen := _wrong_line(function, [greeting, question, *make_history(shape)]):
+        advice = (
+            "이력이 늘 질문과 답의 짝은 아닙니다. role과 턴의 시작은 자리나 앞 줄이 아니라 그 메시지를 보고 정하세요."
+        )
+        fail(advice, seen, id="even-history-assumed")
+
+
+def _wrong_line(function: Function, history: Messages) -> Details | None:
+    given = {"history": history}
+    with trying(given):
+        lines = function(deepcopy(history))
+    due = [_words_of(history, index) for index in range(len(history))]
+    for expected, line in zip_longest(due, lines, fillvalue=""):
+        if str(line).split() != expected:
+            return {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
+    return None
+
+
+def _words_of(history: Messages, index: int) -> list[str]:
+    message = history[index]
+    words = [str(index), str(message.role), {"call": "호출", "result": "결과"}.get(kind_of(message), "글")]
+    if is_turn_start(message):
+        words.append(f"<턴{sum(map(is_turn_start, history[: index + 1]))}>")
+    return words
 
 
 def _history(shape: str, text_last: bool) -> Messages:
@@ -57,18 +91,14 @@ def _dump_history(function: Function, handed: Messages, history: Messages) -> No
 
 
 def _dumped_line(line: str, index: int, message: types.Content, history: Messages, given: Details) -> None:
-    turn = sum(map(is_turn_start, history[: index + 1]))
-    kind = {"call": "호출", "result": "결과"}.get(kind_of(message), "글")
-    expected = [str(index), str(message.role), kind]
-    if is_turn_start(message):
-        expected.append(f"<턴{turn}>")
+    expected = _words_of(history, index)
     words, seen = line.split(), {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
     with requirement(_FORMAT):
-        if words[:2] != expected[:2]:
+        if words[:2] != expected[:2] or "\t" in line:
             fail("줄은 0부터 센 번호와 role로 시작합니다. 사이는 빈칸으로 띄우세요.", seen, id="wrong-index-or-role")
         if words != expected and "".join(words) == "".join(expected):
             fail("빈칸만 다릅니다. 종류와 턴 표시 사이는 띄우고, <턴1> 안은 붙여 쓰세요.", seen, id="wrong-spacing")
-    if re.findall("호출|결과|글", line) != [kind]:
+    if re.findall("호출|결과|글", line) != [expected[2]]:
         fail(
             "종류가 다릅니다. 첫 조각만, 또는 끝 조각만 보지 말고 모든 조각에서 호출과 결과를 찾으세요.",
             seen,
@@ -84,7 +114,7 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
     if "턴" not in line and is_turn_start(message):
         fail(numbering, seen, id="turn-number-wrong")
     with requirement(_FORMAT):
-        if turn > 1 and words[-1:] == ["<턴1>"]:
+        if words[-1:] == ["<턴1>"] != expected[-1:]:
             fail(
                 "턴 번호가 늘지 않습니다. 세는 변수는 반복문 앞에서 한 번만 만들고, 턴이 시작할 때마다 늘리세요.",
                 seen,

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
 from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Details, Function, check, fail, requirement
@@ -146,14 +146,21 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
 def stopped_inside_tool(function: Function) -> None:
     """Stop is pressed while the notebook's own `get_membership` looks the customer up."""
 
+    pressed = []
+
     def press_stop(session: CustomerSession) -> None:
+        pressed.append(session)
         raise _StopButton
 
-    given, unfinished = {"실패": "도구가 도는 동안 정지 버튼"}, Messages()
+    given, unfinished = {"실패": "도구가 도는 동안 정지 버튼"}, make_dialogue("어제 실패한 질문")
     stopping_there = patch.object(CustomerSession, "_customer", property(press_stop, lambda *_: None), create=True)
     with stopping(given), stopping_there, suppress(_StopButton):
         function(limited_client(ScriptedModel(LOOK_UP, "답")), [], "새 질문", unfinished)
-    if [kind_of(message) for message in unfinished] == ["question"]:
+    logged = [kind_of(message) for message in unfinished[1:]]
+    if pressed and not logged:
+        advice = "도구가 도는 동안 끊긴 턴이 unfinished에 없습니다. 도구를 실행하는 줄도 try 안에 두세요."
+        fail(advice, given, id="tools-run-outside-try")
+    if logged == ["question"]:
         advice = "도구가 도는 동안 끊기자 그 호출이 기록에서 빠졌습니다. 모델의 메시지는 도구를 실행하기 전에 붙이세요."
         fail(advice, {**given, "unfinished": unfinished}, id="call-logged-too-late")
 
@@ -204,7 +211,7 @@ def _turn_saved(history: Messages, before: Messages, seen: Details) -> None:
         fail("받은 text와 모델의 답을 그대로 이력에 남기세요.", seen, id="turn-not-saved")
 
 
-@check("도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 실패한 턴으로 다룹니다.")
+@check(LOOP_INTACT)
 def loop_intact(function: Function, max_steps: int, *, logged: bool = False) -> None:
     """What the code to repair already did: its config, parallel calls, and an error after `max_steps` requests."""
     model = ScriptedModel([LOOK_UP, Call("get_my_orders")], "답")

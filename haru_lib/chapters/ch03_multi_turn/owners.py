@@ -1,11 +1,12 @@
 """The check that only its owner carries a thread on."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from haru_lib.chapters.ch03_multi_turn.stage import own_questions
 from haru_lib.chat import ChatSession
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -15,18 +16,35 @@ _OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
 _LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
 _REFUSES_FIRST = "거절할 때는 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
 _OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
+_numbers = count(1)
 
 
 @check(_OWNER_ONLY)
-def send_as(function: Function, events: Sequence[tuple[str, str]]) -> None:
-    """An event is who is logged in, and the thread that they write to."""
-    desk = _Desk(function)
-    for number, (customer_id, thread_id) in enumerate(events, 1):
+def send_as(function: Function, events: Sequence[tuple[str, str]], *, new_names: bool = False) -> None:
+    """An event is who is logged in, and the thread that they write to.
+
+    With `new_names` the threads get names that no earlier check has used, which leaves that slip to `starts_afresh`.
+    """
+    desk, suffix = _Desk(function), f"-{next(_numbers)}" if new_names else ""
+    for number, (customer_id, name) in enumerate(events, 1):
+        thread_id = name + suffix
         given, text = {"(고객, 대화 스레드)의 순서": events[:number]}, f"질문 {number}"
         if desk.owners.setdefault(thread_id, customer_id) == customer_id:
             desk.serves(CustomerSession(customer_id), thread_id, text, given)
         elif not desk.turns_away(CustomerSession(customer_id), thread_id, text, given):
             return  # the thread is spoilt, and later events would fail for the same slip
+
+
+@check("대화 스레드와 그 주인은 받은 threads에만 둡니다.")
+def starts_afresh(function: Function) -> None:
+    """Two customers open a thread of the same name, each in a `threads` of its own."""
+    thread_id = f"A-{next(_numbers)}"
+    if _Desk(function).opens("C007", thread_id) and not _Desk(function).opens("C003", thread_id):
+        fail(
+            "빈 threads를 받고도 예전의 대화 스레드를 기억합니다. 주인은 함수 밖에 적지 말고 threads에서 찾으세요.",
+            {"차례": "C007이 대화 스레드를 연 다음, 새 threads에서 C003이 같은 이름으로 엽니다."},
+            id="state-outlives-call",
+        )
 
 
 class _Desk:
@@ -42,6 +60,14 @@ class _Desk:
         self.owners: dict[str, str] = {}
         self.said: dict[str, list[str]] = {}
 
+    def opens(self, customer_id: str, thread_id: str) -> bool:
+        """Whether a first question goes out, and with no history."""
+        try:
+            _, sent = self._send(CustomerSession(customer_id), thread_id, "질문", {})
+        except CheckFailed:
+            return False
+        return bool(sent) and len(sent[0]) == 1
+
     def serves(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> None:
         answer, sent = self._send(login, thread_id, text, given)
         if answer is self._REFUSED and thread_id not in self.said:
@@ -56,6 +82,9 @@ class _Desk:
         if answer is self._REFUSED:
             return
         advice, seen = "받은 client로 한 턴을 돌리고 답의 글을 돌려주세요.", {**given, "돌려준 값": answer}
+        if len(sent) > 2:
+            advice = "같은 말을 두 번 이상 보냈습니다. send는 한 번만 부르세요. print 안에서 불러도 한 턴이 돕니다."
+            fail(advice, {**given, "보낸 요청 수": len(sent)}, id="turn-run-twice")
         if len(sent) != 2:
             fail(advice, seen, id="answer-not-returned")
         with requirement(_OWN_TOOLS):

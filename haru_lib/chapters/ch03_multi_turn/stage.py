@@ -9,6 +9,7 @@ from haru_lib.checks.histories import Messages
 from haru_lib.model import Call
 
 LOOK_UP = Call("get_membership")
+LOOP_INTACT = "도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 실패한 턴으로 다룹니다."
 
 
 def earlier_questions(sent: Messages) -> list[str]:

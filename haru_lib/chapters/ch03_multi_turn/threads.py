@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
 from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.repeats import MIXED_UP
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import ScriptedModel, capture
 from haru_lib.model.scripted import Step
@@ -212,6 +213,20 @@ def keeps_whole_turns(thread_class: Function) -> None:
 
 
 @check(_CARRIES_ON)
+def keeps_every_turn(thread_class: Function) -> None:
+    """The third request holds two turns, whether their words differ or not."""
+    forgot = Mistake("earlier-turns-not-sent", "바로 앞 턴만이 아니라 앞선 턴을 모두 요청에 실어야 합니다.")
+    for numbers, mistake in [("123", forgot), ("111", MIXED_UP)]:
+        model, questions = ScriptedModel(*[f"답 {number}" for number in numbers]), [f"질문 {n}" for n in numbers]
+        with stopping({"고객의 말": questions}):
+            thread = thread_class(limited_client(model), [])
+            for question in questions:
+                thread.send(question)
+        if earlier_questions(model.sent[-1])[-2:] != questions[:2]:
+            fail(mistake.advice, {"고객의 말": questions, "마지막 요청": model.sent[-1]}, id=mistake.id)
+
+
+@check(_CARRIES_ON)
 def keeps_own_client(thread_class: Function) -> None:
     models, given = [ScriptedModel("답"), ScriptedModel("답")], {"만든 방법": "서로 다른 client로 두 번"}
     with stopping(given):
@@ -223,5 +238,13 @@ def keeps_own_client(thread_class: Function) -> None:
 
 @check(_ANSWERS)
 def answers_repeats(function: Function, events: Events) -> None:
-    """`events` holds the same words in the same thread more than once."""
-    _run_events(function, events, {}, ScriptedModel("답", repeat=True))
+    """`events` holds the same words in the same thread more than once. Different words must give as many messages."""
+    different = [(thread, f"질문 {number}") for number, (thread, _) in enumerate(events)]
+    usual = _run_events(function, different, {}, ScriptedModel(*[f"답 {number}" for number in range(len(events))]))
+    returned, openings = _run_events(function, events, {}, ScriptedModel("답", repeat=True))
+    if _sizes(returned, openings) != _sizes(*usual):
+        fail(MIXED_UP.advice, {"events": events, "마지막 요청": openings[-1], "돌려준 값": returned}, id=MIXED_UP.id)
+
+
+def _sizes(returned: object, openings: list[Messages]) -> list[int]:
+    return [len(value) for value in [returned, *openings] if isinstance(value, list)]
