@@ -49,26 +49,34 @@ def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
 
 @check(REPEATS)
 def records_repeats(function: Function, question: str, times: int) -> None:
-    """A short record is compared with the function's own of different questions, so no other slip counts."""
+    """Its record and last request are compared with its own for different questions, so no other slip counts."""
     given = {"questions": [question] * times, "max_turns": times}
     with trying(given):
-        record = function(ScriptedModel(*["답"] * times).client, [question] * times, times)
-        if len(record) == 2 * times:
+        sizes = _sizes_after(function, [question] * times, ["답"] * times)
+        if sizes == (2 * times, 2 * times - 1):
             return
-        different = [f"질문 {number}" for number in range(times)]
-        usual = function(ScriptedModel(*[f"답 {number}" for number in range(times)]).client, different, times)
-    if len(record) != len(usual):
-        fail(MIXED_UP.advice, {**given, "돌려준 기록": record}, id=MIXED_UP.id)
+        usual = _sizes_after(function, [f"질문 {n}" for n in range(times)], [f"답 {n}" for n in range(times)])
+    if sizes != usual:
+        fail(MIXED_UP.advice, {**given, "기록과 마지막 요청의 메시지 수": sizes}, id=MIXED_UP.id)
+
+
+def _sizes_after(function: Function, questions: list[str], answers: list[str]) -> tuple[int, int]:
+    """Of the record and of the last request, when nothing need be cut."""
+    model = ScriptedModel(*answers)
+    record = function(model.client, questions, len(questions))
+    return len(record), len(model.sent[-1]) if model.requests else 0
 
 
 @check(_FULL_RECORD)
 def keeps_record_signed(function: Function) -> None:
-    model, given = ScriptedModel(Call("get_membership"), "답"), {"questions": ["질문"], "max_turns": 1}
+    """Two turns use a tool. One is cut, and the other is kept and loses its signature in the history."""
+    model, questions = ScriptedModel(Call("get_membership"), "답", repeat=True), ["질문 1", "질문 2"]
+    given = {"questions": questions, "max_turns": 1}
     with trying(given):
-        record = messages_in(function(model.client, ["질문"], 1), None, given)
+        record = messages_in(function(model.client, list(questions), 1), None, given)
     calls = [part for message in record for part in message.parts or [] if part.function_call]
     if not all(part.thought_signature for part in calls):
-        fail("서명은 보낼 이력에서만 뗍니다. 기록은 받은 그대로 두세요.", given, id="record-unsigned")
+        fail("서명은 보낼 이력에서만 뗍니다. 기록은 따로 모아 받은 그대로 두세요.", given, id="record-unsigned")
 
 
 def _openings(requests: Sequence[Request], questions: Sequence[str], given: Details) -> list[Messages]:

@@ -6,10 +6,11 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch04_trim.chatting import chat_with_record, keeps_record_signed, recorded_chat, records_repeats
-from haru_lib.chapters.ch04_trim.fitting import keep_recent, trim_to_budget
+from haru_lib.chapters.ch04_trim.fitting import counts_as_a_whole, keep_recent, trim_to_budget
 from haru_lib.chapters.ch04_trim.predictions import cut_prediction, memory_prediction
-from haru_lib.chapters.ch04_trim.repairing import damaged_history, repair_history
+from haru_lib.chapters.ch04_trim.repairing import damaged_history, keeps_two_answers, repair_history
 from haru_lib.chapters.ch04_trim.splitting import refuses_negative, split_history
+from haru_lib.chapters.ch04_trim.wordy import reads_past_words
 from haru_lib.chat import is_turn_start, split_turns, user_message
 from haru_lib.chat.describe import KIND_NAMES, describe, kind_of
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
@@ -24,11 +25,14 @@ __all__ = [
     "Details",
     "Function",
     "chat_with_record",
+    "counts_as_a_whole",
     "cut_prediction",
     "damaged_history",
     "keep_recent",
     "keeps_record_signed",
+    "keeps_two_answers",
     "memory_prediction",
+    "reads_past_words",
     "recorded_chat",
     "records_repeats",
     "refuses_negative",

@@ -43,12 +43,28 @@ def trim_to_budget(function: Function, shapes: Iterable[str], count: Callable[[M
     for shape in shapes:
         turns = make_turns(shape)
         costs = _tail_sizes(turns, count)
-        shown = {"history": join(turns), "턴마다의 토큰": [count(turn) for turn in turns]}
         for budget in sorted({0, *costs, *(cost - 1 for cost in costs), max(costs, default=0) + 1}):
             with requirement(_requirement_for(budget, costs, ordinary=_WITHIN_BUDGET, too_small=_LAST_TURN)):
-                history, given = make_history(shape), {**shown, "budget": budget}
-                kept = messages_in(call_on(function, history, budget, count, given=given), history, given)
-                _as_many_as_afforded(kept, join(turns), budget, costs, {**given, "실제 결과": kept})
+                _trims(function, shape, budget, count)
+
+
+@check("남길 이력 전체를 한꺼번에 셉니다.")
+def counts_as_a_whole(function: Function, shape: str, overhead: int) -> None:
+    """Every count includes `overhead`, so the counts of turns do not add up. No budget here is an exact fit."""
+
+    def count(messages: Messages) -> int:
+        return overhead + len(messages)
+
+    for cost in _tail_sizes(make_turns(shape), count)[1:]:
+        for budget in (cost - 1, cost + 1):
+            _trims(function, shape, budget, count)
+
+
+def _trims(function: Function, shape: str, budget: int, count: Callable[[Messages], int]) -> None:
+    turns, history = make_turns(shape), make_history(shape)
+    given = {"history": join(turns), "턴마다의 토큰": [count(turn) for turn in turns], "budget": budget}
+    kept = messages_in(call_on(function, history, budget, count, given=given), history, given)
+    _as_many_as_afforded(kept, join(turns), budget, _tail_sizes(turns, count), {**given, "실제 결과": kept})
 
 
 def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: list[int], seen: Details) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from google.genai import types
 
 from haru_lib.chapters.ch04_trim.stage import call_on, messages_in
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
-from haru_lib.checks.histories import Messages, join, make_turns
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _REPAIRS = "깨진 턴만 골라서 버립니다."
 _BOTH_ENDS = "고객의 말로 시작해 모델의 답으로 끝나는 턴만 남깁니다."
@@ -52,6 +52,16 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
             "results-miscounted", "도구 호출보다 도구 결과가 적은 턴이 남았습니다. 있는지만 보지 말고 id를 견주세요."
         ),
     ),
+    "extra_result": (
+        lambda turn: [*turn[:-2], _with_stray_result(turn[-2].parts or []), turn[-1]],
+        _SAME_IDS,
+        Mistake("results-miscounted", "도구 호출보다 도구 결과가 많은 턴이 남았습니다. 양쪽의 id가 꼭 같아야 합니다."),
+    ),
+    "second_wrong_id": (
+        lambda turn: [*turn[:-2], _with_stray_result((turn[-2].parts or [])[:1]), turn[-1]],
+        _SAME_IDS,
+        Mistake("result-mismatched", "둘째 도구 결과의 id가 다른 턴이 남았습니다. 한 메시지의 id를 모두 견주세요."),
+    ),
     "wrong_id": (
         lambda turn: [*turn[:-2], _stray_result(), turn[-1]],
         _SAME_IDS,
@@ -80,6 +90,10 @@ def _stray_result() -> types.Content:
     return types.Content(role="user", parts=[part])
 
 
+def _with_stray_result(parts: list[types.Part]) -> types.Content:
+    return types.Content(role="user", parts=[*parts, *(_stray_result().parts or [])])
+
+
 def damaged_history(shape: str, damage: Mapping[int, str]) -> Messages:
     """`damage` maps a turn's index to what happened to it."""
     history: Messages = []
@@ -103,6 +117,18 @@ def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, s
             _whole_turns_only(repaired, make_turns(shape), damage, given)
 
 
+@check(_SAME_IDS)
+def keeps_two_answers(function: Function) -> None:
+    """A turn that keeps all three rules, though the model speaks twice. It is compared with the plain turn."""
+    history = [*make_history("t"), make_history("tt")[-1]]
+    given = {"history": history}
+    with trying(given):
+        plain, repaired = function(make_history("t")), function(list(history))
+    if plain == make_history("t") and repaired != history:
+        advice = "세 규칙을 모두 지킨 턴을 버렸습니다. 모델의 글이 잇달아 와도 호출과 결과가 둘 다 없으니 온전합니다."
+        fail(advice, {**given, "실제 결과": repaired}, id="whole-turn-dropped")
+
+
 def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details) -> None:
     expected = join([turn for index, turn in enumerate(turns) if index not in damage])
     if repaired == expected:
@@ -115,6 +141,9 @@ def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping
         broken += turn
         with requirement(needed):
             remaining = [message in repaired for message in turn]
+            if all(remaining) and damage.get(index - 1) == kind:
+                advice = "잇달아 깨진 턴의 뒤쪽이 남았습니다. for로 도는 리스트에서 지우지 말고 새로 담으세요."
+                fail(advice, seen, id="removed-while-looping")
             if all(remaining):
                 fail(mistake.advice, seen, id=mistake.id)
             if any(remaining):
