@@ -55,7 +55,8 @@ def at_moment(function: Function, shape: str, moment: str) -> None:
     if moment == ANSWERING:
         if waited:
             fail("둘째 요청이 락을 기다립니다. 기다리지 말고 바로 409로 거절하세요.", given, id="waits-for-lock")
-        returns(results, dict.fromkeys(results, (409, None)) | {"질문 A": (200, answer_to("질문 A"))}, given)
+        for message, result in results.items():
+            returns(result, (200, answer_to(message)) if message == "질문 A" else (409, None), given)
         if stage.answered_two_at_once:
             fail("거절할 요청인데 think를 불렀습니다. 락부터 집으세요.", given, id="refused-too-late")
     _only_answered_turns(stage, shape, given)

@@ -1,6 +1,6 @@
 """What the checks of chapter 5 put around a student's handler: a stand-in for the model, and requests that race."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 from google.genai import types
@@ -12,6 +12,7 @@ from haru_lib.checks.core import Details, Function, fail, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 
 ANSWERING = "답하는 중"
+UNTRIMMED = "긴 대화도 자르지 않습니다."
 
 
 class ModelDown(ConnectionError):
@@ -19,18 +20,21 @@ class ModelDown(ConnectionError):
 
 
 class Think:
-    """Stands in for the lesson's `think`, and remembers what it was given."""
+    """Stands in for the lesson's `think`, and remembers what it was given. With `parts`, those are its answer."""
 
-    def __init__(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, meanwhile: Callable[[], None] = lambda: None, *, parts: Sequence[str] = ()) -> None:
         self.histories: list[Messages] = []
         self.customers: list[str | None] = []
-        self._meanwhile = meanwhile
+        self._meanwhile, self._parts = meanwhile, parts
 
     def __call__(self, history: Messages, message: str, customer_id: str | None = None) -> Messages:
         self.histories.append(list(history))
         self.customers.append(customer_id)
         self._meanwhile()
-        return turn_for(message)
+        turn = turn_for(message)
+        if self._parts:
+            turn[-1] = _answer_in(self._parts)
+        return turn
 
 
 def answer_to(message: str) -> str:
@@ -41,6 +45,10 @@ def turn_for(message: str) -> Messages:
     """With a tool call, so that the answer is not the second message."""
     question, answer = make_dialogue(message, answer_to(message))
     return [question, *make_history("c")[1:-1], answer]
+
+
+def _answer_in(parts: Sequence[str]) -> types.Content:
+    return types.Content(role="model", parts=[types.Part(text=text) for text in parts])
 
 
 def asked_once(think: Think, given: Details) -> Messages:
@@ -57,11 +65,45 @@ def returns(actual: object, expected: object, given: Details) -> None:
     if actual == expected:
         return
     seen = {**given, "기대한 값": expected, "실제 값": actual}
-    if isinstance(actual[-1] if isinstance(actual, tuple) and actual else actual, types.Content):
+    value = _value_in(actual)
+    if isinstance(value, types.Content):
         fail("메시지가 아니라 답의 글을 돌려주세요. 글은 describe로 얻습니다.", seen, id="message-taken-for-text")
+    if value in [describe(message) for message in turn_for(_question_behind(expected))[:-1]]:
+        advice = "답은 턴의 마지막 메시지([-1])입니다. 그 앞에는 질문, 도구 호출, 도구 결과가 있습니다."
+        fail(advice, seen, id="answer-not-last-message")
     if isinstance(expected, int) and isinstance(actual, list | set | dict):
         fail("모은 것이 아니라 그 수를 돌려주세요. 수는 len으로 셉니다.", seen, id="list-taken-for-count")
     fail("돌려준 값이 문제에서 정한 것과 다릅니다.", seen, id="wrong-return-value")
+
+
+def _value_in(result: object) -> object:
+    """Without its status code, if it has one."""
+    return result[-1] if isinstance(result, tuple) and result else result
+
+
+def _question_behind(expected: object) -> str:
+    return str(_value_in(expected)).removesuffix(answer_to(""))
+
+
+def returns_whole_answer(actual: object, parts: Sequence[str], given: Details) -> None:
+    expected = describe(_answer_in(parts))
+    if actual != expected:
+        fail(
+            "답의 글은 길거나 여러 조각일 수 있습니다. 마지막 메시지만 describe에 넣어 통째로 얻으세요.",
+            {**given, "기대한 값": expected, "실제 값": actual},
+            id="answer-cut",
+        )
+
+
+def nothing_trimmed(think: Think, before: Messages, kept: Messages, given: Details) -> None:
+    """`kept` is the history after one turn that began with `before`."""
+    sent = asked_once(think, given)
+    if len(sent) < len(before) or len(kept) < len(before + turn_for("질문")):
+        fail(
+            "이력을 잘랐습니다. 이 문제에서는 앞선 턴을 모두 think에 주고, 모두 threads에 남깁니다.",
+            {**given, "think가 받은 메시지 수": len(sent), "남은 메시지 수": len(kept)},
+            id="history-trimmed",
+        )
 
 
 def questions_in(history: Messages) -> list[str]:

@@ -1,0 +1,90 @@
+"""The check of dropping idle threads."""
+
+import copy
+import threading
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+
+from haru_lib.chapters.ch05_web_sessions.stage import (
+    returns,
+)
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    check,
+    fail,
+    requirement,
+    trying,
+)
+from haru_lib.checks.histories import make_history
+
+
+@check("오래 쉰 대화 스레드만 지웁니다.")
+def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, limit: int, busy: str = "") -> None:
+    """`times` holds when each thread was started and last used. The thread named `busy` is in the middle of a turn."""
+    threads = {
+        name: {"started": started, "used": used, "history": make_history("t")}
+        for name, (started, used) in times.items()
+    }
+    locks = {name: threading.Lock() for name in reversed(threads)}  # only its key ties a lock to a thread
+    before = copy.deepcopy(threads)
+    if busy:
+        locks[busy].acquire()
+    given = {"(started, used)": dict(times), "now": now, "limit": limit, "잠긴 것": busy or "없음"}
+    with trying(given):
+        try:
+            result = function(threads, locks, now, limit)
+        except RuntimeError as error:
+            if "during iteration" not in str(error):
+                raise
+            fail(
+                "딕셔너리를 도는 도중에는 지울 수 없습니다. 지울 키를 먼저 모으세요.",
+                given,
+                id="deleted-while-iterating",
+            )
+    seen = {**given, "남은 것": list(threads)}
+    for name, (_, used) in times.items():
+        with _rule_for(now - used, limit, name == busy):
+            if name in threads:
+                _rightly_kept(now - used, limit, name == busy, seen)
+            else:
+                _rightly_deleted(now - used, limit, name == busy, seen)
+    with requirement("지운 것의 락만 함께 지우고, 남기는 것은 건드리지 않습니다."):
+        if set(locks) != set(threads):
+            fail(
+                "지운 대화 스레드의 락만 locks에서 함께 지우세요.",
+                {**seen, "남은 락": list(locks)},
+                id="locks-out-of-step",
+            )
+        if any(threads[name] != before.get(name) or locks[name].locked() != (name == busy) for name in threads):
+            fail("남기는 대화 스레드와 그 락은 그대로 두세요.", seen, id="kept-thread-changed")
+    with requirement("지운 대화 스레드의 수를 돌려줍니다."):
+        returns(result, len(times) - len(threads), given)
+
+
+def _rule_for(idle: int, limit: int, is_busy: bool) -> AbstractContextManager[None]:
+    if is_busy:
+        return requirement("답하는 중인 대화 스레드는 남깁니다.")
+    if idle == limit:
+        return requirement("딱 limit초를 쉰 대화 스레드도 지웁니다.")
+    return nullcontext()
+
+
+def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
+    if is_busy:
+        fail("답하는 중인 대화 스레드를 지웠습니다.", seen, id="busy-thread-deleted")
+    if idle < limit:
+        fail(
+            "아직 쓰는 대화 스레드를 지웠습니다. used부터 반올림 없이 재세요.",
+            seen,
+            id="active-thread-deleted",
+        )
+
+
+def _rightly_kept(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
+    if is_busy:
+        return
+    if idle == limit:
+        fail("딱 limit초를 쉰 대화 스레드도 지웁니다.", seen, id="limit-off-by-one")
+    if idle > limit:
+        fail("오래 쉰 대화 스레드가 남았습니다. 받은 threads에서 직접 지우세요.", seen, id="idle-thread-kept")
