@@ -1,11 +1,37 @@
 """Checks for the assignment of chapter 6."""
 
-from haru_lib.chapters.ch06_persistence.conflicts import lets_error_out, retries, retries_only_conflicts
-from haru_lib.chapters.ch06_persistence.databases import all_or_nothing, deletes_idle, saves_turn, spares_other_rows
-from haru_lib.chapters.ch06_persistence.lines import reads_version_0, refuses_version, round_trip
+from haru_lib.chapters.ch06_persistence.conflicts import (
+    lets_error_out,
+    lets_store_error_out,
+    retries,
+    retries_in_parts,
+    retries_only_conflicts,
+)
+from haru_lib.chapters.ch06_persistence.databases import (
+    all_or_nothing,
+    deletes_idle,
+    deletes_in_any_order,
+    saves_at_start,
+    saves_turn,
+    spares_other_rows,
+)
+from haru_lib.chapters.ch06_persistence.lines import reads_version_0, refuses_other_keys, refuses_version, round_trip
 from haru_lib.chapters.ch06_persistence.predictions import crash_prediction
-from haru_lib.chapters.ch06_persistence.recovery import recovers, recovers_at_length, reports_any_damage, reports_damage
-from haru_lib.chapters.ch06_persistence.restarts import carries_on, carries_on_at_length, recorded_restart
+from haru_lib.chapters.ch06_persistence.recovery import (
+    recovers,
+    recovers_at_length,
+    reports_any_damage,
+    reports_damage,
+    reports_damage_at_ends,
+)
+from haru_lib.chapters.ch06_persistence.restarts import (
+    carries_on,
+    carries_on_at_length,
+    carries_on_from_any_file,
+    lets_fault_out,
+    recorded_restart,
+    replies_in_parts,
+)
 from haru_lib.checks.core import Details, Function
 
 __all__ = [
@@ -14,19 +40,28 @@ __all__ = [
     "all_or_nothing",
     "carries_on",
     "carries_on_at_length",
+    "carries_on_from_any_file",
     "crash_prediction",
     "deletes_idle",
+    "deletes_in_any_order",
     "lets_error_out",
+    "lets_fault_out",
+    "lets_store_error_out",
     "reads_version_0",
     "recorded_restart",
     "recovers",
     "recovers_at_length",
+    "refuses_other_keys",
     "refuses_version",
+    "replies_in_parts",
     "reports_any_damage",
     "reports_damage",
+    "reports_damage_at_ends",
     "retries",
+    "retries_in_parts",
     "retries_only_conflicts",
     "round_trip",
+    "saves_at_start",
     "saves_turn",
     "spares_other_rows",
 ]

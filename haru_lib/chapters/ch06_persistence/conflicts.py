@@ -1,15 +1,19 @@
 """Checks of trying again when another server has saved first."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
+from haru_lib.chapters.ch05_web_sessions.failures import unwrapped
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
-from haru_lib.checks.core import Function, check, fail, requirement
-from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
+from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.histories import Messages, join, make_dialogue, make_turn_in_parts, make_turns
 from haru_lib.checks.runaway import Runaway, stopping
 
 _ONLY_CONFLICTS = "Conflict가 아닌 오류는 그대로 내보냅니다."
+_ANSWERS = "저장한 턴의 답을 글로 돌려줍니다."
 
 
 @check("끼어든 턴을 읽고 다시 답합니다.")
@@ -51,21 +55,48 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
             gave_up = True
     saved = store.load("탭1", "C007").turns
     seen = {**given, "think를 부른 횟수": len(asked), "저장된 이력": join(saved)}
-    if any(turn in saved for turn in asked[:rivals]):
-        fail(
-            "끼어든 턴을 보지 못하고 만든 답을 저장했습니다. after만 고치지 말고 think부터 다시 하세요.",
-            seen,
-            id="stale-answer-saved",
-        )
+    _right_after(saved, asked, rivals, gave_up, seen)
     if gave_up and len(asked) < tries:
         fail("기회가 남았는데 포기했습니다. Conflict가 나면 tries번까지 시도하세요.", seen, id="gave-up-early")
     if rivals >= tries and not gave_up:
         fail("끝내 저장하지 못했으면 Conflict를 내서 알려야 합니다.", seen, id="giving-up-not-reported")
     if rivals < tries and (len(asked) != rivals + 1 or saved != [*turns, asked[-1]]):
         fail("턴을 한 번 저장하면 거기서 끝내야 합니다.", seen, id="turn-not-saved-once")
-    with requirement("저장한 턴의 답을 글로 돌려줍니다."):
+    with requirement(_ANSWERS):
         if rivals < tries and answer != describe(asked[-1][-1]):
             fail("저장한 턴의 답을 글로 돌려주세요.", {**seen, "돌려준 값": answer}, id="answer-not-returned")
+
+
+def _right_after(saved: list[Messages], asked: list[Messages], rivals: int, gave_up: bool, seen: Details) -> None:
+    """A wrong `after` lets a stale answer in, or keeps a fresh one out."""
+    if any(turn in saved for turn in asked[:rivals]):
+        fail(
+            "끼어든 턴을 보지 못하고 만든 답을 저장했습니다. after만 고치지 말고 think부터 다시 하세요.",
+            seen,
+            id="stale-answer-saved",
+        )
+    if gave_up and len(asked) > rivals and asked[-1] not in saved:
+        fail(
+            "아무도 끼어들지 않았는데 저장하지 못했습니다. append의 after에는 그 시도의 saved.total을 주세요.",
+            seen,
+            id="after-not-turn-count",
+        )
+
+
+@check(_ANSWERS)
+def retries_in_parts(function: Function, message: str, parts: Sequence[str]) -> None:
+    """The model's last message has a part for each of `parts`."""
+    store, given = MemoryStore(), {"message": message, "답의 조각": parts}
+    expected = make_turn_in_parts([message], parts)
+    with stopping(given):
+        answer = function(
+            store, "탭2", "C010", message, lambda history, message: make_turn_in_parts([message], parts), 2
+        )
+    if store.load("탭2", "C010").turns != [expected]:
+        fail("받은 message를 think에 주고, 그 턴을 받은 thread_id에 그대로 저장하세요.", given, id="turn-not-saved")
+    if answer != describe(expected[-1]):
+        advice = "답의 글은 여러 조각일 수 있습니다. describe(turn[-1])을 그대로 돌려주세요."
+        fail(advice, {**given, "돌려준 값": answer}, id="answer-cut")
 
 
 @check(_ONLY_CONFLICTS)
@@ -99,11 +130,32 @@ def lets_error_out(function: Function, error: Exception) -> None:
             raise pending.pop()
         return make_dialogue(message, "답")
 
-    with suppress(type(error)):
+    with unwrapped(type(error), {"think가 낸 오류": error}), suppress(type(error)):
         with suppress(Conflict):
             function(MemoryStore(), "탭1", "C007", "내 질문", think, 3)
         fail(
             "think가 낸 오류도 다시 시도하지 말고 그대로 내보내세요. Conflict만 잡으세요.",
             {"think가 낸 오류": error},
+            id="catches-too-much",
+        )
+
+
+@check(_ONLY_CONFLICTS)
+def lets_store_error_out(function: Function, error: Exception) -> None:
+    """`append` raises `error` once, so an answer that tries again would succeed."""
+    pending, given = [error], {"append가 낸 오류": error}
+
+    class FailingOnce(MemoryStore):
+        def append(self, *args: Any, **kwargs: Any) -> Any:
+            if pending:
+                raise pending.pop()
+            return super().append(*args, **kwargs)
+
+    with unwrapped(type(error), given), suppress(type(error)):
+        with suppress(Conflict):
+            function(FailingOnce(), "탭1", "C007", "내 질문", lambda history, message: make_dialogue(message, "답"), 3)
+        fail(
+            "저장소가 낸 다른 오류도 다시 시도하지 말고 그대로 내보내세요. Conflict만 잡으세요.",
+            given,
             id="catches-too-much",
         )

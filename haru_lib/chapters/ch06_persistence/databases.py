@@ -9,11 +9,13 @@ from google.genai import types
 
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
 _RIVAL = "다른 서버의 메시지"
+_QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
+_TURNS = "CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)"
 
 
 @check("메시지마다 한 행씩 차례로 저장합니다.")
@@ -30,11 +32,7 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
                     except sqlite3.OperationalError as error:
                         if not has_quote:
                             raise
-                        fail(
-                            "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.",
-                            {**given, "오류": str(error)},
-                            id="sql-injection",
-                        )
+                        fail(_QUOTE_READ.advice, {**given, "오류": str(error)}, id=_QUOTE_READ.id)
                 with requirement("넣은 턴을 커밋합니다."):
                     if db.in_transaction:
                         fail("턴을 넣고 커밋하지 않았습니다. 지금 꺼지면 사라집니다.", given, id="not-committed")
@@ -43,6 +41,28 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
                 saved = [(name, position, types.Content.model_validate_json(body)) for name, position, body in rows]
                 if saved != [(thread_id, position, message) for position, message in enumerate(history)]:
                     fail("메시지마다 한 행씩, start부터 차례로 그대로 넣어야 합니다.", given, id="wrong-rows-saved")
+
+
+@check("position은 start와 턴 안의 순서만으로 매깁니다.")
+def saves_at_start(function: Function, taken: Sequence[int], start: int) -> None:
+    """The thread has rows at `taken`, none in the turn's way. The turn makes the same call twice."""
+    question, call, result, answer = make_turns("c")[0]
+    turn = [question, call, result, call, result, answer]
+    rows = [("탭1", position, "이미 있던 메시지") for position in taken]
+    given = {"이미 찬 position": taken, "start": start, "turn": turn}
+    advice = "빈 자리에 넣지 못했습니다. 표의 행 수나 MAX, turn.index를 쓰지 말고 enumerate(turn, start)로 매기세요."
+    mistake = Mistake("position-not-from-start", advice)
+    with _database(_MESSAGES) as db:
+        with db:
+            db.executemany("INSERT INTO messages VALUES (?, ?, ?)", rows)
+        with trying(given), explaining({"^IntegrityError": mistake}, given):
+            function(db, "탭1", start, turn)
+        left = db.execute("SELECT * FROM messages ORDER BY position").fetchall()
+    if lost := [row for row in rows if row not in left]:
+        fail("이미 있던 행은 지우거나 옮기지 마세요.", {**given, "사라진 행": lost}, id="other-rows-deleted")
+    added = [position for _, position, _ in left if position not in taken]
+    if added != list(range(start, start + len(turn))):
+        fail(mistake.advice, {**given, "넣은 position": added}, id=mistake.id)
 
 
 @check("도중에 실패한 턴은 한 행도 남기지 않습니다.")
@@ -123,13 +143,37 @@ def deletes_idle(function: Function, times: Mapping[str, Sequence[float]], cutof
         _only_idle_deleted(function, times, cutoff)
 
 
-def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
-    rows = [(name, number, at, "턴") for name, saved in times.items() for number, at in enumerate(saved, 1)]
-    given = {"턴마다의 saved_at": dict(times), "cutoff": cutoff}
-    with _database("CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)") as db:
+@check("행이 표에 어떤 순서로 들어 있든 마지막 턴을 찾습니다.")
+def deletes_in_any_order(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
+    """The threads' rows are mixed, and the later turns come first."""
+    rows = sorted(_rows_of(times), key=lambda row: row[1], reverse=True)
+    given = {"표의 행": rows, "cutoff": cutoff}
+    with _database(_TURNS) as db:
         with db:
             db.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", rows)
         with trying(given):
+            function(db, cutoff)
+        left = {name for (name,) in db.execute("SELECT thread_id FROM turns")}
+    if lost := [name for name, saved in times.items() if max(saved) > cutoff and name not in left]:
+        fail(
+            "아직 쓰는 대화 스레드를 지웠습니다. SELECT는 행의 순서를 약속하지 않으니 GROUP BY와 MAX로 찾으세요.",
+            {**given, "잘못 지운 대화 스레드": lost},
+            id="row-order-assumed",
+        )
+
+
+def _rows_of(times: Mapping[str, Sequence[float]]) -> list[tuple[str, int, float, str]]:
+    return [(name, number, at, "턴") for name, saved in times.items() for number, at in enumerate(saved, 1)]
+
+
+def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
+    rows = _rows_of(times)
+    given = {"턴마다의 saved_at": dict(times), "cutoff": cutoff}
+    with _database(_TURNS) as db:
+        with db:
+            db.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", rows)
+        has_quote = bool(set("".join(times)) & set("'\""))
+        with trying(given), explaining({"^OperationalError": _QUOTE_READ} if has_quote else {}, given):
             function(db, cutoff)
         with requirement("지운 다음 커밋합니다."):
             if db.in_transaction:

@@ -1,16 +1,17 @@
 """Checks of a turn's way to a line of text and back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from google.genai import types
 
 from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
-from haru_lib.checks.core import Function, check, fail, requirement, trying
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
 _REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
+_REFUSES = "모르는 형식은 읽지 않습니다."
 
 
 @check(_REVIVES)
@@ -44,6 +45,11 @@ def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> N
 @check(_REVIVES)
 def reads_version_0(from_line: Function, question: str, answer: str) -> None:
     """To revive a line is one requirement, whichever format it has."""
+    with apart_if(not question or not answer, "글이 비어 있는 옛 줄도 두 메시지로 되살립니다."):
+        _revives_version_0(from_line, question, answer)
+
+
+def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
     line = json.dumps({"version": 0, "question": question, "answer": answer}, ensure_ascii=False) + "\n"
     given, expected = {"line": line.strip()}, make_dialogue(question, answer)
     with trying(given):
@@ -68,8 +74,8 @@ def _plain(message: object) -> object:
     return message.model_dump() if isinstance(message, types.Content) else None
 
 
-@check("모르는 형식은 읽지 않습니다.")
-def refuses_version(from_line: Function, version: float | None, *, reads_0: bool = False) -> None:
+@check(_REFUSES)
+def refuses_version(from_line: Function, version: float | str | None, *, reads_0: bool = False) -> None:
     known = "0도 1도" if reads_0 else "1이"
     record = json.loads(line_of(make_dialogue("질문", "답"))) | {"version": version}
     if reads_0:  # with the keys of both formats, only its version tells that the line is unreadable
@@ -85,3 +91,23 @@ def refuses_version(from_line: Function, version: float | None, *, reads_0: bool
                 id="null-version-read",
             )
         fail(f"version이 {known} 아닌 줄에는 ValueError를 내세요.", given, id="version-not-checked")
+
+
+@check(_REFUSES)
+def refuses_other_keys(from_line: Function, record: Mapping[str, object]) -> None:
+    """`record` is of an unknown version, with keys of its own. Then a line has no version, and may get a KeyError."""
+    line = json.dumps(record, ensure_ascii=False) + "\n"
+    given = {"line": line.strip()}
+    early = Mistake("keys-read-before-version", "모르는 형식은 키도 다를 수 있습니다. version부터 확인하고 꺼내세요.")
+    with trying(given), explaining({"^KeyError": early}, given), suppress(ValueError):
+        from_line(line)
+        fail("version이 0도 1도 아닌 줄에는 ValueError를 내세요.", given, id="version-not-checked")
+    line = json.dumps({"question": "질문", "answer": "답", "messages": []}, ensure_ascii=False) + "\n"
+    given = {"line": line.strip()}
+    with trying(given), suppress(ValueError, KeyError):
+        from_line(line)
+        fail(
+            "version이 없는 줄을 짐작해서 읽었습니다. get의 기본값으로 0이나 1을 주지 마세요.",
+            given,
+            id="version-guessed",
+        )

@@ -39,6 +39,10 @@ _MISREAD = Mistake(
     "undecodable-line-accepted", "UTF-8이 아닌 줄을 넘겼습니다. decode에 errors를 주어 깨진 글자를 감추지 마세요."
 )
 _BLANK_SKIPPED = Mistake("blank-line-skipped", "빈 줄도 JSON이 아닙니다. 건너뛰지 말고 ValueError로 알리세요.")
+_BLANK_AT_END = Mistake(
+    "blank-line-at-end-skipped",
+    "맨 앞이나 맨 끝의 빈 줄도 JSON이 아닙니다. strip으로 없애지 말고 ValueError로 알리세요.",
+)
 
 
 @check(_CUTS)
@@ -151,6 +155,22 @@ def reports_any_damage(function: Function, count: int, *, seed: int = 0) -> None
         data = b"".join([*lines[:index], damaged, *lines[index + 1 :]])
         given = {"파일": f"{count}줄", "깨진 줄": f"{index + 1}번째", "그 줄의 내용": damaged}
         _refuses_file(function, data, index + 1, given, mistake)
+
+
+@check(_REPORTS)
+def reports_damage_at_ends(function: Function, shape: str) -> None:
+    """A blank line where stripping the file would hide it, and a letter that JSON allows only when escaped."""
+    whole = b"".join(map(line_of, make_turns(shape)))
+    tab = line_of(make_dialogue("질 문", "답")).replace("질 문".encode(), "질\t문".encode())
+    for before, damaged, after, mistake in [
+        (whole, b"\n", b"", _BLANK_AT_END),
+        (b"", b"\n", whole, _BLANK_AT_END),
+        (b"", b"\n", b"", _BLANK_AT_END),
+        (whole, tab, b"", _UNREPORTED),
+    ]:
+        data, broken = before + damaged + after, before.count(b"\n") + 1
+        given = {"파일의 줄 수": data.count(b"\n"), "깨진 줄": f"{broken}번째", "그 줄의 내용": damaged}
+        _refuses_file(function, data, broken, given, mistake)
 
 
 def _refuses_file(

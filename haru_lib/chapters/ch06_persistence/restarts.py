@@ -1,11 +1,13 @@
 """Checks that a file alone carries a conversation on."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from google.genai import errors
 
+from haru_lib.chapters.ch05_web_sessions.failures import unwrapped
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
@@ -25,25 +27,31 @@ from haru_lib.chapters.ch06_persistence.stage import (
 )
 from haru_lib.chat import drop_signatures
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
 _CARRIES_ON = "파일만으로 대화를 이어 갑니다."
+_STARTS_EMPTY = "파일이 없으면 빈 이력으로 시작합니다."
+_FAILS_CLEANLY = "모델의 오류는 그대로 내보내고, 파일에는 적지 않습니다."
+_ANSWERS = "답의 글을 돌려줍니다."
 _SIGNATURES = "서명은 파일에 그대로 두고, 요청에서는 턴을 잘랐을 때만 뗍니다."
+_EMPTY_FILE = Mistake(
+    "empty-file-not-handled", "파일이 있어도 비어 있을 수 있습니다. 줄은 for line in file로 읽으세요."
+)
 
 
 @check(_CARRIES_ON)
 def carries_on(function: Function, shape: str, max_turns: int) -> None:
     """The file starts with the turns of `shape`. The model then answers, fails in mid-turn, and answers again."""
     turns = make_turns(shape)
-    with apart_if(not turns, "파일이 없으면 빈 이력으로 시작합니다."), scratch_file() as path:
+    with apart_if(not turns, _STARTS_EMPTY), scratch_file() as path:
         if turns:
             path.write_bytes(b"".join(map(line_of, turns)))
         with default_encoding("utf-8", function):
             turns.append(_answers(function, path, turns, max_turns))
-            with requirement("모델의 오류는 그대로 내보내고, 파일에는 적지 않습니다."):
+            with requirement(_FAILS_CLEANLY):
                 _fails_cleanly(function, path, turns, max_turns)
             turns.append(_answers(function, path, turns, max_turns))
         with requirement(ANY_COMPUTER):
@@ -73,6 +81,41 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
             _reads_separators(function, path, model)
 
 
+@check(_CARRIES_ON)
+def carries_on_from_any_file(function: Function, question: str) -> None:
+    """An empty file, and then one in which another program has twice written a turn that asks `question`."""
+    with scratch_file() as path, default_encoding("utf-8", function):
+        with requirement(_STARTS_EMPTY):
+            path.write_bytes(b"")
+            _answers(function, path, [], 2)
+        with requirement("앞의 줄은 적힌 그대로 두고, 똑같은 줄도 모두 읽습니다."):
+            turn = make_dialogue(question, "답")
+            line = json.dumps(json.loads(line_of(turn)), separators=(",", ":")) + "\n"
+            path.write_bytes(line.encode("ascii") * 2)
+            _answers(function, path, [turn, turn], 2)
+
+
+@check(_FAILS_CLEANLY)
+def lets_fault_out(function: Function, code: int) -> None:
+    """The model fails in mid-turn with the HTTP status `code`."""
+    turns = make_turns("t")
+    with scratch_file() as path, default_encoding("utf-8", function):
+        path.write_bytes(line_of(turns[0]))
+        _fails_cleanly(function, path, turns, 2, code)
+
+
+@check(_ANSWERS)
+def replies_in_parts(function: Function, parts: Sequence[str]) -> None:
+    """`.answer` and `describe` join the parts differently, and either will do."""
+    given = {"답의 조각": parts}
+    with scratch_file() as path, default_encoding("utf-8", function), trying(given):
+        path.write_bytes(line_of(make_dialogue("질문", "답")))
+        answer = function(ScriptedModel([*parts]).client, path, "새 질문", 2)
+    if not isinstance(answer, str) or not all(part in answer for part in parts):
+        advice = "답의 글은 여러 조각일 수 있습니다. run_turn이 돌려준 값의 .answer를 그대로 돌려주세요."
+        fail(advice, {**given, "돌려준 값": answer}, id="answer-cut")
+
+
 def _reads_separators(function: Function, path: Path, model: ScriptedModel) -> None:
     turns = turns_with_separators()
     given = {"파일에 있던 질문": [describe(turn[0]) for turn in turns]}
@@ -99,7 +142,8 @@ def _answers(function: Function, path: Path, turns: list[Messages], max_turns: i
     """The turn that it added to the file."""
     before, model = bytes_of(path), ScriptedModel(Call("get_membership"), "새 답")
     given = {"파일에 있던 이력": join(turns), "max_turns": max_turns}
-    with trying(given):
+    is_empty = path.exists() and not before
+    with trying(given), explaining({"^JSONDecodeError": _EMPTY_FILE} if is_empty else {}, given):
         answer = function(model.client, path, f"질문 {len(turns) + 1}", max_turns)
     if len(model.requests) != 2:
         fail("받은 client로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
@@ -108,7 +152,7 @@ def _answers(function: Function, path: Path, turns: list[Messages], max_turns: i
     turn = _added_turn(path, before, given)
     same_turn(turn[:-1], second[-3:], given, signatures=requirement(_SIGNATURES))
     is_saved = describe(turn[-1]) == "새 답"
-    with apart_if(is_saved, "답의 글을 돌려줍니다."):
+    with apart_if(is_saved, _ANSWERS):
         if answer != "새 답" or not is_saved:
             fail(
                 "모델의 답까지 저장하고, 그 답의 글을 돌려주세요.",
@@ -118,11 +162,11 @@ def _answers(function: Function, path: Path, turns: list[Messages], max_turns: i
     return turn
 
 
-def _fails_cleanly(function: Function, path: Path, turns: list[Messages], max_turns: int) -> None:
-    before, model = bytes_of(path), ScriptedModel(Call("get_membership"), Fault(503))
+def _fails_cleanly(function: Function, path: Path, turns: list[Messages], max_turns: int, code: int = 503) -> None:
+    before, model = bytes_of(path), ScriptedModel(Call("get_membership"), Fault(code))
     given = {"파일에 있던 이력": join(turns), "max_turns": max_turns}
     try:
-        with trying(given), suppress(errors.ServerError):
+        with trying(given), unwrapped(errors.APIError, given), suppress(errors.APIError):
             function(model.client, path, f"질문 {len(turns) + 1}", max_turns)
             fail("모델의 오류는 삼키지 말고 그대로 내보내세요.", given, id="error-swallowed")
         if bytes_of(path) != before:
