@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -17,6 +17,37 @@ _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
     with nullcontext() if summary else requirement("요약이 비어 있으면 history만 보냅니다."):
         _asked(function, as_messages, summary, shape)
+
+
+@check("요약과 이력과 답을 자르거나 거르지 않습니다.")
+def asks_without_loss(function: Function, as_messages: Function, turns: int, parts: Sequence[str]) -> None:
+    """A history of `turns` turns, one that repeats the summary's reply, odd summaries, and an answer in `parts`."""
+    agreed = [*make_dialogue("기억해 주세요."), as_messages("요약")[-1]]
+    shortened = Mistake(
+        "history-shortened", "history는 길어도, 요약 메시지와 같은 말이 있어도 모두 보내고 모두 남기세요."
+    )
+    stripped = Mistake("summary-stripped", "summary는 strip하지 말고 받은 그대로 쓰세요. 빈 문자열일 때만 뺍니다.")
+    for summary, history, mistake in [
+        ("요약", make_history("t" * turns), shortened),
+        ("요약", agreed, shortened),
+        (" ", make_history("t"), stripped),
+    ]:
+        model, given = ScriptedModel("새 답"), {"summary": repr(summary), "history": history}
+        with stopping(given):
+            _, after = function(limited_client(model), summary, list(history), "새 질문")
+        expected = history + make_dialogue("새 질문", "새 답")
+        if model.sent != [as_messages(summary) + expected[:-1]] or after != expected:
+            fail(mistake.advice, {**given, "새 이력": after}, id=mistake.id)
+    _answers_whole(function, parts)
+
+
+def _answers_whole(function: Function, parts: Sequence[str]) -> None:
+    given = {"답의 조각": parts}
+    with stopping(given):
+        answer, _ = function(limited_client(ScriptedModel([*parts])), "요약", make_history("t"), "새 질문")
+    if not all(part in answer for part in parts):
+        advice = "답의 글은 여러 조각일 수 있습니다. run_turn이 돌려준 값의 .answer를 그대로 돌려주세요."
+        fail(advice, {**given, "돌려준 답": answer}, id="answer-cut")
 
 
 def _asked(function: Function, as_messages: Function, summary: str, shape: str) -> None:

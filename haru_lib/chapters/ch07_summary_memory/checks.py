@@ -1,25 +1,42 @@
 """Checks for the assignment of chapter 7. Histories are given as shapes: see `histories`."""
 
-from haru_lib.chapters.ch07_summary_memory.asking import ask_with_summary, recorded_chat
-from haru_lib.chapters.ch07_summary_memory.folding import fold_safely, summary_fits
-from haru_lib.chapters.ch07_summary_memory.pinning import find_order_ids, new_pins, update_pins
+from haru_lib.chapters.ch07_summary_memory.asking import ask_with_summary, asks_without_loss, recorded_chat
+from haru_lib.chapters.ch07_summary_memory.folding import (
+    fold_safely,
+    folds_any_memory,
+    summary_fits,
+    tells_errors_apart,
+)
+from haru_lib.chapters.ch07_summary_memory.pinning import find_order_ids, finds_among_lookalikes, new_pins, update_pins
 from haru_lib.chapters.ch07_summary_memory.predictions import fold_prediction
-from haru_lib.chapters.ch07_summary_memory.summarising import next_summary, summarises_every_part, summary_uncut
+from haru_lib.chapters.ch07_summary_memory.summarising import (
+    next_summary,
+    summarises_at_length,
+    summarises_every_part,
+    summary_uncut,
+    takes_long_summary,
+)
 from haru_lib.checks.core import Function
 from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "Function",
     "ask_with_summary",
+    "asks_without_loss",
     "find_order_ids",
+    "finds_among_lookalikes",
     "fold_prediction",
     "fold_safely",
+    "folds_any_memory",
     "new_pins",
     "next_summary",
     "reads_every_part",
     "recorded_chat",
+    "summarises_at_length",
     "summarises_every_part",
     "summary_fits",
     "summary_uncut",
+    "takes_long_summary",
+    "tells_errors_apart",
     "update_pins",
 ]

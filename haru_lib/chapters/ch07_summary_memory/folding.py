@@ -1,20 +1,25 @@
 """Checks of a fold that loses nothing when it fails."""
 
 import copy
+from collections.abc import Sequence
 from contextlib import nullcontext
 
 from google.genai import errors
 
+from haru_lib.chapters.ch05_web_sessions.failures import unwrapped
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
-from haru_lib.checks.histories import make_turns
+from haru_lib.checks.histories import Messages, make_dialogue, make_turns
+from haru_lib.checks.repeats import MIXED_UP, unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 
+_SURVIVES = "APIError가 나면 memory를 그대로 두고 False를 돌려줍니다."
+_LETS_OUT = "다른 오류는 memory를 그대로 두고 내보냅니다."
 _USABLE = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
 
 
 @check("요약을 받으면 오래된 턴을 접습니다.")
 def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code: int) -> None:
-    fault = (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
+    fault = _api_error(code)
     blank = Mistake(
         "blank-summary-accepted", "빈 요약을 받아들였습니다. None, 빈 문자열, 빈칸뿐인 글은 모두 실패입니다."
     )
@@ -32,7 +37,7 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
         ("가" + " " * (max_chars - 1) + "가", too_long),
     ]
     for outcome, mistake in failures:
-        with requirement("APIError가 나면 memory를 그대로 두고 False를 돌려줍니다." if outcome is fault else _USABLE):
+        with requirement(_SURVIVES if outcome is fault else _USABLE):
             attempt = _Attempt(function, shape, keep, max_chars, outcome)
             if attempt.raised:
                 fail(
@@ -41,20 +46,9 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                     id="model-error-escapes",
                 )
             attempt.expect(attempt.before, False, mistake)
-    with requirement("다른 오류는 memory를 그대로 두고 내보냅니다."):
+    with requirement(_LETS_OUT):
         for kind in (ZeroDivisionError, RuntimeError, ValueError, TimeoutError, ConnectionError):
-            bug = _Attempt(function, shape, keep, max_chars, kind("write 안의 버그"))
-            if not bug.raised:
-                fail(
-                    "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.",
-                    bug.given,
-                    id="catches-too-much",
-                )
-            bug.expect(
-                bug.before,
-                None,
-                Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다."),
-            )
+            _bug_comes_out(_Attempt(function, shape, keep, max_chars, kind("write 안의 버그")))
     with requirement("접을 턴이 없으면 write를 부르지 않습니다."):
         for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
             idle = _Attempt(function, short, keep, max_chars, "새 요약")
@@ -82,6 +76,46 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
             done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
 
 
+def _api_error(code: int) -> errors.APIError:
+    return (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
+
+
+def _bug_comes_out(bug: "_Attempt") -> None:
+    if not bug.raised:
+        fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much")
+    changed = Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
+    bug.expect(bug.before, None, changed)
+
+
+@check(_LETS_OUT)
+def tells_errors_apart(function: Function, code: int, bugs: Sequence[type[Exception]]) -> None:
+    """`write` raises each of `bugs`, and then an APIError with `code`."""
+    for kind in bugs:
+        _bug_comes_out(_Attempt(function, "tttt", 2, 20, kind("write 안의 버그")))
+    with requirement(_SURVIVES):
+        attempt = _Attempt(function, "tttt", 2, 20, _api_error(code))
+        if attempt.raised:
+            fail("errors.APIError는 code를 가리지 말고 모두 잡으세요.", attempt.given, id="model-error-escapes")
+
+
+@check("접을 턴이 하나뿐이거나, 앞선 요약이 비었거나, 같은 말이 되풀이돼도 접습니다.")
+def folds_any_memory(function: Function, keep: int) -> None:
+    repeats = [make_dialogue("네", "알겠습니다.") for _ in range(keep + 2)]
+    one_over = Mistake("one-old-turn-not-folded", "턴이 keep개보다 하나만 많아도 접습니다.")
+    any_summary = Mistake("earlier-summary-decides", "앞선 요약이 비어 있거나 새 요약과 같아도 접습니다.")
+    cases: list[tuple[str, list[Messages], Mistake]] = [
+        ("앞선 요약", make_turns("t" * (keep + 1)), one_over),
+        ("", make_turns("t" * (keep + 2)), any_summary),
+        ("새 요약", make_turns("t" * (keep + 2)), any_summary),
+        ("앞선 요약", repeats, MIXED_UP),
+    ]
+    for summary, turns, mistake in cases:
+        attempt = _Attempt(function, turns, keep, 20, "새 요약", summary=summary)
+        if attempt.calls != [(summary, turns[:-keep])]:
+            fail(mistake.advice, attempt.given, id=mistake.id)
+        attempt.expect({"summary": "새 요약", "turns": turns[-keep:]}, True, mistake)
+
+
 @check(_USABLE)
 def summary_fits(function: Function, padded: str) -> None:
     """Only the white space around `padded` is over the limit. An answer may refuse it, or keep it stripped."""
@@ -96,12 +130,30 @@ def summary_fits(function: Function, padded: str) -> None:
 
 
 class _Attempt:
-    """One call of the student's `fold_safely`, whose `write` returns or raises `outcome`."""
+    """One call of the student's `fold_safely`, whose `write` returns or raises `outcome`. `turns` may be a shape."""
 
-    def __init__(self, function: Function, shape: str, keep: int, max_chars: int, outcome: object) -> None:
-        self.before: dict[str, object] = {"summary": "앞선 요약", "turns": make_turns(shape)}
-        self.memory: dict[str, object] = {**self.before, "turns": make_turns(shape)}
-        self.given = {"턴의 수": len(shape), "keep": keep, "max_chars": max_chars, "write의 결과": repr(outcome)}
+    def __init__(
+        self,
+        function: Function,
+        turns: str | list[Messages],
+        keep: int,
+        max_chars: int,
+        outcome: object,
+        *,
+        summary: str = "앞선 요약",
+    ) -> None:
+        self.before: dict[str, object] = {
+            "summary": summary,
+            "turns": make_turns(turns) if isinstance(turns, str) else turns,
+        }
+        self.memory = unshared(self.before)
+        self.given = {
+            "앞선 요약": summary,
+            "턴의 수": len(turns),
+            "keep": keep,
+            "max_chars": max_chars,
+            "write의 결과": repr(outcome),
+        }
         self.calls: list[tuple[object, object]] = []
         self.result, self.raised = None, False
 
@@ -113,7 +165,8 @@ class _Attempt:
                 raise outcome
             return outcome
 
-        with stopping(self.given):
+        wraps = unwrapped(type(outcome), self.given) if isinstance(outcome, Exception) else nullcontext()
+        with stopping(self.given), wraps:
             try:
                 self.result = function(self.memory, keep, write, max_chars)
             except Exception as error:

@@ -1,21 +1,25 @@
 """Checks of finding order ids and pinning them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from google.genai import types
 
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement, share_for, shuffled, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, shuffled, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.repeats import unshared
 from haru_lib.checks.slips.raised import NESTED
 
+_FINDS = "고객이 말한 주문번호만 바르게 뽑습니다."
+_Case = tuple[Messages, list[str], Mistake]
 
-@check("고객이 말한 주문번호만 바르게 뽑습니다.")
+
+@check(_FINDS)
 def find_order_ids(function: Function, one: str, other: str, *, seed: int | None = None) -> None:
     """Each case adds one difficulty, so the first that fails names the mistake."""
     pieces = types.Content(role="user", parts=[types.Part(text="주문 "), types.Part(text=one)])
     both = f"{one} {other}"
-    cases: list[tuple[Messages, list[str], Mistake]] = [
+    cases: list[_Case] = [
         ([], [], Mistake("empty-input-not-handled", "빈 이력에는 빈 리스트를 돌려주세요.")),
         (
             make_dialogue(f"{one} 주문이요", "네."),
@@ -85,7 +89,44 @@ def find_order_ids(function: Function, one: str, other: str, *, seed: int | None
             Mistake("order-id-pattern-too-strict", "바로 앞의 숫자와 바로 뒤의 영문자는 주문번호를 가리지 않습니다."),
         ),
     ]
-    for history, expected, mistake in shuffled(cases, seed):
+    _found_in_each(function, shuffled(cases, seed))
+
+
+@check(_FINDS)
+def finds_among_lookalikes(function: Function, one: str, other: str, *, seed: int | None = None) -> None:
+    """Text that is nearly an order id, and ids in places where a shortcut loses them."""
+    digits, many = one[1:], [f"{other[:-2]}{number:02}" for number in range(25, 0, -1)]
+    letter = Mistake("other-letter-matched", "첫 글자는 영문자 O나 o뿐입니다. 숫자 0이나 다른 글자는 찾지 마세요.")
+    joined = Mistake("texts-run-together", "빈칸을 지우거나 메시지를 이어 붙이면 번호에 옆의 글자가 붙습니다.")
+    sign = Mistake(
+        "sign-taken-for-letter", "기호나 줄바꿈 뒤의 번호도 찾으세요. 앞에 붙으면 안 되는 것은 영문자뿐입니다."
+    )
+    twice = Mistake("duplicates-in-one-message", "한 메시지에 두 번 나온 번호도 한 번만 담으세요.")
+    later = Mistake(
+        "messages-skipped", "도구를 쓴 턴이 있거나 대화가 길어도 고객의 말을 모두 보고, 번호를 모두 담으세요."
+    )
+    cases: list[_Case] = [
+        (make_dialogue(f"0{digits} P{digits} |{digits} {digits}"), [], letter),
+        (make_dialogue(f"order {one} 2개"), [one], joined),
+        (make_dialogue(one, "네.", "2개 ok", "네.", other), [one, other], joined),
+        (make_dialogue(f"주문_{one},", "네.", f"다른 주문은\n({other})"), [one, other], sign),
+        (make_dialogue(f"{one} 주문이요. {one} 맞아요."), [one], twice),
+        (make_history("c") + make_dialogue(*(text for order_id in many for text in (order_id, "네."))), many, later),
+    ]
+    _found_in_each(function, shuffled(cases, seed))
+    _order_ignores_case(function, one, other)
+
+
+def _order_ignores_case(function: Function, one: str, other: str) -> None:
+    """Only the order is judged, so that missing either id does not cost this share too."""
+    given = {"history": make_dialogue(f"{one.lower()}, {other}")}
+    with requirement(_ORDER_ID_RULES["order-lost"]), trying(given):
+        if function(list(given["history"])) == [other, one]:
+            fail("대문자든 소문자든 나온 순서대로 담으세요.", given, id="order-lost")
+
+
+def _found_in_each(function: Function, cases: Iterable[_Case]) -> None:
+    for history, expected, mistake in cases:
         name = _ORDER_ID_RULES.get(mistake.id)
         with share_for(name):
             given = {"history": list(history)}
@@ -100,7 +141,7 @@ def find_order_ids(function: Function, one: str, other: str, *, seed: int | None
 # The requirement that each mistake breaks, where it is not the basic one.
 _ORDER_ID_RULES = {
     **dict.fromkeys(
-        ["tool-messages-searched", "only-first-part-read"],
+        ["tool-messages-searched", "only-first-part-read", "messages-skipped"],
         "도구 호출과 도구 결과는 건너뛰고, 고객의 말은 모든 조각을 봅니다.",
     ),
     **dict.fromkeys(
@@ -110,39 +151,48 @@ _ORDER_ID_RULES = {
             "too-few-digits-matched",
             "matched-inside-word",
             "order-id-pattern-too-strict",
+            "other-letter-matched",
+            "texts-run-together",
+            "sign-taken-for-letter",
         ],
         "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다.",
     ),
     **dict.fromkeys(
-        ["case-not-normalised", "duplicates-differ-in-case"], "소문자 o로 적은 번호도 대문자로 돌려줍니다."
+        ["case-not-normalised", "duplicates-differ-in-case"],
+        "소문자 o로 적은 번호도 대문자로 돌려줍니다.",
     ),
-    **dict.fromkeys(["duplicates-kept", "only-first-match", "order-lost"], "나온 순서대로 모두, 한 번씩만 담습니다."),
+    **dict.fromkeys(
+        ["duplicates-kept", "duplicates-in-one-message", "only-first-match", "order-lost"],
+        "나온 순서대로 모두, 한 번씩만 담습니다.",
+    ),
 }
 
 
+_Pins = Sequence[str]  # order numbers, or a text with one letter for each
 _LISTS_LEFT_ALONE = "받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."
 
 
 @check("첫 번호와 최근 번호를 한도 안에서 지킵니다.")
-def update_pins(function: Function, cases: Iterable[tuple[str, str, int, str]]) -> None:
-    """A case is (pinned, mentioned, limit, expected), with one letter for each order number."""
+def update_pins(function: Function, cases: Iterable[tuple[_Pins, _Pins, int, _Pins]]) -> None:
+    """A case is (pinned, mentioned, limit, expected)."""
     for before, new, limit, expected in cases:
         with _pin_rule(before, new, limit):
             _pinned(function, before, new, limit, expected)
 
 
-def _pin_rule(before: str, new: str, limit: int) -> AbstractContextManager[None]:
+def _pin_rule(before: _Pins, new: _Pins, limit: int) -> AbstractContextManager[None]:
+    both = [*before, *new]
     if len(before) > limit:
         return requirement("pinned가 처음부터 limit보다 길어도 한도에 맞춥니다.")
-    if limit == 1 or not before + new:
+    if limit == 1 or not both:
         return requirement("limit이 1이거나 번호가 하나도 없을 때도 다룹니다.")
-    if len(set(before + new)) < len(before + new):
+    if len(set(both)) < len(both):
         return requirement("다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다.")
     return nullcontext()
 
 
-def _pinned(function: Function, before: str, new: str, limit: int, expected: str) -> None:
-    pinned, mentioned = list(before), list(new)
+def _pinned(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
+    pinned, mentioned = list(map(unshared, before)), list(map(unshared, new))
     given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
     with trying(given):
         result = function(pinned, mentioned, limit)
@@ -152,9 +202,19 @@ def _pinned(function: Function, before: str, new: str, limit: int, expected: str
             fail("받은 리스트를 바꾸면 안 됩니다. 복사해서 쓰세요.", given, id="input-mutated")
     if not isinstance(result, list):
         fail("번호의 리스트를 돌려주세요.", seen, id="wrong-return-shape")
+    if any(item not in [*before, *new] and str(item) in set("".join(expected)) for item in result):
+        fail(
+            "번호가 글자로 쪼개졌습니다. 번호 하나는 +=나 extend가 아니라 append로 넣으세요.",
+            seen,
+            id="pin-split-into-letters",
+        )
+    _same_pins(result, len(before), limit, expected, seen)
+
+
+def _same_pins(result: list[object], pinned_count: int, limit: int, expected: _Pins, seen: Details) -> None:
     if result[:1] != list(expected[:1]):
         fail("대화의 첫 번호는 한도를 넘어도, 다시 나와도 맨 앞에 남아야 합니다.", seen, id="first-pin-lost")
-    if len(result) > limit and len(before) > limit:
+    if len(result) > limit and pinned_count > limit:
         fail(
             "pinned가 처음부터 limit보다 길 수도 있습니다. 한도 안에 들 때까지 버리세요.",
             seen,

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Function, Mistake, check, fail, requirement
-from haru_lib.checks.histories import make_history, make_turn_in_parts
+from haru_lib.checks.histories import make_dialogue, make_history, make_turn_in_parts
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import ScriptedModel
 from haru_lib.model.wire import Request
 
-_ASKS = re.compile(r"요약(하세요|하라|하십시오|해 ?(줘|주세요))")  # as the starter does
+_ASKS = re.compile(r"(요약|정리|작성)(하세요|하라|하십시오|하시오|해라|해\.|해 ?(줘|주세요|주십시오))|요약을? ?부탁")
+_UNCUT = "받은 요약을 자르지 않고 돌려줍니다."
 _NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
 
 
@@ -74,7 +75,38 @@ def summarises_every_part(function: Function, question: Sequence[str], answer: S
         )
 
 
-@check("받은 요약을 자르지 않고 돌려줍니다.")
+@check("앞선 요약이 비어 있거나 대화가 길어도 빠짐없이 담습니다.")
+def summarises_at_length(function: Function, count: int) -> None:
+    """The first fold, so there is no earlier summary. It has `count` turns, whose answers are all the same."""
+    questions, answer = [f"{number}번 상품은 {'정말 ' * 20}좋은가요?" for number in range(count)], "그렇고말고요."
+    old = make_dialogue(*(text for question in questions for text in (question, answer)))
+    model, given = ScriptedModel("새 요약입니다.", repeat=True), {"summary": "", "old": list(old)}
+    with stopping(given):
+        function(limited_client(model, rules_of="gemini-3.5-flash"), "", old, 100)
+    sent = "\n".join(map(_text_of, model.requests))
+    if not all(question in sent for question in questions) or sent.count(answer) < count:
+        fail(
+            "대화의 일부가 빠졌습니다. 앞선 요약이 비어 있어도, 길거나 같은 말이 되풀이돼도 모두 넣으세요.",
+            {**given, "보낸 글": sent},
+            id="dialogue-sent-in-part",
+        )
+
+
+@check(_UNCUT)
+def takes_long_summary(function: Function, written: str, max_chars: int) -> None:
+    """The model answers with `written`, which is too long. That is no reason to ask again, or to have stopped it."""
+    model, given = ScriptedModel(written, repeat=True), {"모델이 쓴 요약": written, "max_chars": max_chars}
+    with stopping(given):
+        function(limited_client(model, rules_of="gemini-3.5-flash"), "앞선 요약입니다.", make_history("t"), max_chars)
+    if len(model.requests) != 1:
+        fail("요약이 한도보다 길어도 요청은 한 번만 보내세요.", given, id="not-one-request")
+    tokens = model.requests[0].body.get("generationConfig", {}).get("maxOutputTokens")
+    if tokens is not None and tokens <= max_chars:
+        advice = "max_output_tokens는 요약을 중간에서 자릅니다. 길이 한도는 시스템 지시에만 적으세요."
+        fail(advice, given, id="summary-cut-by-token-limit")
+
+
+@check(_UNCUT)
 def summary_uncut(function: Function, written: str, max_chars: int) -> None:
     """The model answers with `written`, which is longer than it was asked to be."""
     client = limited_client(ScriptedModel(written, repeat=True), rules_of="gemini-3.5-flash")
