@@ -7,10 +7,11 @@ from numbers import Real
 
 from google.genai import types
 
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, trying
 
 _BILLS = "토큰에 단가를 곱해 항목별 요금을 돌려줍니다."
 _UNROUNDED = "요금을 반올림하지 않습니다."
+_SURCHARGES = "입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."
 _ITEMS = {
     "입력": Mistake(
         "cached-tokens-billed-twice",
@@ -101,19 +102,28 @@ def refuses_usage(
 
 
 @check(_BILLS)
-def surcharges(function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int]], limit: int) -> None:
+def surcharges(
+    function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], limit: int
+) -> None:
     """Some of `requests` are longer than `limit`. A slip in the plain prices is `itemize`'s to find, so the bill is
     compared with the function's own for each request alone, under a limit that none reaches.
     """
+    with _usage_rule(requests), share_for(_SURCHARGES if limit == 0 else None):
+        _surcharged(function, prices, requests, limit)
+
+
+def _surcharged(
+    function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], limit: int
+) -> None:
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices, "limit": limit}
     plain, expected = dict.fromkeys(_ITEMS, 0.0), dict.fromkeys(_ITEMS, 0.0)
     with trying(given):
         actual = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
         for tokens in requests:
-            alone = function([_usage(*tokens)], dict(prices), 10 * sum(tokens))
+            alone = function([_usage(*tokens)], dict(prices), 10 * sum(filter(None, tokens)))
             for name in _ITEMS:
                 plain[name] += alone[name]
-                expected[name] += alone[name] * (2 if tokens[0] > limit else 1)
+                expected[name] += alone[name] * (2 if (tokens[0] or 0) > limit else 1)
     seen = {**given, "기대한 값": {name: round(won, 9) for name, won in expected.items()}, "실제 값": actual}
     if _same_bill(actual, plain):
         fail(
@@ -121,7 +131,7 @@ def surcharges(function: Function, prices: Mapping[str, float], requests: Sequen
             seen,
             id="long-request-not-surcharged",
         )
-    with requirement("입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."):
+    with requirement(_SURCHARGES):
         if not _same_bill(actual, expected):
             fail(
                 "할증이 다릅니다. 캐시를 포함한 입력이 limit보다 많은 요청만, 그 요청의 세 항목을 모두 두 배로 셉니다.",
@@ -145,6 +155,25 @@ def unrounded(function: Function, prices: Mapping[str, float], requests: Sequenc
                 {**given, f"기대한 {name} 요금": scaled[name] / factor, "실제 값": actual},
                 id="cost-rounded",
             )
+
+
+@check("단가를 키로 찾고, 같은 세 키만 돌려줍니다.")
+def same_keys(function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int]], limit: int) -> None:
+    """The bill is compared with the function's own when `prices` lists its keys backwards."""
+    backwards = dict(reversed(list(prices.items())))
+    given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": backwards}
+    with trying(given):
+        expected = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
+        actual = function([_usage(*tokens) for tokens in requests], dict(backwards), limit)
+    seen = {**given, "실제 값": actual}
+    if set(actual) != set(_ITEMS):
+        fail("돌려주는 딕셔너리에는 입력, 캐시, 출력의 세 키만 담으세요.", seen, id="extra-keys-returned")
+    if not _same_bill(actual, expected):
+        fail(
+            "prices에 적힌 순서는 다를 수 있습니다. 단가는 순서가 아니라 키로 찾으세요.",
+            seen,
+            id="prices-read-by-position",
+        )
 
 
 def _same_bill(actual: Mapping[str, float], expected: Mapping[str, float]) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from google.genai import types
@@ -14,6 +15,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.model.wire import Request
 
 _FINDS_BREAKS = "앞부분이 바뀐 요청을 모두 찾습니다."
+_Story = tuple[str, list[Request], list[int], Mistake]  # what happens, the requests, and which of them are breaks
 
 
 @check(_FINDS_BREAKS)
@@ -96,6 +98,50 @@ def finds_small_breaks(function: Function, count: int, *, seed: int = 0) -> None
     _finds_sparse_breaks(function, count, seed)
 
 
+@check(_FINDS_BREAKS)
+def finds_breaks_in_turn(function: Function, letters: str, *, seed: int | None = None) -> None:
+    """Changes that stay, are taken back, leave nothing, or lie deep inside. One letter is one message."""
+    for story, requests, expected, mistake in shuffled(_lasting_changes(letters) + _deep_changes(), seed):
+        given = {"요청에 생긴 일": story}
+        with _break_rule(mistake), trying(given):
+            found = function(copy.deepcopy(requests))
+            if found != expected:
+                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+def _lasting_changes(letters: str) -> list[_Story]:
+    def growing(systems: Sequence[str] = ("규정",) * 3, tools: Sequence[str] = ("xy",) * 3) -> list[Request]:
+        return [made_request(letters + "?" * index, systems[index], tools[index]) for index in range(3)]
+
+    first, other, long = (made_request(texts) for texts in (letters, letters[::-1], letters * 3))
+    system = Mistake("system-not-compared-with-previous", "시스템 지시는 비어 있더라도 바로 앞 요청의 것과 견주세요.")
+    tools = Mistake("tools-not-compared-with-previous", "도구 선언은 비어 있더라도 바로 앞 요청의 것과 견주세요.")
+    back = Mistake("compared-with-earlier-request", "더 앞의 요청과 같더라도 바로 앞 요청과 다르면 깨진 것입니다.")
+    grown = Mistake("growth-taken-for-break", "메시지가 몇 개 붙었든 뒤에 붙기만 했으면 깨진 것이 아닙니다.")
+    return [
+        ("1번에서 바뀐 시스템 지시가 2번에도 그대로", growing(systems=["규정", "새 규정", "새 규정"]), [1], system),
+        ("1번만 시스템 지시가 없음", growing(systems=["규정", "", "규정"]), [1, 2], system),
+        ("1번에서 바뀐 도구가 2번에도 그대로", growing(tools=["xy", "z", "z"]), [1], tools),
+        ("1번만 도구가 없음", growing(tools=["xy", "", "xy"]), [1, 2], tools),
+        ("1번에서 바뀐 메시지가 2번에서 되돌아옴", [first, other, first], [1, 2], back),
+        ("1번에서 메시지가 여럿 붙음", [first, long], [], grown),
+    ]
+
+
+def _deep_changes() -> list[_Story]:
+    """The second of two parallel calls gets other arguments, and a tool gets parameters."""
+    messages = make_history("p")
+    before, other_call, other_tool = (request_of(messages) for _ in range(3))
+    other_call.body["contents"][1]["parts"][1]["functionCall"]["args"] = {}
+    other_tool.body["tools"][0]["functionDeclarations"][1]["parameters"] = {"type": "OBJECT"}
+    whole = Mistake("messages-compared-in-part", "메시지는 모든 조각과 도구 호출까지 통째로 ==로 견주세요.")
+    tools = Mistake("tools-compared-in-part", "도구 선언은 매개변수까지 리스트째 ==로 견주세요.")
+    return [
+        ("1번에서 둘째 도구 호출의 인자가 바뀜", [before, other_call], [1], whole),
+        ("1번에서 도구의 매개변수가 바뀜", [before, other_tool], [1], tools),
+    ]
+
+
 def _small_changes(messages: Messages) -> list[tuple[str, Request, Mistake]]:
     """`messages` end with a call, its result and an answer."""
     answer, role, signature = (copy.deepcopy(messages) for _ in range(3))
@@ -169,10 +215,17 @@ _BREAK_RULES = {
         ["last-message-not-compared", "messages-compared-in-part", "membership-taken-for-prefix"], _WHOLE_PREFIX
     ),
     **dict.fromkeys(
-        ["system-instruction-not-compared", "system-instruction-compared-in-part"], "시스템 지시를 견줍니다."
+        ["system-instruction-not-compared", "system-instruction-compared-in-part", "system-not-compared-with-previous"],
+        "시스템 지시를 견줍니다.",
     ),
-    **dict.fromkeys(["tools-not-compared", "tools-compared-in-part"], "도구 선언을 순서까지 견줍니다."),
-    **dict.fromkeys(["empty-input-not-handled", "breaks-not-listed-once-each"], _LISTED),
+    **dict.fromkeys(
+        ["tools-not-compared", "tools-compared-in-part", "tools-not-compared-with-previous"],
+        "도구 선언을 순서까지 견줍니다.",
+    ),
+    **dict.fromkeys(
+        ["empty-input-not-handled", "breaks-not-listed-once-each", "compared-with-earlier-request"], _LISTED
+    ),
+    "growth-taken-for-break": _WHOLE_PREFIX,
 }
 
 

@@ -1,7 +1,7 @@
 """Checks for the assignment of chapter 8. Cached tokens are counted by `PrefixCache`."""
 
-from haru_lib.chapters.ch08_caching_and_cost.bills import itemize, refuses_usage, surcharges, unrounded
-from haru_lib.chapters.ch08_caching_and_cost.breaks import find_breaks, finds_small_breaks
+from haru_lib.chapters.ch08_caching_and_cost.bills import itemize, refuses_usage, same_keys, surcharges, unrounded
+from haru_lib.chapters.ch08_caching_and_cost.breaks import find_breaks, finds_breaks_in_turn, finds_small_breaks
 from haru_lib.chapters.ch08_caching_and_cost.clock import ask_with_clock, asks_after_history
 from haru_lib.chapters.ch08_caching_and_cost.predictions import cached_prediction, total_prediction
 from haru_lib.chapters.ch08_caching_and_cost.trimming import recorded_chat, trim_by_tokens, trims_at_length
@@ -14,10 +14,12 @@ __all__ = [
     "asks_after_history",
     "cached_prediction",
     "find_breaks",
+    "finds_breaks_in_turn",
     "finds_small_breaks",
     "itemize",
     "recorded_chat",
     "refuses_usage",
+    "same_keys",
     "surcharges",
     "tells_repeats_apart",
     "total_prediction",

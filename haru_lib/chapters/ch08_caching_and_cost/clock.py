@@ -21,8 +21,15 @@ _GRADE_SENT = "시스템 지시에 고객의 등급을 적습니다."
 
 
 @check(_TELLS_TIME)
-def ask_with_clock(function: Function, policy: str, grades: Sequence[str], times: Sequence[str]) -> None:
-    """One conversation for each grade, with one turn for each time, all on one cache."""
+def ask_with_clock(
+    function: Function, policy: str, grades: Sequence[str], times: Sequence[str], *, own_grade: bool = False
+) -> None:
+    """One conversation for each grade, with one turn for each time, all on one cache.
+
+    With `own_grade`, it is part of the main behaviour that no grade is written into the answer.
+    """
+    if own_grade:
+        _no_fixed_grade(function, grades)
     cache, model = PrefixCache(min_tokens=0), ScriptedModel("답", repeat=True)
     client = limited_client(model)  # one for all the turns: making it costs more than a request
     systems = set()  # of each customer's last request
@@ -66,6 +73,25 @@ def asks_after_history(function: Function, shape: str, now: str) -> None:
     declared = {declaration["name"] for declaration in request.declarations}
     if missing := {tool.__name__ for tool in CustomerSession("C007").tools()} - declared:
         fail("run_turn에는 tools를 모두 건네세요.", {"빠진 도구": sorted(missing)}, id="tools-not-declared")
+
+
+def _no_fixed_grade(function: Function, grades: Sequence[str]) -> None:
+    """To leave the grade out costs its share. To give every customer the same one tells the model what is false."""
+    model = ScriptedModel("답", repeat=True)
+    ask = partial(function, limited_client(model))
+    for grade in grades:
+        with stopping({"grade": grade}):
+            ask([], "질문", "교환은 한 번만 됩니다.", grade, "14:00")
+    systems = {request.system for request in model.requests}
+    if len(systems) != 1:
+        return
+    [system] = systems
+    if any(grade in system for grade in grades):
+        fail(
+            "어느 고객에게나 같은 등급을 알려 줍니다. 등급의 이름을 직접 적지 말고 받은 grade를 적으세요.",
+            {"grade": grades, "시스템 지시": system},
+            id="grade-hard-coded",
+        )
 
 
 def _ask_once(
