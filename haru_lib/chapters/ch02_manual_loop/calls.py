@@ -79,7 +79,8 @@ def _holds_the_result(
     if actual != expected and call.args and actual == {"result": dict.fromkeys(call.args, call.args)}:
         fail(_UNPACK.advice, seen, id=_UNPACK.id)
     if actual != expected:
-        fail('response는 {"result": 함수가 돌려준 값}이어야 합니다.', seen, id="wrong-result-envelope")
+        advice = 'response는 {"result": 함수가 돌려준 값}이어야 합니다. 인자는 **로 넘기고, 값은 그대로 담으세요.'
+        fail(advice, seen, id="wrong-result-envelope")
 
 
 @check(_ANY_VALUE)

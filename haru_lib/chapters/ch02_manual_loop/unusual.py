@@ -102,16 +102,18 @@ class _Trial:
         self._model = ScriptedModel(reply, "답")
         self._tools, self._ran = _watched_tools()
         self._reported: list[object] = []
+        self._raised = False
         self.seen: dict[str, object] = {"모델의 첫 응답": reply}
         try:
             with stopping({}):
                 loop(limited_client(self._model), list(self._tools), self._reported.append)
         except CheckFailed as failure:
+            self._raised = True
             self.seen["내용"] = str(failure)
 
     def went_through(self) -> bool:
         """Whether each call was run once, and its result sent back."""
-        if "내용" in self.seen or len(self._model.requests) != 2:
+        if self._raised or len(self._model.requests) != 2:
             return False
         tools, due = _watched_tools()
         expected = [run_tool(call, tools) for call in self._calls]
