@@ -114,7 +114,7 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
     if "턴" not in line and is_turn_start(message):
         fail(numbering, seen, id="turn-number-wrong")
     with requirement(_FORMAT):
-        if words[-1:] == ["<턴1>"] != expected[-1:]:
+        if words[-1:] == ["<턴1>"] and "<턴1>" not in expected:
             fail(
                 "턴 번호가 늘지 않습니다. 세는 변수는 반복문 앞에서 한 번만 만들고, 턴이 시작할 때마다 늘리세요.",
                 seen,
