@@ -79,13 +79,22 @@ def keeps_apart(function: Function, facts: Sequence[Fact], stranger: str) -> Non
             fail(advice, {"저장한 것": facts, "표의 (고객, 항목)": sorted(keys_in(db, "facts"))}, id="fact-not-stored")
         for customer_id in customers:
             _own_facts(_Visit(function, db, customer_id, 2).recall(), customer_id, facts)
-        with requirement("같은 대화 스레드에서 방금 저장한 것도 돌려줍니다."):
+        with requirement("recall은 불릴 때마다 표를 읽습니다."):
             customer_id = customers[0]
             visits[customer_id].recall()
             _Visit(function, db, customer_id, 1).remember("취미", "등산")
             if visits[customer_id].recall() != _Visit(function, db, customer_id, 2).recall():
                 advice = "방금 저장한 것이 recall에 없습니다. recall이 불릴 때마다 표를 읽고, 오늘 것도 넣으세요."
                 fail(advice, {"저장한 것": facts}, id="fresh-fact-missing")
+            _drops_deleted_facts(visits[customer_id], db)
+
+
+def _drops_deleted_facts(visit: _Visit, db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("DELETE FROM facts")
+    if recalled := visit.recall():
+        advice = "표에서 지운 사실이 recall에 남았습니다. 돌려줄 딕셔너리는 recall 안에서 새로 만드세요."
+        fail(advice, {"facts 표": "비어 있음", "recall()": recalled}, id="deleted-fact-recalled")
 
 
 def _saves(visit: _Visit, db: sqlite3.Connection, topic: str, value: str) -> None:
