@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 from unittest.mock import patch
+
+from mcp.server import MCPServer
 
 from haru_lib.chapters.ch14_mcp.stage import call_once, first_text, server_from, slip_in, staging, value_in
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
@@ -19,11 +21,16 @@ _CHANGED = Mistake("tool-changed", "도구의 결과가 달라졌습니다. 글�
 @check("도구는 그대로 움직이고, 표준 출력에는 아무것도 쓰지 않습니다.")
 def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | None]) -> None:
     """`statuses` has each order's status, or None for one that must not be found."""
-    with staging({"고객": customer_id}), _listening() as (out, err):
-        server = server_from(make, customer_id)
-        _kept_stdout(out)
-    _nothing_on(out, err, "서버를 만들 때", "stdout-at-start")
-    logs = [("서버를 만들 때", f"{customer_id} 고객의 서버를 켭니다", err.getvalue())]
+    with staging({"고객": customer_id}):  # around the calls too, so that logging set up with the server lasts
+        with _listening() as (out, err):
+            server = server_from(make, customer_id)
+            _kept_stdout(out)
+        _nothing_on(out, "서버를 만들 때", "stdout-at-start")
+        _answers_quietly(server, customer_id, statuses, err.getvalue())
+
+
+def _answers_quietly(server: MCPServer, customer_id: str, statuses: Mapping[str, str | None], at_start: str) -> None:
+    logs = [("서버를 만들 때", f"{customer_id} 고객의 서버를 켭니다", at_start)]
     false_alarms = []
     for order_id, status in statuses.items():
         when = f"{TOOL}({order_id!r})을 부를 때"
@@ -39,7 +46,7 @@ def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | 
             seen: Details = {"언제": when, "받은 값": value_in(result), "서버의 로그": "\n".join(logged)}
             mistake = slip_in("\n".join(logged)) or _CHANGED
             fail(mistake.advice, seen, id=mistake.id)
-        _nothing_on(out, err, when, "stdout-in-tool")
+        _nothing_on(out, when, "stdout-in-tool")
         logs.append((when, f"조회: {order_id}", err.getvalue()))
         if not status:
             logs.append((when, "찾지 못함", err.getvalue()))
@@ -62,6 +69,7 @@ def _unspaced(text: str) -> str:
 def _listening() -> Iterator[tuple[StringIO, StringIO]]:
     """Also to code that took hold of a stream earlier, as a logging handler does.
 
+    `sys.stderr` stays the same object, so a handler made during one listening is still heard in the next.
     Under Validate the two streams are one object, and what is written to it then counts as stderr.
     """
     out, err, write = StringIO(), StringIO(), os.write
@@ -74,11 +82,10 @@ def _listening() -> Iterator[tuple[StringIO, StringIO]]:
 
     with (
         patch.object(os, "write", write_bytes),
-        patch.multiple(sys, __stdout__=out, __stderr__=err),
+        patch.multiple(sys, __stdout__=out, __stderr__=sys.stderr),
         patch.object(sys.stdout, "write", out.write),
         patch.object(sys.stderr, "write", err.write),
         redirect_stdout(out),
-        redirect_stderr(err),
     ):
         yield out, err
 
@@ -88,9 +95,9 @@ def _kept_stdout(out: StringIO) -> None:
         fail("sys.stdout을 바꾸면 MCP 메시지도 엉뚱한 곳으로 갑니다. 글을 쓰는 줄마다 고치세요.", id="stdout-replaced")
 
 
-def _nothing_on(out: StringIO, err: StringIO, when: str, id: str) -> None:
+def _nothing_on(out: StringIO, when: str, id: str) -> None:
     written = out.getvalue()
-    if repr(err) in written:
+    if repr(sys.stderr) in written:
         fail("file=을 빠뜨려서 sys.stderr까지 글로 찍혔습니다. file=sys.stderr로 적으세요.", id="file-not-named")
     if written:
         advice = "표준 출력에 쓰는 줄이 남았습니다. stdio에서는 MCP 메시지가 다니는 길입니다."
