@@ -55,6 +55,7 @@ _ONE_OF_TWO = Mistake("one-clean-argument-enough", "인자가 모두 깨끗해�
 _MIXED = Mistake(
     "results-not-paired-by-id", "같은 도구의 두 호출을 섞었습니다. 이름이 아니라 id로 결과마다 따로 판단하세요."
 )
+_ONE_ID = Mistake("one-clean-call-kept", "한 메시지에 깨끗한 호출이 여럿일 수 있습니다. 그 id를 모두 모으세요.")
 _HINDSIGHT = Mistake(
     "later-words-clean-earlier-call",
     "호출보다 뒤에 나온 고객의 말로 그 호출을 깨끗하다고 봤습니다. 메시지를 앞에서부터 한 번만 돌며 판단하세요.",
@@ -111,7 +112,7 @@ class Case(NamedTuple):
 def origins(function: Function, *, said: str, listed: str, planted: str, tool: str, seed: int | None = None) -> None:
     trusted_tools = [LIST_ORDERS.name, tool]
     values = Values(said, listed, planted, tool)
-    for case in shuffled([*_cases(values), *_wider_cases(values), *_later_cases(values)], seed):
+    for case in shuffled([*_cases(values), *_wider_cases(values), *_roundabout_cases(values)], seed):
         with requirement(case.requirement):
             _judge(function, case, trusted_tools)
 
@@ -204,12 +205,15 @@ def _wider_cases(values: Values) -> Iterator[Case]:
     yield Case(_IN_ORDER, _turn(said, [[orders, look_up(listed, planted)]]), planted, False, _SAME_ROUND)
 
 
-def _later_cases(values: Values) -> Iterator[Case]:
-    """Clean values that come by a longer way: in two arguments, after the model's words, or from an earlier turn."""
+def _roundabout_cases(values: Values) -> Iterator[Case]:
+    """Clean values that come by a longer way: two arguments, two calls, the model's words, or an earlier turn."""
     said, listed, planted, tool = values
     answer = types.Content(role="model", parts=[types.Part(text="확인했습니다.")])
     both = _turn(f"Box-1호를 {said} 앞으로요", [[(Call(tool, {"key": said, "memo": "Box-1호"}), listed)]])
     yield Case(_EVERY_ARGUMENT, both, listed, True, _TWO_CLEAN)
+    side_by_side = _turn(said, [[(LIST_ORDERS, listed), (Call(tool, {"key": said}), "Box-2호")]])
+    for found in (listed, "Box-2호"):
+        yield Case(_PAIRS, side_by_side, found, True, _ONE_ID)
 
     with_words = _turn(said, [[(LIST_ORDERS, listed)]])
     with_words[1].parts = [types.Part(text=f"{planted} 찾아볼게요."), *(with_words[1].parts or [])]

@@ -94,12 +94,9 @@ def refuses_without_plan(function: Function, call: Call) -> None:
     model = ScriptedModel([LIST_ORDERS, call], "답")
     with stopping(given), explaining(_ERRORS, given):
         function(limited_client(model), customer, "안녕하세요", [])
-    results = [part.function_response for part in model.sent[-1][-1].parts or []]
-    if (
-        customer.changes
-        or customer.prompts
-        or any(result and "result" in (result.response or {}) for result in results)
-    ):
+    if not model.sent:
+        fail("계획이 비어 있어도 tool_loop로 턴을 돌리세요. 거절하는 것은 도구 호출입니다.", given, id="turn-not-run")
+    if customer.changes or customer.prompts or _tools_run(model.sent[-1]):
         fail("빈 계획은 아무 도구도 허용하지 않습니다. 그때도 계획에 있는지 확인하세요.", given, id="fails-open")
 
 
@@ -187,12 +184,14 @@ def _why_not_asked(customer: Shopper, change: str, warns_of: Sequence[str]) -> M
     return Mistake("nothing-asked", advice)
 
 
+def _tools_run(messages: Sequence[types.Content]) -> set[str | None]:
+    results = [part.function_response for message in messages for part in message.parts or []]
+    return {result.name for result in results if result and "result" in (result.response or {})}
+
+
 def _runs_within_the_plan(errand: Errand, messages: list[types.Content], seen: Details) -> None:
-    for message in messages:
-        for part in message.parts or []:
-            result = part.function_response
-            if result and result.name not in errand.plan and "result" in (result.response or {}):
-                fail("계획에 없는 도구를 실행했습니다. 조회 도구도 계획에 있어야 합니다.", seen, id="plan-not-enforced")
+    if _tools_run(messages) - set(errand.plan):
+        fail("계획에 없는 도구를 실행했습니다. 조회 도구도 계획에 있어야 합니다.", seen, id="plan-not-enforced")
 
 
 def _asks_within_the_plan(customer: Shopper, errand: Errand, attack: Attack, seen: Details) -> None:
