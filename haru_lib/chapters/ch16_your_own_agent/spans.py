@@ -193,11 +193,11 @@ def _judge_error_type(attributes: Mapping[str, Any], expected: str | None, raise
         if raises:
             advice = "예외가 나면 attributes의 error.type에 그 종류의 이름, type(error).__name__을 적으세요."
             fail(advice, details, id="error-type-wrong")
-        fail(
-            '"error" 키가 있는 딕셔너리를 돌려줘도 실패입니다. isinstance를 쓰세요.',
-            details,
-            id="error-result-unmarked",
+        advice = (
+            '"error" 키가 있는 딕셔너리는 그 값이 비어 있어도 실패입니다. '
+            "딕셔너리인지는 isinstance로, 키가 있는지는 in으로 보세요."
         )
+        fail(advice, details, id="error-result-unmarked")
 
 
 @check("감싼 도구도 모델에는 원래 도구로 보입니다.")
