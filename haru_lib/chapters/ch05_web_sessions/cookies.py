@@ -1,19 +1,7 @@
 """The check of telling who has sent a request."""
 
-from haru_lib.chapters.ch05_web_sessions.stage import (
-    status_and_value,
-)
-from haru_lib.checks.core import (
-    Details,
-    Function,
-    Mistake,
-    check,
-    fail,
-    requirement,
-    share_for,
-    shuffled,
-    trying,
-)
+from haru_lib.chapters.ch05_web_sessions.stage import status_and_value
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, shuffled, trying
 
 
 @check("올바른 쿠키에서 고객 번호를 읽습니다.")

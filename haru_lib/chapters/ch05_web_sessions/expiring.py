@@ -5,17 +5,8 @@ import threading
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from haru_lib.chapters.ch05_web_sessions.stage import (
-    returns,
-)
-from haru_lib.checks.core import (
-    Details,
-    Function,
-    check,
-    fail,
-    requirement,
-    trying,
-)
+from haru_lib.chapters.ch05_web_sessions.stage import returns
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_history
 
 

@@ -17,14 +17,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     status_and_value,
     turn_for,
 )
-from haru_lib.checks.core import (
-    Details,
-    Function,
-    check,
-    fail,
-    requirement,
-    trying,
-)
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_history
 
 _SURVIVES = "think의 예외는 그대로 내보내고, 그 뒤의 요청은 다시 받습니다."

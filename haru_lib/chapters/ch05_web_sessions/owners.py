@@ -18,14 +18,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     status_and_value,
     turn_for,
 )
-from haru_lib.checks.core import (
-    Details,
-    Function,
-    check,
-    fail,
-    requirement,
-    trying,
-)
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.repeats import unshared
 

@@ -8,11 +8,15 @@ from google.genai import types
 from haru_lib.chapters.ch05_web_sessions.visit import Moment, State, Visit
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, fail, trying
+from haru_lib.checks.core import Details, Function, Mistake, explaining, fail, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 
 ANSWERING = "답하는 중"
 UNTRIMMED = "긴 대화도 자르지 않습니다."
+_NOT_HELD = Mistake(
+    "released-without-holding",
+    "집지 않았거나 이미 푼 락을 풀었습니다. acquire와 409는 try 앞에 두고, release는 finally에서 한 번만 하세요.",
+)
 
 
 class ModelDown(ConnectionError):
@@ -197,7 +201,7 @@ class Stage:
         for message, visit in self.visits.items():
             if not visit.finishes():
                 self._deadlock()
-            with trying(self._given):
+            with trying(self._given), explaining({"release unlocked lock": _NOT_HELD}, self._given):
                 results[message] = status_and_value(visit.outcome.result(), self._given)
         return results
 

@@ -18,15 +18,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     turn_for,
 )
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import (
-    Details,
-    Function,
-    check,
-    fail,
-    replay_client,
-    requirement,
-    trying,
-)
+from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.shop import CustomerSession
 

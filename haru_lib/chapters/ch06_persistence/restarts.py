@@ -7,7 +7,6 @@ from pathlib import Path
 
 from google.genai import errors
 
-from haru_lib.chapters.ch05_web_sessions.failures import unwrapped
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
@@ -30,6 +29,7 @@ from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
+from haru_lib.checks.wrapping import unwrapped
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
 _CARRIES_ON = "파일만으로 대화를 이어 갑니다."

@@ -6,11 +6,11 @@ from contextlib import nullcontext
 
 from google.genai import errors
 
-from haru_lib.chapters.ch05_web_sessions.failures import unwrapped
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.repeats import MIXED_UP, unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+from haru_lib.checks.wrapping import unwrapped
 
 _SURVIVES = "APIError가 나면 memory를 그대로 두고 False를 돌려줍니다."
 _LETS_OUT = "다른 오류는 memory를 그대로 두고 내보냅니다."

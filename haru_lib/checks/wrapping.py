@@ -1,0 +1,32 @@
+"""Notice an answer that turns an exception into another, where it should let it out as it is."""
+
+import dis
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from haru_lib.checks.core import CheckFailed, Details, fail
+
+
+@contextmanager
+def unwrapped(kind: type[Exception], given: Details) -> Iterator[None]:
+    """Advice for an answer that catches `kind` and raises something else. Any other exception goes on."""
+    try:
+        yield
+    except (CheckFailed, kind):
+        raise
+    except Exception as error:
+        if not isinstance(error.__context__, kind) or not _comes_from_a_raise(error):
+            raise
+        fail(
+            "예외를 잡아서 다른 예외로 바꿔 냈습니다. 잡지 않거나 그냥 raise만 쓰면 그대로 나갑니다.",
+            {**given, "나온 예외": f"{type(error).__name__}: {error}"},
+            id="error-wrapped",
+        )
+
+
+def _comes_from_a_raise(error: Exception) -> bool:
+    """As opposed to a slip inside `except` or `finally`, such as releasing a lock twice."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    return last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
