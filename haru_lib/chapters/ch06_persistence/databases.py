@@ -11,9 +11,11 @@ from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
+from haru_lib.checks.wrapping import unwrapped
 
 _RIVAL = "다른 서버의 메시지"
 _QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
+_CLOSED = Mistake("database-closed", "받은 db는 닫지 마세요. 부른 쪽이 계속 씁니다.")
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
 _TURNS = "CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)"
 
@@ -34,7 +36,7 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
                             raise
                         fail(_QUOTE_READ.advice, {**given, "오류": str(error)}, id=_QUOTE_READ.id)
                 with requirement("넣은 턴을 커밋합니다."):
-                    if db.in_transaction:
+                    if _is_uncommitted(db, given):
                         fail("턴을 넣고 커밋하지 않았습니다. 지금 꺼지면 사라집니다.", given, id="not-committed")
                 history += turn
                 rows = db.execute("SELECT * FROM messages ORDER BY position").fetchall()
@@ -74,7 +76,7 @@ def all_or_nothing(function: Function, shape: str) -> None:
         with _database(_MESSAGES) as db:
             with db:
                 db.execute("INSERT INTO messages VALUES (?, ?, ?)", row)
-            with trying(given), suppress(sqlite3.IntegrityError):
+            with trying(given), unwrapped(sqlite3.IntegrityError, given), suppress(sqlite3.IntegrityError):
                 function(db, "탭1", 0, turn)
                 fail(
                     "자리가 이미 찼으면 덮어쓰거나 숨기지 말고 IntegrityError를 그대로 내보내세요.",
@@ -176,7 +178,7 @@ def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]],
         with trying(given), explaining({"^OperationalError": _QUOTE_READ} if has_quote else {}, given):
             function(db, cutoff)
         with requirement("지운 다음 커밋합니다."):
-            if db.in_transaction:
+            if _is_uncommitted(db, given):
                 fail("지우고 커밋하지 않았습니다. 다시 켜면 되살아납니다.", given, id="not-committed")
         left = db.execute("SELECT * FROM turns").fetchall()
         names_left = {row[0] for row in left}
@@ -218,6 +220,11 @@ def _not_by_pattern(
                 {**given, "잘못 지운 대화 스레드": lost},
                 id="thread-matched-by-pattern",
             )
+
+
+def _is_uncommitted(db: sqlite3.Connection, given: Details) -> bool:
+    with explaining({"closed database": _CLOSED}, given):
+        return db.in_transaction
 
 
 @contextmanager
