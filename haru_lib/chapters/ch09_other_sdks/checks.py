@@ -36,6 +36,7 @@ from haru_lib.chapters.ch09_other_sdks.into_openai import (
     dumps_any_values,
     joins_in_order,
     joins_text_parts,
+    keeps_signed_parts,
     leaves_blanks_as_told,
     to_openai,
 )
@@ -91,6 +92,7 @@ __all__ = [
     "joins_in_order",
     "joins_text_parts",
     "keeps_replies_whole",
+    "keeps_signed_parts",
     "keeps_unanswered_results",
     "leaves_blanks_as_told",
     "make_chat",

@@ -14,7 +14,7 @@ from haru_lib.chapters.ch09_other_sdks.conversions import (
 from haru_lib.chapters.ch09_other_sdks.formats import Message, gemini_history, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import as_dicts, call_with_copy, parsed
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
-from haru_lib.checks.core import Function, check, fail, share_for
+from haru_lib.checks.core import Details, Function, check, fail, share_for
 from haru_lib.checks.histories import make_turn_in_parts
 
 
@@ -73,6 +73,25 @@ def leaves_blanks_as_told(function: Function) -> None:
             fail('글이 없어도 "content" 키는 넣고, 값을 None으로 두세요.', seen, id="content-key-missing")
         if "tool_calls" in message and not message["tool_calls"]:
             fail('호출이 없으면 None을 넣지 말고 "tool_calls" 키를 아예 빼세요.', seen, id="empty-tool-calls")
+
+
+@check(OPTIONAL_PARTS)
+def keeps_signed_parts(function: Function, shape: str) -> None:
+    """Signing every part of the model's must change no text and lose no call."""
+    history = gemini_history(shape)
+    given = {"모델의 조각마다 서명이 붙은 history": history}
+    unsigned = _texts_and_call_counts(function, history, given)
+    for message in history[1::2]:
+        for part in message.parts or []:
+            part.thought_signature = b"\xffsigned"
+    if _texts_and_call_counts(function, history, given) != unsigned:
+        advice = "옮기지 않아도 되는 것은 서명뿐입니다. 서명이 붙은 조각의 글과 호출은 옮기세요."
+        fail(advice, given, id="signed-part-dropped")
+
+
+def _texts_and_call_counts(function: Function, history: list[types.Content], given: Details) -> list[object]:
+    messages = as_dicts(call_with_copy(function, given, history, "규정"), given)
+    return [(message.get("content"), len(message.get("tool_calls") or [])) for message in messages]
 
 
 @check(ANY_VALUES)
