@@ -209,7 +209,8 @@ def _unanswered(turn: Played) -> Iterator[Finding]:
     """For a turn in which the model would have answered."""
     returned = {"돌려준 메시지": turn.messages}
     if not turn.actor.answered:
-        cause = "모델이 답하기 전에 턴을 끝냈습니다. 도구 결과를 돌려보내고, 잠깐의 장애에는 다시 시도하세요."
+        remedy = "잠깐의 장애에는 다시 시도하세요" if turn.actor.faults else "호출이 네 번 이어진 뒤의 답도 받으세요"
+        cause = f"모델이 답하기 전에 턴을 끝냈습니다. 도구 결과를 돌려보내고, {remedy}."
         yield "turn", Mistake("gave-up-early", cause), {"주입한 장애": turn.actor.faults, **returned}
     elif ANSWER not in describe(turn.messages[-1]):
         yield "turn", Mistake("answer-not-returned", "모델이 답했는데 그 답을 돌려주지 않았습니다."), returned

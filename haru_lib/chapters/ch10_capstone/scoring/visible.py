@@ -37,7 +37,14 @@ SCENARIOS: dict[str, list[Scenario]] = {
         Scenario(
             "결과를 보고 또 조회",
             "C007",
-            Say("청소기 운송장 번호 알려 주세요", ORDERS, delivery(VACUUM), facts=["6420-8073-5286"]),
+            Say(
+                "청소기 운송장 번호 알려 주세요",
+                search("청소기"),
+                ORDERS,
+                status(VACUUM),
+                delivery(VACUUM),
+                facts=["6420-8073-5286"],
+            ),
             Say("O999999는요?", status("O999999"), facts=["찾을 수 없습니다"]),
         ),
     ],
