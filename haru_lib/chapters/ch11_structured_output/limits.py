@@ -15,12 +15,15 @@ from haru_lib.chapters.ch11_structured_output.stage import (
     response_to,
     told,
 )
-from haru_lib.checks.core import Function, check, fail, requirement
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement
 from haru_lib.checks.runaway import limited_client
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
 
 _ONLY_CUTS = "잘린 것이 아니면 다시 묻지 않습니다."
+_CUT_RETURNED = Mistake(
+    "finish-reason-unchecked", "잘린 응답을 돌려주었습니다. parsed나 글이 아니라 finish_reason으로 가리세요."
+)
 
 
 class Retry:
@@ -59,8 +62,7 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
     if len(retry.limits) < len(due):
         if isinstance(retry.result, RuntimeError) or len(retry.limits) > 1:
             fail("횟수를 정해 두지 말고, ceiling에서도 잘릴 때에만 포기하세요.", seen, id="gave-up-early")
-        advice = "잘린 응답을 돌려주었습니다. parsed가 아니라 finish_reason으로 가리세요."
-        fail(advice, seen, id="finish-reason-unchecked")
+        fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
     if len(retry.limits) > len(due):
         fail("온전한 답을 받았으면 더 묻지 말고 바로 돌려주세요.", seen, id="too-many-requests")
     retry.returns_the_last_reply()
@@ -81,6 +83,8 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
         fail("두 배가 ceiling을 넘으면 ceiling으로 보내세요. min을 쓰면 됩니다.", seen, id="ceiling-exceeded")
     if retry.limits.count(due[-1]) > 1:
         fail("ceiling으로는 한 번만 보내세요. 같은 한도에서는 또 잘립니다.", seen, id="too-many-tries")
+    if retry.limits != list(due) and isinstance(retry.result, types.GenerateContentResponse):
+        fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
     if retry.limits != list(due):
         fail(
             "횟수나 다른 상한을 두지 마세요. 포기하기 전에 ceiling으로도 한 번 보내 보아야 합니다.",

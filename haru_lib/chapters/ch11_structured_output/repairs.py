@@ -1,10 +1,12 @@
 """Checks of `extract`, the repair loop. `problems` are what `verify` says of replies whose shape is right."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from google.genai import errors
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from haru_lib.chapters.ch11_structured_output.stage import (
     AWKWARD_TEXT,
@@ -125,7 +127,7 @@ def repairs_shape(function: Function, schema: Schema, faulty: Sequence[str], goo
         attempt = Attempt(function, schema, [reply, good], 3)
         attempt.ends_on(good, 2)
         feedback = attempt.fed_back(1, reply)
-        if missing := [word for word in _what_is_wrong(schema, reply) if word not in feedback]:
+        if missing := _left_out(schema, reply, feedback):
             if "".join(missing[0].split()) in "".join(feedback.split()):
                 advice = "글자가 하나씩 떨어져서 갔습니다. join에는 문자열이 아니라 문자열의 리스트를 주세요."
                 fail(advice, {"보낸 말": repr(feedback[:80])}, id="string-joined-by-letter")
@@ -143,11 +145,24 @@ def reads_every_part(function: Function, schema: Schema, good: str) -> None:
     Attempt(function, schema, [["{", "}"], good], 3).fed_back(1, "{}")
 
 
-def _what_is_wrong(schema: Schema, reply: str) -> list[str]:
+def _left_out(schema: Schema, reply: str, feedback: str) -> list[str]:
+    """An answer that parses the JSON before it validates is given other words for the same fault, and those do too."""
+    for parse in (json.loads, from_json):
+        if all(word in feedback for word in _what_is_wrong(schema, reply, parse)):
+            return []
+    return [word for word in _what_is_wrong(schema, reply) if word not in feedback]
+
+
+def _what_is_wrong(schema: Schema, reply: str, parse: Callable[[str], object] | None = None) -> list[str]:
     try:
-        schema.model_validate_json(reply)
+        if parse:
+            schema.model_validate(parse(reply))
+        else:
+            schema.model_validate_json(reply)
     except ValidationError as error:
         return [str(word) for problem in error.errors() for word in (*problem["loc"], problem["msg"])]
+    except ValueError as error:
+        return [str(error)]
     return []
 
 
@@ -167,6 +182,9 @@ def repairs_content(function: Function, schema: Schema, problems: Problems, good
         feedback = attempt.fed_back(1, reply)
         if missing := [problem for problem in said if problem not in feedback]:
             seen = {"보낸 말": feedback, "빠진 것": missing}
+            if repr(missing[0]) in feedback:
+                advice = '리스트를 통째로 글로 바꾸면 문장의 줄바꿈과 따옴표가 달라집니다. "\\n".join으로 이으세요.'
+                fail(advice, seen, id="list-sent-as-text")
             fail("verify가 돌려준 문장을 하나도 빼지 말고 적어 보내세요.", seen, id="problems-not-fed-back")
 
 
@@ -190,7 +208,7 @@ def stays_short(
         if len(attempt.model.requests[number].contents) != 3:
             advice = "지난 실패가 요청에 쌓입니다. 덧붙이지 말고 메시지 세 개짜리 리스트를 새로 만드세요."
             fail(advice, attempt.showing(number), id="failures-pile-up")
-        if not all(word in feedback for word in _what_is_wrong(schema, reply)):
+        if _left_out(schema, reply, feedback):
             fail("방금 받은 답의 오류를 보내세요.", attempt.showing(number), id="error-not-fed-back")
         reasons = attempt.problems.get(reply) or _reasons_against(schema, reply)
         if stale := [reason for reason in earlier if reason in feedback and reason not in "\n".join(reasons)]:
