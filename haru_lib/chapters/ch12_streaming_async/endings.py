@@ -133,6 +133,9 @@ def _answers(function: Function, rows: Sequence[Row], text: str, tokens: int) ->
 def _why_refused(function: Function, rows: Sequence[Row], given: Details) -> Mistake:
     """A stream of one chunk tells a wrong comparison from one that is made at the wrong time."""
     if isinstance(_ask(function, [("네", 1, "STOP")], given), RuntimeError):
+        if not isinstance(_ask(function, [("네", 1, None), ("", None, "STOP")], given), RuntimeError):
+            advice = "글, 사용량, 종료 이유는 한 청크에 함께 오기도 합니다. elif로 잇지 말고 저마다 if로 보세요."
+            return Mistake("fields-taken-for-exclusive", advice)
         advice = '청크의 finish_reason을 != "STOP"처럼 그대로 견주세요. str()로 바꾸거나 is로 견주면 맞지 않습니다.'
         return Mistake("stop-not-recognised", advice)
     if not any(text for text, _, _ in rows):

@@ -103,6 +103,8 @@ def _merged(function: Function, chunks: Sequence[Chunk]) -> None:
     _showed_the_text(shown, came, given)
     with requirement("글이 오면 다음 청크를 기다리지 않고 보여 줍니다."):
         if shown_before != so_far:
+            if shown_before == [words.strip() for words in so_far]:
+                fail(_SPACES.advice, {**given, "show에 넘긴 것": shown}, id=_SPACES.id)
             advice = "다 받은 뒤에 보여 주면 스트리밍이 아닙니다. 청크를 꺼내는 반복문 안에서 바로 show를 부르세요."
             fail(advice, {**given, "청크마다 화면에 있던 글": shown_before}, id="shown-too-late")
     with requirement("서명이 붙은 조각은 받은 그대로 제자리에 둡니다."):
