@@ -4,18 +4,8 @@ A script is a list of the model's replies before its answer, each given as how m
 parallel calls, then one more, then the answer.
 """
 
-from haru_lib.chapters.ch02_manual_loop.calls import (
-    Calls,
-    fails_without_args,
-    leaves_to_run_tool,
-    outcome_without_args,
-    passes_by_name,
-    results_message,
-    run_if_allowed,
-    runs_each_once,
-    safe_outcome,
-    wraps_any_value,
-)
+from haru_lib.chapters.ch02_manual_loop.calls import Calls
+from haru_lib.chapters.ch02_manual_loop.guards import leaves_to_run_tool, run_if_allowed
 from haru_lib.chapters.ch02_manual_loop.loops import (
     announces_repeats,
     answer_question,
@@ -28,7 +18,14 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
     stops_repeating,
     stops_reworded,
 )
+from haru_lib.chapters.ch02_manual_loop.outcomes import (
+    fails_without_args,
+    outcome_without_args,
+    passes_by_name,
+    safe_outcome,
+)
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
+from haru_lib.chapters.ch02_manual_loop.results import results_message, runs_each_once, wraps_any_value
 from haru_lib.chapters.ch02_manual_loop.unusual import announces_any_call, answers_any_call, collects_any_call
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part

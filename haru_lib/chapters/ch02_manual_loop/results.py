@@ -1,0 +1,105 @@
+"""Checks of the function that answers all the calls of a reply in one message."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from google.genai import types
+
+from haru_lib.chapters.ch02_manual_loop.calls import (
+    ANY_VALUE,
+    NO_ARGS,
+    UNPACK,
+    Calls,
+    answers_the_call,
+    described,
+    make_calls,
+    result_in,
+)
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+
+_ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
+_PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
+_ROLE = "도구 결과 메시지의 role이 맞습니다."
+
+
+@check(_ALL_RESULTS)
+def results_message(function: Function, registry: Mapping[str, Function], cases: Iterable[Calls]) -> None:
+    for case in cases:
+        lacks_args = any(args is None for _, args in case)
+        with requirement(NO_ARGS if lacks_args else _ALL_RESULTS):
+            _results_message(function, registry, case)
+
+
+def _results_message(function: Function, registry: Mapping[str, Function], case: Calls) -> None:
+    calls = make_calls(case)
+    given = {"calls": [described(call) for call in calls], "registry의 키": list(registry)}
+    with trying(given):
+        message = function(make_calls(case), dict(registry))
+    if not isinstance(message, types.Content):
+        fail(
+            "types.Content 하나를 돌려주세요. 결과가 여럿이어도 메시지는 하나입니다.",
+            {"돌려준 값": message},
+            id="wrong-return-shape",
+        )
+    with requirement(_ROLE):
+        if message.role != "user":
+            fail('도구 결과를 담은 메시지의 role은 "user"입니다.', {"실제 role": message.role}, id="wrong-role")
+    if len(message.parts or []) != len(calls):
+        fail("도구 호출마다 조각이 하나씩 있어야 합니다.", {**given, "돌려준 메시지": message}, id="results-miscounted")
+    for call, part in zip(calls, message.parts or [], strict=True):
+        result = result_in(part, given)
+        with requirement(_PAIRED):
+            answers_the_call(result, call, given)
+        _holds_the_result(result.response or {}, call, registry, given)
+
+
+def _holds_the_result(
+    actual: dict[str, Any], call: types.FunctionCall, registry: Mapping[str, Function], given: Details
+) -> None:
+    expected = {"result": registry[call.name or ""](**call.args or {})}
+    seen = {**given, "기대한 response": expected, "실제 response": actual}
+    if "error" in actual and "result" not in actual:
+        fail(
+            "실행할 수 있는 호출이 실패했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요.",
+            seen,
+            id="tool-not-found-by-key",
+        )
+    if actual != expected and call.args and actual == {"result": dict.fromkeys(call.args, call.args)}:
+        fail(UNPACK.advice, seen, id=UNPACK.id)
+    if actual != expected:
+        advice = 'response는 {"result": 함수가 돌려준 값}이어야 합니다. 인자는 **로 넘기고, 값은 그대로 담으세요.'
+        fail(advice, seen, id="wrong-result-envelope")
+
+
+@check(ANY_VALUE)
+def wraps_any_value(function: Function, values: Iterable[object]) -> None:
+    """The tool returns its argument in a dict that looks like a finished response."""
+    for value in values:
+        _results_message(function, {"echo": lambda value="": {"result": value}}, [("echo", {"value": value})])
+
+
+@check("호출마다 도구를 한 번씩만 실행합니다.")
+def runs_each_once(function: Function, order_ids: Sequence[str]) -> None:
+    ran: list[str] = []
+
+    def cancel_order(order_id: str) -> str:
+        ran.append(order_id)
+        return "취소"
+
+    calls = make_calls([("cancel_order", {"order_id": order_id}) for order_id in order_ids])
+    given = {"calls": [described(call) for call in calls]}
+    with trying(given):
+        function(calls, {"cancel_order": cancel_order})
+    seen = {**given, "실행한 주문": ran}
+    if len(ran) > len(order_ids):
+        fail(
+            "도구를 두 번 이상 실행했습니다. print 안에서 불러도 실행됩니다. 한 번 실행한 값을 변수에 담아 쓰세요.",
+            seen,
+            id="tool-run-twice",
+        )
+    if len(ran) < len(order_ids):
+        fail(
+            "실행하지 않은 호출이 있습니다. 호출이 몇 개든, 똑같은 호출이든 모두 실행하세요.",
+            seen,
+            id="calls-not-run-once-each",
+        )
