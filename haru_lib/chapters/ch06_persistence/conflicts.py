@@ -7,14 +7,13 @@ from typing import Any
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turn_in_parts, make_turns
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.checks.wrapping import unwrapped
 
 _ONLY_CONFLICTS = "Conflict가 아닌 오류는 그대로 내보냅니다."
 _ANSWERS = "저장한 턴의 답을 글로 돌려줍니다."
-_NO_ARGUMENT = Mistake("conflict-given-argument", "Conflict는 인자를 받지 않습니다. raise Conflict()로 내세요.")
 
 
 @check("끼어든 턴을 읽고 다시 답합니다.")
@@ -49,7 +48,7 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
         return asked[-1]
 
     answer, gave_up = None, False
-    with stopping(given), explaining({"^TypeError: Conflict": _NO_ARGUMENT}, given):
+    with stopping(given):
         try:
             answer = function(store, "탭1", "C007", "내 질문", think, tries)
         except Conflict:

@@ -22,8 +22,9 @@ class NotOwner(StoreError):
 
 
 class Conflict(StoreError):
-    def __init__(self) -> None:
-        super().__init__("이 대화에 다른 메시지가 먼저 들어와서 이번 턴은 저장하지 않았습니다. 다시 보내 주세요.")
+    def __init__(self, message: object = None) -> None:
+        usual = "이 대화에 다른 메시지가 먼저 들어와서 이번 턴은 저장하지 않았습니다. 다시 보내 주세요."
+        super().__init__(message or usual)
 
 
 @dataclass(frozen=True)
