@@ -12,6 +12,7 @@ from haru_lib.chapters.ch13_long_term_memory.indexing import builds_index, embed
 from haru_lib.chapters.ch13_long_term_memory.predictions import match_prediction
 from haru_lib.chapters.ch13_long_term_memory.ranking import (
     close_notes,
+    close_scores,
     many_chunks,
     many_notes,
     nearest_notes,
@@ -41,6 +42,7 @@ __all__ = [
     "keeps_apart",
     "keeps_quotes",
     "keeps_the_rest",
+    "close_scores",
     "many_chunks",
     "many_notes",
     "match_prediction",

@@ -17,6 +17,7 @@ Vector = Sequence[float]
 Ranks = Sequence[Sequence[str]]  # best first, each with those that tie for it
 
 _HIGHEST_FIRST = "점수가 낮은 것이 앞에 왔습니다. sorted에 reverse=True를 주세요."
+_MANY_CHUNKS = "청크가 많거나, 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다."
 _TOP_CHUNKS = "k개까지만 돌려줍니다."
 _TOP_NOTES = "이 고객의 메모 가운데에서 k개를 고릅니다."
 _PAST_THE_END = {
@@ -80,7 +81,20 @@ def top_chunks(function: Function, question: str, chunks: Chunks, expected: list
         fail("모든 청크로 줄을 세운 다음 앞에서 k개를 돌려주세요.", seen, id="k-ignored")
 
 
-@check("청크가 많거나, 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다.")
+@check(_MANY_CHUNKS)
+def close_scores(function: Function, higher: Sequence[int], lower: Sequence[int]) -> None:
+    """Two chunks of three words. The numbers say in how many chunks each word stands."""
+    words = ["우산", "가방", "신발", "모자", "장갑", "양말"]
+    counts = dict(zip(words, [*higher, *lower], strict=True))
+    rivals = [("가", " ".join(words[:3])), ("나", " ".join(words[3:]))]
+    others = {f"공지 {n}": " ".join(word for word in words if n < counts[word]) for n in range(1, max(counts.values()))}
+    for in_order in (rivals, rivals[::-1]):
+        chunks = dict(in_order) | others
+        found, seen = _search_chunks(function, " ".join(words), chunks, len(chunks), ["가", "나"])
+        _ranked_as(found, [["가"], ["나"]], seen)
+
+
+@check(_MANY_CHUNKS)
 def many_chunks(function: Function, question: str, chunks: Chunks, ranks: Ranks) -> None:
     found, seen = _search_chunks(function, question, chunks, len(chunks) + 1, _in_a_row(ranks))
     _ranked_as(found, ranks, seen)
