@@ -57,8 +57,11 @@ def _is_plain(value: object) -> bool:
 
 def _read(predictions: object, keys: Sequence[Key], shown: object) -> dict[Key, Any]:
     attempted(predictions)
-    if not isinstance(predictions, Mapping) or not set(keys) <= set(predictions):
-        fail("딕셔너리의 키는 그대로 두고 값만 채우세요.", {"있어야 할 키": shown}, id="keys-changed")
+    advice = "딕셔너리의 키는 그대로 두고 값만 채우세요."
+    if not isinstance(predictions, Mapping):
+        fail(f"예측이 딕셔너리가 아닙니다. {advice}", {"지금 든 값": repr(predictions)}, id="keys-changed")
+    if not set(keys) <= set(predictions):
+        fail(advice, {"있어야 할 키": shown}, id="keys-changed")
     no_blank_left(predictions)
     if not all(map(_is_plain, predictions.values())):  # there are so few answers that one object could equal them all
         fail("예측에는 숫자나 문자열 같은 보통의 값을 적으세요.", id="not-a-plain-value")

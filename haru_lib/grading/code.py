@@ -135,6 +135,22 @@ def is_definition(statement: str) -> bool:
     return any(isinstance(node, _DEFINITIONS) for node in _statements(statement))
 
 
+def is_table(statement: str) -> bool:
+    """It assigns a dictionary that is written out, as a prediction does."""
+    match _statements(statement):
+        case [ast.Assign(value=ast.Dict() | ast.DictComp())]:
+            return True
+    return False
+
+
+def is_scratch(statement: str) -> bool:
+    """A loop, or the assignment of a single number or text."""
+    match _statements(statement):
+        case [ast.For() | ast.Assign(value=ast.Constant())]:
+            return True
+    return False
+
+
 def is_same(code: str, other: str) -> bool:
     """Apart from comments and layout."""
     return _canonical(code) == _canonical(other)

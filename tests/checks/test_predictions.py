@@ -29,3 +29,8 @@ def test_ordinary_values_are_read_as_they_are(value):
 
 def test_numpys_true_is_true():
     assert filled_in({"가": np.True_}, ["가"])["가"] is True
+
+
+def test_a_name_that_holds_no_dictionary_is_shown():
+    with pytest.raises(CheckFailed, match=r"딕셔너리가 아닙니다.*\n  지금 든 값: 2"):
+        filled_in(2, [])

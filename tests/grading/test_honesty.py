@@ -600,6 +600,26 @@ def test_an_untouched_answer_earns_nothing_even_from_a_test_that_passes_it(tmp_p
     assert (row["score"], row["notes"]) == ("5", "a test passed an untouched answer, which earns nothing: total_test")
 
 
+def test_a_prediction_outlives_a_scratch_use_of_its_name_with_or_without_metadata(tmp_path):
+    nb, right = source_notebook(), "double = {1: 2, 2: 4}"
+    cell(nb, "double").source = f"### BEGIN SOLUTION\n{right}\n### END SOLUTION"
+    cell(nb, "double_test").source = "assert double == {1: 2, 2: 4}"
+    nbformat.write(nb, source_path(make_course(tmp_path)))
+    below = {"number": "double = 7", "loop": "for double in (7, 8): pass", "guess": "double = dict(a=7)"}
+    for student, scratch in {**below, "bare": below["number"]}.items():
+        handed = fill(student_version(nb), reference_answers(nb))
+        handed.cells.insert(handed.cells.index(cell(handed, "double_test")), new_code_cell(scratch))
+        for stripped in handed.cells if student == "bare" else []:
+            stripped.metadata = {}
+        submit(tmp_path, student, handed)
+    assert haru(tmp_path, "grade") == 0
+    rows = exported(tmp_path)
+    scores = {student: row["score"] for student, row in rows.items()}
+    assert scores == {"number": "10", "loop": "10", "bare": "10", "guess": "8"}
+    assert all(": double" in row["notes"] for row in rows.values())
+    assert right in feedback(tmp_path, "bare")
+
+
 def test_an_id_before_the_name_is_no_repair_and_answers_elsewhere_are_no_blank(tmp_path):
     root, nb = make_course(tmp_path), source_notebook()
     nb.cells.append(new_code_cell("print('done')", id="end"))

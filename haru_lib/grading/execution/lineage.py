@@ -54,7 +54,7 @@ def trace(steps: Sequence[Step], test: int, choose: Choice) -> Lineage:
 
 
 def buried_definitions(steps: Sequence[Step], test: int) -> dict[str, str]:
-    """Of each tested function whose name was then used again, as in `reply = reply(...)`, or by a leftover stub."""
+    """Of each answer whose name was then used again, as in `reply = reply(...)`, or by a leftover stub."""
     found = {}
     for name in _read_by(steps[test]):
         if _binders(steps[:test], name, "given"):
@@ -62,10 +62,17 @@ def buried_definitions(steps: Sequence[Step], test: int) -> dict[str, str]:
         cells = [steps[at].code for at in _binders(steps[:test], name, "answer", "added")]
         statements = [text for cell in cells for text in code.statements_on(cell, name).values()]
         bindings = [text for text in statements if name in code.bound_names(text)]
-        written = [text for text in bindings if code.is_definition(text) and "raise NotImplementedError" not in text]
+        written = [text for text in bindings if _is_an_answer(text, bindings[-1])]
         if written and written[-1] != bindings[-1]:
             found[name] = written[-1]
     return found
+
+
+def _is_an_answer(statement: str, last: str) -> bool:
+    """A table of predictions counts only under what is no second guess, such as `for window in (2, 5)`."""
+    if code.is_table(statement):
+        return code.is_scratch(last) and "..." not in statement
+    return code.is_definition(statement) and "raise NotImplementedError" not in statement
 
 
 def _read_by(test: Step) -> list[str]:
