@@ -5,7 +5,8 @@ parallel calls, then one more, then the answer.
 """
 
 from haru_lib.chapters.ch02_manual_loop.calls import Calls
-from haru_lib.chapters.ch02_manual_loop.guards import leaves_to_run_tool, run_if_allowed
+from haru_lib.chapters.ch02_manual_loop.guards import leaves_to_run_tool, matches_exactly, run_if_allowed
+from haru_lib.chapters.ch02_manual_loop.lengthy import announces_at_length, answers_at_length, collects_at_length
 from haru_lib.chapters.ch02_manual_loop.loops import (
     announces_repeats,
     answer_question,
@@ -17,6 +18,7 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
     stops_reordered,
     stops_repeating,
     stops_reworded,
+    tells_calls_apart,
 )
 from haru_lib.chapters.ch02_manual_loop.outcomes import (
     fails_without_args,
@@ -26,6 +28,7 @@ from haru_lib.chapters.ch02_manual_loop.outcomes import (
 )
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
 from haru_lib.chapters.ch02_manual_loop.results import results_message, runs_each_once, wraps_any_value
+from haru_lib.chapters.ch02_manual_loop.thoughts import keeps_thoughts
 from haru_lib.chapters.ch02_manual_loop.unusual import announces_any_call, answers_any_call, collects_any_call
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
@@ -35,17 +38,22 @@ __all__ = [
     "Details",
     "Function",
     "announces_any_call",
+    "announces_at_length",
     "announces_repeats",
     "answer_question",
     "answer_within",
     "answers_any_call",
+    "answers_at_length",
     "carries_on",
     "collect_messages",
     "collects_any_call",
+    "collects_at_length",
     "count_prediction",
     "fails_without_args",
+    "keeps_thoughts",
     "leaves_to_run_tool",
     "long_turn",
+    "matches_exactly",
     "outcome_without_args",
     "passes_by_name",
     "reads_every_part",
@@ -57,5 +65,6 @@ __all__ = [
     "stops_reordered",
     "stops_repeating",
     "stops_reworded",
+    "tells_calls_apart",
     "wraps_any_value",
 ]

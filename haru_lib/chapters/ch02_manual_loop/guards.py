@@ -37,6 +37,19 @@ def leaves_to_run_tool(function: Function, name: str) -> None:
         fail(mistake.advice, {**given, "실제 값": part}, id=mistake.id)
 
 
+@check(_ASKS_ONCE)
+def matches_exactly(function: Function, mine: str, near_misses: Sequence[str]) -> None:
+    """`near_misses` look like the customer's order `mine`, and are not."""
+    asked: list[object] = []
+    for call in make_calls([("cancel_order", {"order_id": order_id}) for order_id in near_misses]):
+        given = {"call": described(call), "my_order_ids": [mine]}
+        with trying(given):
+            function(call, [], [mine], asked.append)
+        if asked:
+            advice = "my_order_ids에 없는 주문번호를 통과시켰습니다. 대소문자나 빈칸을 바꾸지 말고 그대로 찾으세요."
+            fail(advice, given, id="value-matched-loosely")
+
+
 def _run_if_allowed(function: Function, mine: Sequence[str], call: types.FunctionCall, agrees: bool) -> None:
     ran: list[str] = []
     asked: list[object] = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from google.genai import types
 
-from haru_lib.chapters.ch02_manual_loop.stage import KEEPS_ALL, TELLS_FIRST, Stage
+from haru_lib.chapters.ch02_manual_loop.stage import AS_TOLD, COUNTED, KEEPS_ALL, NO_REPEATS, TELLS_FIRST, Stage
 from haru_lib.chat import manual_config, run_tool, run_turn
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
@@ -18,14 +18,11 @@ from haru_lib.shop import CustomerSession
 
 _LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니다."
 _CHATTY = "글과 함께 온 도구 호출도 실행합니다."
-_AS_TOLD = "요청을 문제에서 정한 그대로 보냅니다."
 _ANSWERS = "마지막 응답의 글을 돌려줍니다."
 _SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
 _PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
 _STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
-_COUNTED = "요청을 꼭 max_steps번까지 보내고, 그래도 답이 없을 때만 GIVE_UP을 돌려줍니다."
 _LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
-_NO_REPEATS = "똑같은 호출이 잇달아 올 때만 한도보다 먼저 포기합니다."
 _OWN_LOOP = "run_turn에 맡기지 말고, generate_content로 요청하는 루프를 직접 짜세요."
 
 
@@ -55,7 +52,7 @@ def _answer_question(function: Function, stage: Stage, requests: int) -> None:
     stage.reached_the_answer(requests)
     if any(request.streams for request in stage.model.requests):
         fail(_OWN_LOOP, stage.given, id="request-differs")
-    with requirement(_AS_TOLD):
+    with requirement(AS_TOLD):
         stage.sent_the_config()
     with requirement(_ANSWERS):
         _is_the_answer(answer, stage)
@@ -113,7 +110,7 @@ def long_turn(function: Function, script: Sequence[int]) -> None:
         )
 
 
-@check(_AS_TOLD)
+@check(AS_TOLD)
 def recorded_answer(function: Function, question: str) -> None:
     """A wrong config misses the cassette, so this check shares that requirement."""
     client, tools = replay_client("ps02_manual_loop"), CustomerSession("C007").tools()
@@ -121,6 +118,9 @@ def recorded_answer(function: Function, question: str) -> None:
         run_turn(client, [], question, tools)
     with capture() as sent:
         function(client, question, tools, lambda call: None)
+    if other := {request.model for request in sent} - {request.model for request in expected}:
+        advice = "모델의 이름을 직접 적지 말고 model=GEMINI_MODEL로 보내세요."
+        fail(advice, {"보낸 model": sorted(other)}, id="request-differs")
     same_requests(sent, expected)
 
 
@@ -178,7 +178,7 @@ def answer_within(function: Function, give_up: str, cases: Iterable[tuple[Sequen
         requests, due = len(stage.model.requests), min(max_steps, len(script) + 1)
         seen = {**stage.given, "보낸 요청 수": requests, "돌려준 값": answer}
         is_near_the_limit = due == max_steps and abs(requests - due) <= 1  # off by one is a slip
-        with requirement(_COUNTED if is_near_the_limit else _STOPS):
+        with requirement(COUNTED if is_near_the_limit else _STOPS):
             _sent_as_many_as_due(requests, due, max_steps, seen)
             if len(script) < max_steps:
                 _answered(answer, give_up, stage, seen)
@@ -222,7 +222,7 @@ def _answered(answer: object, give_up: str, stage: Stage, seen: Details) -> None
     _is_the_answer(answer, stage)
 
 
-@check(_NO_REPEATS)
+@check(NO_REPEATS)
 def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence[int]]) -> None:
     """The last reply of each script comes twice, well within the limit."""
     for script in scripts:
@@ -239,7 +239,7 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
             )
 
 
-@check(_NO_REPEATS)
+@check(NO_REPEATS)
 def stops_reordered(function: Function, give_up: str, call: Call) -> None:
     """`call` comes twice, the second time with its arguments written in the opposite order."""
     again = Call(call.name, dict(reversed(call.args.items())))
@@ -255,7 +255,7 @@ def stops_reordered(function: Function, give_up: str, call: Call) -> None:
         )
 
 
-@check(_NO_REPEATS)
+@check(NO_REPEATS)
 def stops_reworded(function: Function, give_up: str, call: Call) -> None:
     """`call` comes twice, each time with other words after it."""
     model = ScriptedModel([call, "잠시만요."], [call, "다시 확인하겠습니다."], "답")
@@ -270,7 +270,7 @@ def stops_reworded(function: Function, give_up: str, call: Call) -> None:
         )
 
 
-@check(_NO_REPEATS)
+@check(NO_REPEATS)
 def carries_on(function: Function, calls: Sequence[Call | list[Call]]) -> None:
     """The model sends `calls` one a reply, or a list of them at once. No reply is the same as the one before."""
     replies = [reply if isinstance(reply, list) else [reply] for reply in calls]
@@ -285,6 +285,28 @@ def carries_on(function: Function, calls: Sequence[Call | list[Call]]) -> None:
             {**given, "돌려준 값": answer},
             id="gave-up-early",
         )
+
+
+@check(NO_REPEATS)
+def tells_calls_apart(function: Function) -> None:
+    """Two replies that nearly agree. Unless two that plainly differ go through, they are not judged."""
+
+    def gives_up(*replies: list[str | Call]) -> bool:
+        with stopping({"응답마다의 호출": replies}):
+            return bool(function(limited_client(ScriptedModel(*replies, "답")), "질문", Stage([]).tools, 5) != "답")
+
+    def find(words: object) -> Call:
+        return Call("find", {"words": words})
+
+    if gives_up([find("가")], [find("나")]):
+        return
+    for one, other in [(["가", "나"], ["나", "가"]), (["가"], ["가", "가"]), ("usb", "USB"), ("컵", "컵 ")]:
+        if gives_up([find(one)], [find(other)]):
+            advice = "인자의 값이 다른데 포기했습니다. 값은 정렬하거나 다듬지 말고 그대로 견주세요."
+            fail(advice, {"두 호출의 인자": [one, other]}, id="value-matched-loosely")
+    if gives_up([find("가")], [find("가"), find("가")]):
+        advice = "호출의 수가 다른데 포기했습니다. 집합은 같은 호출을 하나로 합치니 리스트로 견주세요."
+        fail(advice, {"응답마다의 같은 호출 수": [1, 2]}, id="calls-compared-as-set")
 
 
 def _is_the_answer(answer: object, stage: Stage) -> None:

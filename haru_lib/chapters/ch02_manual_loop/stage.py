@@ -12,6 +12,9 @@ from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.scripted import Step
 
 TELLS_FIRST = "도구를 실행하기 전에 그 호출을 on_call에 넘깁니다."
+AS_TOLD = "요청을 문제에서 정한 그대로 보냅니다."
+COUNTED = "요청을 꼭 max_steps번까지 보내고, 그래도 답이 없을 때만 GIVE_UP을 돌려줍니다."
+NO_REPEATS = "똑같은 호출이 잇달아 올 때만 한도보다 먼저 포기합니다."
 KEEPS_ALL = "글 조각도 빠뜨리지 않고, 질문부터 답까지 모두 돌려줍니다."
 
 
