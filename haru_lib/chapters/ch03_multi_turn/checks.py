@@ -3,7 +3,7 @@
 from haru_lib.chapters.ch03_multi_turn.dumping import dump_history, dumps_uneven
 from haru_lib.chapters.ch03_multi_turn.endings import finishes_any_turn, logs_any_failure
 from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, resends_same_words, send_turn, stopped_inside_tool
-from haru_lib.chapters.ch03_multi_turn.owners import send_as, starts_afresh
+from haru_lib.chapters.ch03_multi_turn.owners import guards_empty_thread, keeps_names_apart, send_as, starts_afresh
 from haru_lib.chapters.ch03_multi_turn.predictions import request_prediction, shape_prediction
 from haru_lib.chapters.ch03_multi_turn.threads import (
     answers_repeats,
@@ -14,6 +14,7 @@ from haru_lib.chapters.ch03_multi_turn.threads import (
     run_threads,
     separate_threads,
 )
+from haru_lib.chapters.ch03_multi_turn.untrimmed import inherits_any_history, keeps_thoughts, sends_any_history
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.repeats import tells_repeats_apart
 from haru_lib.checks.replies import reads_every_part
@@ -25,8 +26,12 @@ __all__ = [
     "dump_history",
     "dumps_uneven",
     "finishes_any_turn",
+    "guards_empty_thread",
+    "inherits_any_history",
     "keeps_every_turn",
+    "keeps_names_apart",
     "keeps_own_client",
+    "keeps_thoughts",
     "keeps_whole_turns",
     "logs_any_failure",
     "loop_intact",
@@ -37,6 +42,7 @@ __all__ = [
     "run_threads",
     "send_as",
     "send_turn",
+    "sends_any_history",
     "separate_threads",
     "shape_prediction",
     "starts_afresh",

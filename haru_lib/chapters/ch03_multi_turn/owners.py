@@ -1,6 +1,7 @@
 """The check that only its owner carries a thread on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -9,7 +10,7 @@ from haru_lib.chat import ChatSession
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.model import Call, ScriptedModel
+from haru_lib.model import Call, Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 
 _OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
@@ -47,6 +48,34 @@ def starts_afresh(function: Function) -> None:
         )
 
 
+@check(_OWN_TOOLS)
+def keeps_names_apart(function: Function) -> None:
+    """Each customer opens a thread whose name is nearly another's. A plainly different name goes first."""
+    name, desk = f"Chat-{next(_numbers)}", _Desk(function)
+    if not desk.opens("C007", name) or not desk.opens("C003", f"{name}-other"):
+        return
+    for other in (name.lower(), f"{name} "):
+        if not desk.opens("C003", other):
+            advice = "대소문자나 빈칸만 달라도 다른 대화 스레드입니다. thread_id는 받은 그대로 쓰세요."
+            fail(advice, {"두 대화 스레드의 이름": [name, other]}, id="value-matched-loosely")
+
+
+@check(_REFUSES_FIRST)
+def guards_empty_thread(function: Function) -> None:
+    """The owner's first turn fails. If the thread has been stored by then, it is theirs, though it holds nothing."""
+    thread_id, desk, usual = f"A-{next(_numbers)}", _Desk(function), _Desk(function)
+    if not usual.opens("C007", f"{thread_id}-usual") or not usual.refuses("C003", f"{thread_id}-usual"):
+        return
+    with stopping({}), suppress(Exception):
+        function(desk.threads, limited_client(ScriptedModel(Fault(503))), CustomerSession("C007"), thread_id, "질문")
+    if thread_id in desk.threads and not desk.refuses("C003", thread_id):
+        fail(
+            "이력이 비어 있어도 threads에 있으면 주인이 있는 대화 스레드입니다. 있는지는 in으로만 확인하세요.",
+            {"차례": "C007의 첫 턴이 503으로 실패한 다음, C003이 그 대화 스레드에 말합니다."},
+            id="empty-thread-replaced",
+        )
+
+
 class _Desk:
     """The student's `send_as` with its threads, and what those should hold."""
 
@@ -67,6 +96,13 @@ class _Desk:
         except CheckFailed:
             return False
         return bool(sent) and len(sent[0]) == 1
+
+    def refuses(self, customer_id: str, thread_id: str) -> bool:
+        try:
+            answer, _ = self._send(CustomerSession(customer_id), thread_id, "질문", {})
+        except CheckFailed:
+            return False
+        return answer is self._REFUSED
 
     def serves(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> None:
         answer, sent = self._send(login, thread_id, text, given)

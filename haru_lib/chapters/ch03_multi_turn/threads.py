@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, earlier_questions, own_questions
+from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
@@ -21,7 +21,6 @@ _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이
 _ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
 _FRESH_START = "새로 부르면 빈 이력에서 시작합니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
-_CARRIES_ON = "넘겨받은 이력에서 대화를 이어 가고, 답의 글을 돌려줍니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
 _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
 
@@ -157,7 +156,7 @@ def separate_threads(thread_class: Function, opening: str | None, answers: bool 
 
     With `answers`, `send` must also return the answer.
     """
-    with requirement(_OWN_LIST if opening is None else _CARRIES_ON):
+    with requirement(_OWN_LIST if opening is None else CARRIES_ON):
         _separate_threads(thread_class, opening, answers)
 
 
@@ -183,7 +182,7 @@ def _separate_threads(thread_class: Function, opening: str | None, answers: bool
         fail("넘겨받은 이력에서 대화를 이어 가야 합니다.", {**given, "첫 요청": sent[0]}, id="given-history-ignored")
     if shared == original:  # or they mix for that reason, which has been judged
         _kept_apart(sent, len(original), given)
-    with requirement(_CARRIES_ON):
+    with requirement(CARRIES_ON):
         if answers and returned != ["답"] * 3:
             fail("send는 답의 글을 돌려주어야 합니다.", {**given, "돌려준 값": returned[0]}, id="answer-not-returned")
 
@@ -198,7 +197,7 @@ def _kept_apart(sent: list[Messages], inherited: int, given: Details) -> None:
     own_questions(sent[2][inherited:], ["첫째의 질문"], {**given, "첫째의 다음 요청": sent[2]})
 
 
-@check(_CARRIES_ON)
+@check(CARRIES_ON)
 def keeps_whole_turns(thread_class: Function) -> None:
     model, given = ScriptedModel(LOOK_UP, "답", "다음 답"), {"첫 턴": "도구를 한 번 씁니다."}
     with stopping(given):
@@ -212,7 +211,7 @@ def keeps_whole_turns(thread_class: Function) -> None:
         fail("요청에 도구가 없습니다. run_turn에 지금처럼 TOOLS를 건네세요.", id="tools-not-declared")
 
 
-@check(_CARRIES_ON)
+@check(CARRIES_ON)
 def keeps_every_turn(thread_class: Function) -> None:
     """The third request holds two turns, whether their words differ or not."""
     forgot = Mistake("earlier-turns-not-sent", "바로 앞 턴만이 아니라 앞선 턴을 모두 요청에 실어야 합니다.")
@@ -226,7 +225,7 @@ def keeps_every_turn(thread_class: Function) -> None:
             fail(mistake.advice, {"고객의 말": questions, "마지막 요청": model.sent[-1]}, id=mistake.id)
 
 
-@check(_CARRIES_ON)
+@check(CARRIES_ON)
 def keeps_own_client(thread_class: Function) -> None:
     models, given = [ScriptedModel("답"), ScriptedModel("답")], {"만든 방법": "서로 다른 client로 두 번"}
     with stopping(given):
