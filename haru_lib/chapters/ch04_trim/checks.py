@@ -3,8 +3,14 @@
 from haru_lib.chapters.ch04_trim.chatting import chat_with_record, keeps_record_signed, recorded_chat, records_repeats
 from haru_lib.chapters.ch04_trim.fitting import counts_as_a_whole, keep_recent, trim_to_budget
 from haru_lib.chapters.ch04_trim.predictions import cut_prediction, memory_prediction
-from haru_lib.chapters.ch04_trim.repairing import damaged_history, keeps_two_answers, repair_history
+from haru_lib.chapters.ch04_trim.repairing import (
+    damaged_history,
+    keeps_reordered_results,
+    keeps_two_answers,
+    repair_history,
+)
 from haru_lib.chapters.ch04_trim.splitting import refuses_negative, split_history
+from haru_lib.chapters.ch04_trim.unanswered import parts_unanswered
 from haru_lib.chapters.ch04_trim.wordy import reads_past_words
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.repeats import tells_repeats_apart
@@ -18,8 +24,10 @@ __all__ = [
     "damaged_history",
     "keep_recent",
     "keeps_record_signed",
+    "keeps_reordered_results",
     "keeps_two_answers",
     "memory_prediction",
+    "parts_unanswered",
     "reads_past_words",
     "recorded_chat",
     "records_repeats",

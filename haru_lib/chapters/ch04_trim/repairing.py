@@ -129,6 +129,19 @@ def keeps_two_answers(function: Function) -> None:
         fail(advice, {**given, "실제 결과": repaired}, id="whole-turn-dropped")
 
 
+@check(_SAME_IDS)
+def keeps_reordered_results(function: Function) -> None:
+    """The results come in another order than their calls. It is compared with the plain turn."""
+    history = make_history("p")
+    history[2].parts = (history[2].parts or [])[::-1]
+    given = {"history": history}
+    with trying(given):
+        plain, repaired = function(make_history("p")), function(list(history))
+    if plain == make_history("p") and repaired != history:
+        advice = "도구 결과의 순서만 다른 턴은 온전하니 그대로 남기세요. id는 순서와 상관없이 견줍니다."
+        fail(advice, {**given, "실제 결과": repaired}, id="ids-compared-in-order")
+
+
 def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details) -> None:
     expected = join([turn for index, turn in enumerate(turns) if index not in damage])
     if repaired == expected:
