@@ -12,6 +12,8 @@ Chunks = Mapping[str, str]
 
 NO_ANSWER = "규정에서 답을 찾지 못했습니다. 고객센터에 문의해 주세요."
 
+_AS_WRITTEN = "글은 그대로, 출처는 답에 나온 순서로 한 번씩 돌려줍니다."
+
 
 class _Asking:
     """One call of the student's function. The search finds `found`, and the model says `reply`, or its parts."""
@@ -77,7 +79,7 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
         fail(advice, seen, id="source-missed")
     if set(map(str, asking.sources)) != set(sources):
         fail("찾은 출처 전부가 아니라, 모델의 답에 적힌 출처를 돌려주세요.", seen, id="sources-not-from-answer")
-    with requirement("글은 그대로, 출처는 답에 나온 순서로 한 번씩 돌려줍니다."):
+    with requirement(_AS_WRITTEN):
         if asking.answer != reply:
             fail("모델의 글은 앞뒤의 공백도 떼지 말고 그대로 돌려주세요.", seen, id="answer-stripped")
         if len(asking.sources) > len(sources):
@@ -88,6 +90,21 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
         if in_parts.answer != reply:
             advice = "답의 글이 여러 조각으로 올 수 있습니다. parts[0].text는 첫 조각뿐이니 response.text를 쓰세요."
             fail(advice, in_parts.seen, id="only-first-part-read")
+
+
+@check(_AS_WRITTEN)
+def reads_every_source(function: Function, count: int) -> None:
+    """A reply cites `count` sources, and then an invented one too. Short replies go first, so no other slip counts."""
+    found = {f"제{number}조 1항": "상담원이 확인합니다." for number in range(1, count + 1)}
+
+    def asking(sources: Sequence[str]) -> _Asking:
+        return _Asking(function, "규정을 모두 알려 주세요", found, " ".join(f"[{source}]" for source in sources))
+
+    advice, few, invented = "답에 적힌 출처는 몇 개든 끝까지 모두 보세요.", list(found)[:2], "제1조 2항"
+    if asking(few).sources == few and len((many := asking([*found])).sources) < count:
+        fail(advice, many.seen, id="sources-cut-short")
+    if asking([few[0], invented]).gave_up and not (many := asking([*found, invented])).gave_up:
+        fail(advice, many.seen, id="sources-cut-short")
 
 
 def _carries(prompt: str, question: str, found: Chunks) -> None:

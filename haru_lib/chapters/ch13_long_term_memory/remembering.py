@@ -121,6 +121,7 @@ def _own_facts(recalled: Mapping[str, str], customer_id: str, facts: Sequence[Fa
 
 @check("같은 항목은 새 값으로 바꿉니다.")
 def replaces(function: Function, topic: str, old: str, new: str) -> None:
+    _recalls_day_zero(function, topic, old)
     neighbour = ("C007", f"가족의 {topic}", old)
     with closing(new_db([("C002", topic, old), neighbour])) as db:
         _Visit(function, db, "C007", 1).remember(topic, old)
@@ -137,6 +138,18 @@ def replaces(function: Function, topic: str, old: str, new: str) -> None:
     if len(redated) > 1:
         advice = "다른 사실의 날짜까지 바뀌었습니다. day는 방금 저장한 고객의 그 항목에서만 바꾸세요."
         fail(advice, {"날짜가 바뀐 (고객, 항목)": [tuple(row) for row in redated]}, id="other-days-renewed")
+
+
+def _recalls_day_zero(function: Function, topic: str, value: str) -> None:
+    """`new_db` dates its facts to day 0. If that alone hides one, it must not be put down to `remember`."""
+    with closing(new_db([("C007", topic, value)])) as db:
+        if _Visit(function, db, "C007", 3).recall():
+            return
+        with db:
+            db.execute("UPDATE facts SET day = 1")
+        if _Visit(function, db, "C007", 3).recall():
+            advice = "day가 0인 사실이 recall에서 빠졌습니다. if는 0을 거짓으로 치니, today - day만 보세요."
+            fail(advice, {"저장한 날": 0, "읽은 날": 3}, id="zero-taken-for-missing")
 
 
 @check("오래된 사실은 돌려주지 않습니다.")
