@@ -145,6 +145,20 @@ def sends_repeats(function: Function) -> None:
 
 
 @check(_IN_TURN)
+def sends_as_called(function: Function) -> None:
+    """One reply holds many calls, some equal and some nearly so."""
+    keys = ["b", "b", "B", " b ", "a", "c", "d"]
+    received: list[tuple[str, str, Json]] = []
+    seen: Details = {"한 응답에 든 호출들의 key": keys}
+    model = ScriptedModel([Call("bank__pay", {"key": key}) for key in keys], "답", strict=False)
+    with staging(seen):
+        _ask(function, limited_client(model), {"bank": _echoing("bank", ["pay"], "")}, "질문", received, {})
+    if [arguments.get("key") for _, _, arguments in received] != keys:
+        advice = "호출은 몇 개든 거르거나 정렬하지 말고, 인자도 다듬지 말고 온 그대로 서버에 보내세요."
+        fail(advice, {**seen, "서버가 받은 호출": received}, id="calls-tidied")
+
+
+@check(_IN_TURN)
 def calls_in_turn(function: Function) -> None:
     events = []
 
