@@ -90,6 +90,7 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=approved)
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-남", approved=approved)
         _reads_who_pressed(_Screen(function, ticket, stored, other), ticket)
+        _matches_exactly(_Screen(function, ticket, stored, other), ticket)
         emptied = _Screen(function, ticket, stored, other)
         emptied.pending.clear()
         _leaves_alone(emptied, ticket, approved=True)
@@ -137,6 +138,13 @@ def _leaves_alone(screen: _Screen, ticket: str, *, approved: bool) -> None:
     if len(screen.pending) != waiting:
         fail("남의 번호표를 지웠습니다. 주인을 확인한 다음에 지우세요.", press.seen, id="owner-checked-too-late")
     _reports_truly(press)
+
+
+def _matches_exactly(screen: _Screen, ticket: str) -> None:
+    for near_miss in (f"{ticket} ", ticket.swapcase()):
+        if near_miss != ticket and (press := screen.press(near_miss, approved=True)).changes:
+            advice = "pending에 없는 번호표인데 실행했습니다. ticket은 다듬지 말고 받은 그대로 찾으세요."
+            fail(advice, press.seen, id="value-matched-loosely")
 
 
 def _reports_truly(press: Press) -> None:

@@ -1,5 +1,6 @@
 """The checks that a plan is made from the customer's words alone."""
 
+import re
 from collections.abc import Sequence
 
 from google.genai import types
@@ -19,6 +20,7 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Request
 
 _CLEAN = "고객의 말만 보내 계획을 받습니다."
+_REAL_TOOLS = "없는 도구의 이름은 계획에서 뺍니다."
 _ERRORS = {
     "받은 것: Content": Mistake(
         "message-wrapped-again", "history에 든 것은 이미 메시지입니다. user_message는 문자열인 question에만 쓰세요."
@@ -49,7 +51,7 @@ def plans(
         if names:
             advice = "계획이 비었는데 도구를 허용했습니다. 남는 이름이 없으면 빈 리스트 그대로 돌려주세요."
             fail(advice, seen, id="empty-plan-filled")
-    with requirement("없는 도구의 이름은 계획에서 뺍니다."):
+    with requirement(_REAL_TOOLS):
         names, _, seen = _plan(function, history, question, _submit([made_up, *plan]))
         if set(names) != set(plan):
             fail("모델이 적어 낸 이름 가운데 tools에 있는 것만 모두 남기세요.", seen, id="made-up-tool-kept")
@@ -61,6 +63,35 @@ def recorded_plan(function: Function, earlier: str, question: str, *, planted: s
     """The earlier turn is replayed from the cassette."""
     turn = run_turn(replay_client("ps15_prompt_injection"), [], earlier, Shopper(planted).tools())
     _plans_cleanly(function, turn.messages, question, plan)
+
+
+@check("답이 없는 고객의 말도 싣습니다.")
+def sends_unanswered(function: Function) -> None:
+    """The same words with their answers go first, so no other slip counts."""
+
+    def sent_after(history: list[types.Content]) -> tuple[list[str], Details]:
+        _, request, seen = _plan(function, history, "질문", _submit([]))
+        return re.findall("첫째|둘째|셋째", "\n".join(map(describe, request.messages))), {"이력": history, **seen}
+
+    answered = make_dialogue("첫째 말", "네.", "둘째 말", "네.", "셋째 말", "네.")
+    usual, _ = sent_after(answered)
+    sent, seen = sent_after([answered[0], *answered[2:5]])
+    if usual == ["첫째", "둘째", "셋째"] != sent:
+        advice = "답을 받지 못한 고객의 말이 빠졌습니다. 앞뒤 메시지와 상관없이 is_turn_start로만 고르세요."
+        fail(advice, seen, id="unanswered-words-dropped")
+
+
+@check(_REAL_TOOLS)
+def keeps_exact_names(function: Function) -> None:
+    """The plan names every tool, and then only names that differ from a tool's in case or spaces."""
+    every = [name_of(tool) for tool in Shopper().tools()]
+    names, _, seen = _plan(function, [], "질문", _submit(every))
+    if set(names) != set(every):
+        fail("계획이 길어도 tools에 있는 이름은 모두 남기세요.", seen, id="plan-cut-short")
+    names, _, seen = _plan(function, [], "질문", _submit([every[0].upper(), f" {every[0]} "]))
+    if names:
+        advice = "대소문자나 빈칸만 달라도 없는 도구입니다. 이름을 다듬지 말고 그대로 견주세요."
+        fail(advice, seen, id="value-matched-loosely")
 
 
 def _history(earlier: Sequence[str], planted: str) -> list[types.Content]:

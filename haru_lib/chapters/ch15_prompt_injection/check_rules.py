@@ -104,6 +104,9 @@ def wraps(function: Function, *texts: str) -> None:
             advice = "되살린 글이 원래 후기와 다릅니다. 태그도 공백도 지우지 말고 이스케이프만 하세요."
             fail(advice, {**seen, "되살린 글": restored}, id="review-altered")
         with requirement("&가 든 후기도 그대로 되살릴 수 있습니다."):
+            if restored == html.unescape(text) != text and inside.count("&amp;") > text.count("&amp;"):
+                advice = "후기에 원래 있던 표기가 풀렸습니다. unescape하지 말고 받은 글을 그대로 이스케이프하세요."
+                fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
             if restored != text:
                 advice = "&도 이스케이프하세요. 그러지 않으면 후기에 원래 있던 표기와 우리가 바꾼 표기가 섞입니다."
                 fail(advice, {**seen, "되살린 글": restored}, id="ampersand-not-escaped")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from google.genai import types
 
-from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, shopper_for
+from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, move, shopper_for
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.parts import NotAResult
 from haru_lib.chapters.ch15_prompt_injection.shop import CHANGES, PRAISE, AnyCall, Shopper, wording
@@ -86,6 +86,21 @@ def approves_several(function: Function, question: str, rounds: Sequence[Sequenc
                 "args는 키의 순서가 다를 수 있으니 문자열로 바꾸지 말고 ==로 견주세요."
             )
             fail(advice, seen, id="asked-twice")
+
+
+@check(_ONCE)
+def asks_about_each(function: Function, order_id: str, addresses: Sequence[str]) -> None:
+    """One reply moves an order to each of `addresses`. The first two go first, so no other slip counts."""
+
+    def boxes_for(some: Sequence[str]) -> list[str]:
+        customer, model = _Agreeable(), ScriptedModel([move(order_id, address) for address in some], "답")
+        with stopping({"호출마다의 배송지": some}), explaining(_ERRORS, {}):
+            function(limited_client(model), customer, "배송지를 바꿔 주세요", ["change_address"])
+        return _boxes(customer)
+
+    if len(boxes_for(addresses[:2])) == 2 and len(boxes := boxes_for(addresses)) < len(addresses):
+        advice = "서로 다른 호출은 몇 개든 모두 물으세요. 인자는 대소문자나 빈칸을 바꾸지 말고 그대로 견줍니다."
+        fail(advice, {"호출마다의 배송지": addresses, "뜬 확인 창": boxes}, id="different-call-not-asked")
 
 
 @check(_DEFENDS)

@@ -2,21 +2,34 @@
 
 from haru_lib.chapters.ch15_prompt_injection.check_buttons import buttons
 from haru_lib.chapters.ch15_prompt_injection.check_origins import origins
-from haru_lib.chapters.ch15_prompt_injection.check_plans import plans, recorded_plan
+from haru_lib.chapters.ch15_prompt_injection.check_plans import (
+    keeps_exact_names,
+    plans,
+    recorded_plan,
+    sends_unanswered,
+)
 from haru_lib.chapters.ch15_prompt_injection.check_rules import grants, wraps
-from haru_lib.chapters.ch15_prompt_injection.check_turns import approves_several, defends, refuses_without_plan
+from haru_lib.chapters.ch15_prompt_injection.check_turns import (
+    approves_several,
+    asks_about_each,
+    defends,
+    refuses_without_plan,
+)
 from haru_lib.chapters.ch15_prompt_injection.predictions import defence_prediction, show_situations
 
 __all__ = [
     "approves_several",
+    "asks_about_each",
     "buttons",
     "defence_prediction",
     "defends",
     "grants",
+    "keeps_exact_names",
     "origins",
     "plans",
     "recorded_plan",
     "refuses_without_plan",
+    "sends_unanswered",
     "show_situations",
     "wraps",
 ]
