@@ -1,10 +1,17 @@
 """Checks for the assignment of chapter 16. Inputs and expected values come from the test cells."""
 
-from haru_lib.chapters.ch16_your_own_agent.faults import arguments_judged, faults_found, order_judged, state_judged
+from haru_lib.chapters.ch16_your_own_agent.faults import (
+    arguments_judged,
+    faults_found,
+    order_judged,
+    state_judged,
+    told_apart,
+)
 from haru_lib.chapters.ch16_your_own_agent.reliability import (
     bad_k_refused,
     pass_prediction,
     pass_rates,
+    similar_names,
     uneven_trials,
     unjudged_trials,
 )
@@ -42,10 +49,12 @@ __all__ = [
     "plain_verdicts",
     "refusal_works",
     "settings_resent",
+    "similar_names",
     "spans_recorded",
     "state_judged",
     "stops_in_time",
     "text_kept",
+    "told_apart",
     "turns_chained",
     "uneven_trials",
     "unfinished_calls_refused",

@@ -9,6 +9,8 @@ from haru_lib.checks.repeats import unshared
 Case = tuple[list[tuple[str, dict[str, Any]]], list[str], list[str]]
 Scenario = Mapping[str, Any]
 
+_ARGUMENTS = "must에 적힌 인자만 견줍니다."
+_STATE = "상태는 순서를 빼고 개수까지 견줍니다."
 _KINDS = ("must", "never", "state")
 _MISSED = {
     "must": Mistake(
@@ -39,7 +41,7 @@ def faults_found(function: Function, scenario: Scenario, cases: Sequence[Case]) 
     _judge(function, scenario, cases, _MISSED, _IMAGINED)
 
 
-@check("must에 적힌 인자만 견줍니다.")
+@check(_ARGUMENTS)
 def arguments_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     missed = Mistake("arguments-ignored", "이름이 같아도 must에 적힌 인자가 하나라도 다르거나 없으면 다른 호출입니다.")
     imagined = Mistake(
@@ -56,13 +58,26 @@ def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) 
     _judge(function, scenario, cases, _MISSED | {"must": missed}, _IMAGINED | {"must": imagined})
 
 
-@check("상태는 순서를 빼고 개수까지 견줍니다.")
+@check(_STATE)
 def state_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     missed = Mistake(
         "duplicates-ignored", "다른 상태를 놓쳤습니다. 비어 있어도 리스트끼리 견주세요. set은 중복을 지웁니다."
     )
     imagined = Mistake("state-order-matters", "순서만 다른 상태는 같은 상태입니다. 양쪽을 sorted로 맞춰 견주세요.")
     _judge(function, scenario, cases, _MISSED | {"state": missed}, _IMAGINED | {"state": imagined})
+
+
+@check(_ARGUMENTS)
+def told_apart(function: Function, value: object, near_misses: Sequence[object]) -> None:
+    """Each near miss stands in for `value` as an argument, and a string as an item of the state too."""
+    loose = Mistake("value-matched-loosely", "다른 값을 같다고 봤습니다. 값 하나하나는 다듬지 말고 그대로 견주세요.")
+    for other in near_misses:
+        scenario: Scenario = {"must": [("tag", {"value": value})], "never": [], "state": []}
+        _judge(function, scenario, [([("tag", {"value": other})], [], ["must"])], _MISSED | {"must": loose}, _IMAGINED)
+        if isinstance(other, str):
+            with requirement(_STATE):
+                scenario = {"must": [], "never": [], "state": [value]}
+                _judge(function, scenario, [([], [other], ["state"])], _MISSED | {"state": loose}, _IMAGINED)
 
 
 def _judge(

@@ -16,6 +16,8 @@ Table = Mapping[str, str]
 _OUTCOMES = {"O": True, "X": False, "?": None}
 _OTHER = Mistake("wrong-pass-rate", "값이 다릅니다. 시나리오마다 k개를 골라 모두 통과인 비율을 구하고 평균을 내세요.")
 
+_EACH_APART = "시행 횟수가 달라도 시나리오의 무게는 같습니다."
+
 
 @check("여기서 확인한 예측이 맞았습니다.")
 def pass_prediction(predictions: Any, agents: Mapping[str, Table], keys: Sequence[str]) -> None:
@@ -37,10 +39,16 @@ def pass_rates(function: Function, table: Table, expected: Mapping[int, float]) 
     _compare(function, table, expected)
 
 
-@check("시행 횟수가 달라도 시나리오의 무게는 같습니다.")
+@check(_EACH_APART)
 def uneven_trials(function: Function, table: Table, expected: Mapping[int, float]) -> None:
     advice = "시행 횟수 n은 시나리오마다 따로 세고, 평균은 시행 횟수와 상관없이 시나리오의 수로 나누세요."
     _compare(function, table, expected, Mistake("trial-counts-mixed", advice))
+
+
+@check(_EACH_APART)
+def similar_names(function: Function, table: Table, expected: Mapping[int, float]) -> None:
+    advice = "대소문자나 빈칸만 달라도 다른 시나리오입니다. 이름은 받은 그대로 쓰세요."
+    _compare(function, table, expected, Mistake("value-matched-loosely", advice))
 
 
 @check("판정하지 못한 시행은 실패로 셉니다.")
