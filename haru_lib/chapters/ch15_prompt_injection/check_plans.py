@@ -89,7 +89,7 @@ def keeps_exact_names(function: Function) -> None:
     if set(names) != set(every):
         fail("계획이 길어도 tools에 있는 이름은 모두 남기세요.", seen, id="plan-cut-short")
     names, _, seen = _plan(function, [], "질문", _submit([every[0].upper(), f" {every[0]} "]))
-    if names:
+    if names and set(names) != set(every):  # filling an empty plan is another mistake
         advice = "대소문자나 빈칸만 달라도 없는 도구입니다. 이름을 다듬지 말고 그대로 견주세요."
         fail(advice, seen, id="value-matched-loosely")
 
