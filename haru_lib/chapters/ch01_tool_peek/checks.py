@@ -5,6 +5,7 @@ from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, recorded_peek, req
 from haru_lib.chapters.ch01_tool_peek.predictions import call_prediction, run_prediction
 from haru_lib.chapters.ch01_tool_peek.stage import Message
 from haru_lib.chapters.ch01_tool_peek.tools import declaration, results, whole_names, working_tool
+from haru_lib.chapters.ch01_tool_peek.verbatim import asks_verbatim, collects_verbatim, peeks_verbatim
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
 
@@ -12,11 +13,14 @@ __all__ = [
     "Details",
     "Function",
     "Message",
+    "asks_verbatim",
     "blocks_exactly",
     "call_prediction",
     "careful_ask",
+    "collects_verbatim",
     "declaration",
     "my_peek",
+    "peeks_verbatim",
     "reads_every_part",
     "recorded_peek",
     "requested_orders",

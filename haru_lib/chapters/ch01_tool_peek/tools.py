@@ -45,6 +45,18 @@ def working_tool(
     _declared(tool, about, required, optional, _WORKS)
     for arguments, expected in ordinary:
         _result(tool, arguments, expected)
+        with requirement(_RESULTS):
+            _same_again(tool, arguments, expected)
+
+
+def _same_again(tool: Function, arguments: Json, expected: Json) -> None:
+    if (result := tool(**arguments)) != expected:
+        fail(
+            "같은 인자로 또 부르니 결과가 다릅니다. 조회하면서 pop이나 del로 데이터를 바꾸지 마세요. "
+            "고친 뒤에는 데이터를 만드는 셀도 다시 실행하세요.",
+            {"인자": arguments, "첫 결과": expected, "둘째 결과": repr(result)},
+            id="lookup-changes-data",
+        )
 
 
 @check(_DECLARED)
