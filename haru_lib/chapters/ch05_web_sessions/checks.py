@@ -20,11 +20,13 @@ from haru_lib.chapters.ch05_web_sessions.tabs import (
     tabs_apart,
     whole_answer,
 )
+from haru_lib.chapters.ch05_web_sessions.verbatim import answers_verbatim, replies_verbatim, says_verbatim
 from haru_lib.chapters.ch05_web_sessions.visit import PATIENCE_SECONDS
 from haru_lib.checks.core import Details, Function
 
 __all__ = [
     "answers_at_length",
+    "answers_verbatim",
     "any_failure_changes_nothing",
     "any_failure_leaves_nothing",
     "expiry",
@@ -35,7 +37,9 @@ __all__ = [
     "ownership",
     "race_prediction",
     "recorded_tabs",
+    "replies_verbatim",
     "says_at_length",
+    "says_verbatim",
     "tabs_apart",
     "unlocks",
     "unlocks_after_any_failure",

@@ -18,7 +18,7 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
         for name, (started, used) in times.items()
     }
     locks = {name: threading.Lock() for name in reversed(threads)}  # only its key ties a lock to a thread
-    before = copy.deepcopy(threads)
+    before, own_locks = copy.deepcopy(threads), dict(locks)
     if busy:
         locks[busy].acquire()
     given = {"(started, used)": dict(times), "now": now, "limit": limit, "잠긴 것": busy or "없음"}
@@ -34,12 +34,14 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
                 id="deleted-while-iterating",
             )
     seen = {**given, "남은 것": list(threads)}
+    is_past_busy = False
     for name, (_, used) in times.items():
         with _rule_for(now - used, limit, name == busy):
             if name in threads:
-                _rightly_kept(now - used, limit, name == busy, seen)
+                _rightly_kept(now - used, limit, name == busy, is_past_busy, seen)
             else:
                 _rightly_deleted(now - used, limit, name == busy, seen)
+        is_past_busy = is_past_busy or name == busy
     with requirement("지운 것의 락만 함께 지우고, 남기는 것은 건드리지 않습니다."):
         if set(locks) != set(threads):
             fail(
@@ -49,8 +51,14 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
             )
         if any(threads[name] != before.get(name) or locks[name].locked() != (name == busy) for name in threads):
             fail("남기는 대화 스레드와 그 락은 그대로 두세요.", seen, id="kept-thread-changed")
+        _same_locks(locks, own_locks, seen)
     with requirement("지운 대화 스레드의 수를 돌려줍니다."):
         returns(result, len(times) - len(threads), given)
+
+
+def _same_locks(locks: Mapping[str, object], before: Mapping[str, object], seen: Details) -> None:
+    if any(lock is not before.get(name) for name, lock in locks.items()):
+        fail("남기는 대화 스레드의 락을 새 락으로 바꿨습니다. 있던 락을 그대로 두세요.", seen, id="kept-lock-replaced")
 
 
 def _rule_for(idle: int, limit: int, is_busy: bool) -> AbstractContextManager[None]:
@@ -72,10 +80,17 @@ def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> Non
         )
 
 
-def _rightly_kept(idle: int, limit: int, is_busy: bool, seen: Details) -> None:
+def _rightly_kept(idle: int, limit: int, is_busy: bool, is_past_busy: bool, seen: Details) -> None:
     if is_busy:
         return
     if idle == limit:
         fail("딱 limit초를 쉰 대화 스레드도 지웁니다.", seen, id="limit-off-by-one")
+    if idle > limit and is_past_busy:
+        advice = "답하는 중인 것 뒤의 오래 쉰 대화 스레드가 남았습니다. break나 return 대신 continue로 건너뛰세요."
+        fail(advice, seen, id="stopped-at-busy-thread")
     if idle > limit:
-        fail("오래 쉰 대화 스레드가 남았습니다. 받은 threads에서 직접 지우세요.", seen, id="idle-thread-kept")
+        fail(
+            "오래 쉰 대화 스레드가 남았습니다. 끝까지 살펴서 받은 threads에서 직접 지우세요.",
+            seen,
+            id="idle-thread-kept",
+        )
