@@ -32,6 +32,12 @@ from haru_lib.chapters.ch06_persistence.restarts import (
     recorded_restart,
     replies_in_parts,
 )
+from haru_lib.chapters.ch06_persistence.verbatim import (
+    replies_verbatim,
+    retries_verbatim,
+    revives_verbatim,
+    saves_verbatim,
+)
 from haru_lib.checks.core import Details, Function
 
 __all__ = [
@@ -54,14 +60,18 @@ __all__ = [
     "refuses_other_keys",
     "refuses_version",
     "replies_in_parts",
+    "replies_verbatim",
     "reports_any_damage",
     "reports_damage",
     "reports_damage_at_ends",
     "retries",
     "retries_in_parts",
     "retries_only_conflicts",
+    "retries_verbatim",
+    "revives_verbatim",
     "round_trip",
     "saves_at_start",
     "saves_turn",
+    "saves_verbatim",
     "spares_other_rows",
 ]

@@ -45,6 +45,12 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
                     fail("메시지마다 한 행씩, start부터 차례로 그대로 넣어야 합니다.", given, id="wrong-rows-saved")
 
 
+def bodies_saved_by(function: Function, turn: Messages) -> list[str]:
+    with _database(_MESSAGES) as db:
+        function(db, "탭1", 0, turn)
+        return [body for (body,) in db.execute("SELECT body FROM messages ORDER BY position")]
+
+
 @check("position은 start와 턴 안의 순서만으로 매깁니다.")
 def saves_at_start(function: Function, taken: Sequence[int], start: int) -> None:
     """The thread has rows at `taken`, none in the turn's way. The turn makes the same call twice."""

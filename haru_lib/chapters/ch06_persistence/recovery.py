@@ -118,6 +118,9 @@ def _cuts_off(function: Function, whole: list[bytes], torn: bytes) -> None:
         after = bytes_of(path)
     if not after.startswith(b"".join(whole)):
         fail("온전한 줄이 지워지거나 바뀌었습니다. 마지막 줄바꿈까지는 그대로 두세요.", given, id="whole-line-lost")
+    if after == b"".join(whole) + b"\n":
+        advice = "파일에 없던 줄바꿈을 적어서 빈 줄이 생겼습니다. 온전한 줄이 하나도 없으면 빈 파일이 되어야 합니다."
+        fail(advice, given, id="newline-added")
     if after != b"".join(whole):
         fail("쓰다 만 조각이 파일에 남았습니다. 다음 턴이 그 뒤에 들러붙습니다.", given, id="torn-line-kept")
     with requirement("남은 줄의 수를 돌려줍니다."):
