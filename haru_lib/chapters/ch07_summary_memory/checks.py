@@ -16,24 +16,28 @@ from haru_lib.chapters.ch07_summary_memory.summarising import (
     summary_uncut,
     takes_long_summary,
 )
+from haru_lib.chapters.ch07_summary_memory.verbatim import asks_verbatim, folds_verbatim, summarises_verbatim
 from haru_lib.checks.core import Function
 from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "Function",
     "ask_with_summary",
+    "asks_verbatim",
     "asks_without_loss",
     "find_order_ids",
     "finds_among_lookalikes",
     "fold_prediction",
     "fold_safely",
     "folds_any_memory",
+    "folds_verbatim",
     "new_pins",
     "next_summary",
     "reads_every_part",
     "recorded_chat",
     "summarises_at_length",
     "summarises_every_part",
+    "summarises_verbatim",
     "summary_fits",
     "summary_uncut",
     "takes_long_summary",
