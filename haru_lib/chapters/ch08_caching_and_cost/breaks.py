@@ -117,6 +117,7 @@ def _lasting_changes(letters: str) -> list[_Story]:
     system = Mistake("system-not-compared-with-previous", "시스템 지시는 비어 있더라도 바로 앞 요청의 것과 견주세요.")
     tools = Mistake("tools-not-compared-with-previous", "도구 선언은 비어 있더라도 바로 앞 요청의 것과 견주세요.")
     back = Mistake("compared-with-earlier-request", "더 앞의 요청과 같더라도 바로 앞 요청과 다르면 깨진 것입니다.")
+    capped = Mistake("fixed-cap", "깨진 요청은 몇 개이든 모두 담으세요.")
     grown = Mistake("growth-taken-for-break", "메시지가 몇 개 붙었든 뒤에 붙기만 했으면 깨진 것이 아닙니다.")
     return [
         ("1번에서 바뀐 시스템 지시가 2번에도 그대로", growing(systems=["규정", "새 규정", "새 규정"]), [1], system),
@@ -125,6 +126,7 @@ def _lasting_changes(letters: str) -> list[_Story]:
         ("1번만 도구가 없음", growing(tools=["xy", "", "xy"]), [1, 2], tools),
         ("1번에서 바뀐 메시지가 2번에서 되돌아옴", [first, other, first], [1, 2], back),
         ("1번에서 메시지가 여럿 붙음", [first, long], [], grown),
+        ("요청마다 메시지가 바뀜", [made_request([f"질문 {n}"]) for n in range(24)], [*range(1, 24)], capped),
     ]
 
 
@@ -210,6 +212,7 @@ _LISTED = "깨진 요청을 순서대로 한 번씩만 담고, 요청이 없으�
 
 # The requirement that each mistake breaks, where it is not the basic one.
 _BREAK_RULES = {
+    "fixed-cap": _LISTED,
     **dict.fromkeys([_REPEAT.id, "only-first-message-compared", "shorter-request-missed"], _WHOLE_PREFIX),
     **dict.fromkeys(
         ["last-message-not-compared", "messages-compared-in-part", "membership-taken-for-prefix"], _WHOLE_PREFIX

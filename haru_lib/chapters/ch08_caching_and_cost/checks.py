@@ -5,6 +5,7 @@ from haru_lib.chapters.ch08_caching_and_cost.breaks import find_breaks, finds_br
 from haru_lib.chapters.ch08_caching_and_cost.clock import ask_with_clock, asks_after_history
 from haru_lib.chapters.ch08_caching_and_cost.predictions import cached_prediction, total_prediction
 from haru_lib.chapters.ch08_caching_and_cost.trimming import recorded_chat, trim_by_tokens, trims_at_length
+from haru_lib.chapters.ch08_caching_and_cost.verbatim import asks_verbatim, trims_verbatim
 from haru_lib.checks.core import Function
 from haru_lib.checks.repeats import tells_repeats_apart
 
@@ -12,6 +13,7 @@ __all__ = [
     "Function",
     "ask_with_clock",
     "asks_after_history",
+    "asks_verbatim",
     "cached_prediction",
     "find_breaks",
     "finds_breaks_in_turn",
@@ -25,5 +27,6 @@ __all__ = [
     "total_prediction",
     "trim_by_tokens",
     "trims_at_length",
+    "trims_verbatim",
     "unrounded",
 ]
