@@ -68,6 +68,14 @@ from haru_lib.chapters.ch09_other_sdks.supervising import (
     supervises_long_talk,
 )
 from haru_lib.chapters.ch09_other_sdks.trimming import trim_chat
+from haru_lib.chapters.ch09_other_sdks.verbatim import (
+    chats_verbatim,
+    loops_verbatim,
+    supervises_verbatim,
+    to_gemini_verbatim,
+    to_openai_verbatim,
+    trims_verbatim,
+)
 from haru_lib.chapters.ch09_other_sdks.wording import reworded_chat, reworded_gemini
 from haru_lib.chat import SYSTEM
 from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement, share_for
@@ -84,6 +92,7 @@ from haru_lib.shop import CustomerSession
 __all__ = [
     "CASSETTE",
     "chat_turn",
+    "chats_verbatim",
     "chatty_hand_off",
     "count_prediction",
     "dumps_any_values",
@@ -95,6 +104,7 @@ __all__ = [
     "keeps_signed_parts",
     "keeps_unanswered_results",
     "leaves_blanks_as_told",
+    "loops_verbatim",
     "make_chat",
     "recorded_chat",
     "refuses_early_result",
@@ -103,10 +113,14 @@ __all__ = [
     "runs_equal_calls",
     "supervise",
     "supervises_long_talk",
+    "supervises_verbatim",
     "tells_repeats_apart",
     "to_gemini",
+    "to_gemini_verbatim",
     "to_openai",
+    "to_openai_verbatim",
     "trim_chat",
+    "trims_verbatim",
 ]
 # What the checks are built from. An instructor's own checks may import these from here too.
 __all__ += [

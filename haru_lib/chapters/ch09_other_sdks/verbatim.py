@@ -1,0 +1,110 @@
+"""Checks that an untidy conversation comes through either format whole."""
+
+from functools import partial
+
+from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
+from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message
+from haru_lib.chapters.ch09_other_sdks.stage import declaration, limited_openai_client, look_up, on_new_threads, parsed
+from haru_lib.chat.describe import describe
+from haru_lib.checks.core import Function, check, fail
+from haru_lib.checks.histories import Messages
+from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.model import Call, ScriptedModel
+
+_QUIRKS = (Quirk.PADDING, Quirk.UNANSWERED, Quirk.LENGTH)  # OpenAI's format has no thoughts
+
+
+@check(AS_IS)
+def to_openai_verbatim(function: Function) -> None:
+    def is_right(talk: Talk) -> bool:
+        return _lines(function(talk.history, talk.words("규정"))) == _lines(_chat_of(talk))
+
+    bears(is_right, *_QUIRKS)
+
+
+@check(AS_IS)
+def to_gemini_verbatim(function: Function) -> None:
+    def is_right(talk: Talk) -> bool:
+        system, history = function(_chat_of(talk))
+        return system == talk.words("규정") and _texts(history) == _texts(talk.history)
+
+    bears(is_right, *_QUIRKS)
+
+
+@check(AS_IS)
+def trims_verbatim(function: Function) -> None:
+    """Only the first turn has to go."""
+
+    def is_right(talk: Talk) -> bool:
+        system, _, _, *rest = _chat_of(talk)
+        return bool(function(_chat_of(talk), len(talk.earlier_turns) - 1) == [system, *rest])
+
+    bears(is_right, *_QUIRKS)
+
+
+@check(AS_IS)
+def loops_verbatim(function: Function) -> None:
+    """Then the model calls a tool with arguments that are empty."""
+
+    def is_right(talk: Talk) -> bool:
+        messages = _chat_turn(function, talk, {"order_id": "O000001"})
+        opening = [*_chat_of(talk), {"role": "user", "content": talk.question}]
+        return messages[: len(opening)] == opening and messages[-1]["content"] == talk.answer
+
+    bears(is_right, *_QUIRKS)
+    arguments = {"order_id": "O000001", "count": 0, "memo": ""}
+    with stopping({"호출의 인자": arguments}):
+        result = parsed(_chat_turn(function, Talk(), arguments)[-2]["content"])
+    if isinstance(result, dict) and "order_id" in result and not set(arguments) <= set(result):
+        advice = '0과 ""도 값입니다. 인자와 결과에서 빼지 말고 그대로 넘기세요.'
+        fail(advice, {"호출의 인자": arguments, "보낸 도구 결과": result}, id="empty-value-dropped")
+
+
+@check(AS_IS)
+def supervises_verbatim(function: Function) -> None:
+    """The supervisor answers by itself, and then hands off to an agent that repeats its question."""
+
+    def is_right(talk: Talk) -> bool:
+        model = ScriptedModel(talk.answer, Call("ask_order_agent", {"question": talk.answer}))
+        client = limited_openai_client(model)
+        agents = dict.fromkeys(["ask_order_agent", "ask_product_agent"], lambda history, question: question)
+        return all(function(client, [], "질문", agents)[-1]["content"] == talk.answer for _ in range(2))
+
+    bears(is_right, Quirk.PADDING)
+
+
+@check(AS_IS)
+def chats_verbatim(function: Function) -> None:
+    from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
+
+    def is_right(talk: Talk) -> bool:
+        said = talk.answer.rstrip()  # LangChain itself drops a last newline
+        model, [visit] = ScriptedModel(said), on_new_threads([("C007", "가")])
+        answer = function(make_langchain_model(limited_client(model)))(*visit, talk.question)
+        return answer == said and describe(model.sent[0][-1]) == talk.question
+
+    bears(is_right, Quirk.PADDING)
+
+
+def _chat_turn(function: Function, talk: Talk, arguments: Message) -> list[Message]:
+    name = TOOL_NAMES[0]
+    client = limited_openai_client(ScriptedModel(*[Call(name, arguments)] * talk.rounds, talk.answer))
+    declarations, functions = [declaration(name, "주문을 조회합니다.", "order_id")], {name: partial(look_up, [], name)}
+    return list(function(client, _chat_of(talk), talk.question, declarations, functions))
+
+
+def _chat_of(talk: Talk) -> list[Message]:
+    return [{"role": "system", "content": talk.words("규정")}, *_as_chat(talk.history)]
+
+
+def _as_chat(history: Messages) -> list[Message]:
+    return [{"role": "assistant" if it.role == "model" else "user", "content": describe(it)} for it in history]
+
+
+def _texts(history: Messages) -> list[tuple[object, object]]:
+    """By part, since two questions in a row may share a message."""
+    return [(message.role, part.text) for message in history for part in message.parts or [] if part.text]
+
+
+def _lines(messages: list[Message]) -> list[tuple[object, object]]:
+    return [(message["role"], message["content"]) for message in messages]
