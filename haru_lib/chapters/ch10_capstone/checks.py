@@ -19,6 +19,7 @@ from haru_lib.chapters.ch10_capstone.retrying import (
     steady_turn_stops,
 )
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
+from haru_lib.chapters.ch10_capstone.verbatim import sees_unanswered_turn, steady_verbatim
 from haru_lib.checks.core import Function
 
 __all__ = [
@@ -35,10 +36,12 @@ __all__ = [
     "recorded_chat",
     "refund_prediction",
     "scenarios",
+    "sees_unanswered_turn",
     "serves_many_orders",
     "steady_after_history",
     "steady_turn",
     "steady_turn_stops",
+    "steady_verbatim",
     "strips_exactly",
     "waiting_orders",
     "waits_past_asides",
