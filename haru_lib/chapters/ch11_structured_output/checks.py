@@ -20,6 +20,7 @@ from haru_lib.chapters.ch11_structured_output.repairs import (
     recorded_extract,
     repairs_content,
     repairs_shape,
+    repeats_reply_verbatim,
     stays_short,
     stops_at_once,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "recorded_extract",
     "repairs_content",
     "repairs_shape",
+    "repeats_reply_verbatim",
     "retries_only_cuts",
     "returns_others_after_cut",
     "size_choices",

@@ -8,6 +8,7 @@ from google.genai import errors
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
+from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chapters.ch11_structured_output.stage import (
     AWKWARD_TEXT,
     CHANGED_QUESTION,
@@ -143,6 +144,15 @@ def reads_every_part(function: Function, schema: Schema, good: str) -> None:
         advice = "답의 글이 여러 조각으로 올 수 있습니다. 첫 조각이 아니라 response.text를 검증하세요."
         fail(advice, attempt.seen, id="only-first-part-read")
     Attempt(function, schema, [["{", "}"], good], 3).fed_back(1, "{}")
+
+
+@check(AS_IS)
+def repeats_reply_verbatim(function: Function, schema: Schema, good: str) -> None:
+    def is_right(talk: Talk) -> bool:
+        attempt = Attempt(function, schema, [talk.answer, good], 3)
+        return _line(attempt.model.requests[1].contents[-2]) == ("model", talk.answer)
+
+    bears(is_right, Quirk.PADDING)
 
 
 def _left_out(schema: Schema, reply: str, feedback: str) -> list[str]:
