@@ -18,7 +18,8 @@ _FEW_CALLS = 3  # more come with no words before them
 def _waiting_history(tools: SlowTools) -> Messages:
     calls = [types.Part(function_call=call.model_copy(deep=True)) for call in tools.calls]
     calls[0].thought_signature = b"\xffsigned"
-    words = [types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
+    thought = types.Part(text="먼저 조회해야겠다.", thought=True)
+    words = [thought, types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
     asked = types.Content(role="model", parts=[*words, *calls])
     return [*make_history("c"), user_message("주문들 상태 알려 주세요"), asked]
 
