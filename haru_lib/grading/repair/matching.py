@@ -197,8 +197,12 @@ class Match:
         if candidates:
             has_metadata = any(cell.grade_id for cell in self.cells)
             self.notes.append(Note("moved", self._ids[slot]) if has_metadata else Note("metadata"))
-            its_own = [index for index in self._same_id(slot) if index in candidates]
-            self._take(slot, self._last_before_test(slot, its_own or candidates))
+            self._take(slot, self._likeliest(slot, candidates))
+
+    def _likeliest(self, slot: int, candidates: list[int]) -> int:
+        """The cell with the answer's id, rather than a scratch cell below it that uses one of its names."""
+        its_own = [index for index in self._same_id(slot) if index in candidates]
+        return self._last_before_test(slot, its_own or candidates)
 
     def _needs_its_starter(self, slot: int, candidates: list[int]) -> bool:
         """Then the starter stays, and the cell that builds on it runs where it stands."""
