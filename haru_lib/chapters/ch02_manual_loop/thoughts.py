@@ -4,20 +4,8 @@ from haru_lib.chapters.ch02_manual_loop.stage import KEEPS_ALL, Stage
 from haru_lib.chat import manual_config, run_tool
 from haru_lib.checks.core import Function, check, fail
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.model import Call, ScriptedModel
-from haru_lib.model.wire import Reply, Request
-
-_THOUGHT = {"text": "먼저 조회해야겠다.", "thought": True}
-
-
-class ThinkingModel(ScriptedModel):
-    """Each of its messages opens with a thought."""
-
-    def __call__(self, request: Request) -> Reply:
-        reply = super().__call__(request)
-        if isinstance(reply.body, dict) and "candidates" in reply.body:
-            reply.body["candidates"][0]["content"]["parts"].insert(0, dict(_THOUGHT))
-        return reply
+from haru_lib.checks.untidy import ThinkingModel
+from haru_lib.model import Call
 
 
 @check(KEEPS_ALL)

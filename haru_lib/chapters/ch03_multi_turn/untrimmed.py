@@ -7,11 +7,11 @@ from copy import deepcopy
 from google import genai
 from google.genai import types
 
-from haru_lib.chapters.ch02_manual_loop.thoughts import ThinkingModel
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, LOOP_INTACT
 from haru_lib.checks.core import CheckFailed, Function, Mistake, check, fail
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.checks.untidy import ThinkingModel
 from haru_lib.model import ScriptedModel
 
 Send = Callable[[genai.Client, Messages], object]

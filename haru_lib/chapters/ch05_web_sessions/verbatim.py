@@ -3,9 +3,9 @@
 from typing import Any
 
 from haru_lib.chapters.ch05_web_sessions.stage import Stage, Think
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.checks.core import Function, check
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 
 
 class TalkingThink(Think):

@@ -2,7 +2,6 @@
 
 from google.genai import types
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chapters.ch05_web_sessions.verbatim import TalkingThink
 from haru_lib.chapters.ch06_persistence.databases import bodies_saved_by
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
@@ -11,6 +10,7 @@ from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import MemoryStore
 from haru_lib.checks.core import Function, check
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 
 _QUIRKS = (Quirk.PADDING, Quirk.THOUGHTS, Quirk.LENGTH)  # only answered turns are stored
 

@@ -1,10 +1,10 @@
 """Checks that summarising, folding and asking leave untidy conversations whole."""
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, check
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.model import ScriptedModel
 
 

@@ -1,10 +1,10 @@
 """Checks that the messages of an untidy history stay as they are."""
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chat import count_tokens
 from haru_lib.checks.core import Function, check
 from haru_lib.checks.histories import join
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 
 
 @check(AS_IS)

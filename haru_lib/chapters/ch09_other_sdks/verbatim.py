@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message
 from haru_lib.chapters.ch09_other_sdks.stage import declaration, limited_openai_client, look_up, on_new_threads, parsed
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, check, fail
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.model import Call, ScriptedModel
 
 _QUIRKS = (Quirk.PADDING, Quirk.UNANSWERED, Quirk.LENGTH)  # OpenAI's format has no thoughts

@@ -1,11 +1,11 @@
 """Checks of the agent's parts on untidy conversations."""
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chapters.ch10_capstone.scoring.runner import without_waiting
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import user_message
 from haru_lib.checks.core import Function, check, fail, trying
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.model import Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 

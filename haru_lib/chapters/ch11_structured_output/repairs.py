@@ -8,7 +8,6 @@ from google.genai import errors
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from haru_lib.chapters.ch05_web_sessions.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.chapters.ch11_structured_output.stage import (
     AWKWARD_TEXT,
     CHANGED_QUESTION,
@@ -22,6 +21,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, trying
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.model import Cut, Empty, Fault
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Json, text_of

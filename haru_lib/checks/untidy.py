@@ -6,14 +6,25 @@ from enum import Enum
 
 from google.genai import types
 
-from haru_lib.chapters.ch02_manual_loop.thoughts import ThinkingModel
 from haru_lib.checks.core import CheckFailed, Details, Mistake, fail
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_history
 from haru_lib.checks.runaway import stopping
 from haru_lib.model import Call, ScriptedModel
+from haru_lib.model.wire import Reply, Request
 
 AS_IS = "받은 글과 메시지를 다듬거나 빼지 않습니다."
 _MANY_TURNS, _MANY_ROUNDS = 25, 6
+_THOUGHT = {"text": "먼저 조회해야겠다.", "thought": True}
+
+
+class ThinkingModel(ScriptedModel):
+    """Each of its messages opens with a thought."""
+
+    def __call__(self, request: Request) -> Reply:
+        reply = super().__call__(request)
+        if isinstance(reply.body, dict) and "candidates" in reply.body:
+            reply.body["candidates"][0]["content"]["parts"].insert(0, dict(_THOUGHT))
+        return reply
 
 
 class Quirk(Enum):
