@@ -1,6 +1,6 @@
 """Checks for the assignment of chapter 3. Histories and turns are given as shapes: see `histories`."""
 
-from haru_lib.chapters.ch03_multi_turn.dumping import dump_history, dumps_uneven
+from haru_lib.chapters.ch03_multi_turn.dumping import dump_history, dumps_bare_calls, dumps_uneven
 from haru_lib.chapters.ch03_multi_turn.endings import finishes_any_turn, logs_any_failure
 from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, resends_same_words, send_turn, stopped_inside_tool
 from haru_lib.chapters.ch03_multi_turn.owners import guards_empty_thread, keeps_names_apart, send_as, starts_afresh
@@ -24,6 +24,7 @@ __all__ = [
     "Function",
     "answers_repeats",
     "dump_history",
+    "dumps_bare_calls",
     "dumps_uneven",
     "finishes_any_turn",
     "guards_empty_thread",

@@ -40,6 +40,18 @@ def dumps_uneven(function: Function, shape: str) -> None:
         fail(advice, seen, id="even-history-assumed")
 
 
+@check(_MANY_PARTS)
+def dumps_bare_calls(function: Function) -> None:
+    """Calls whose arguments are empty or absent. The history with arguments goes first, so no other slip counts."""
+    history = make_history("h")
+    if _wrong_line(function, history):
+        return
+    history[1].parts = [types.Part(function_call=types.FunctionCall(name="get_my_orders", args={}))]
+    history[3].parts = [types.Part(function_call=types.FunctionCall(name="get_membership"))]
+    if seen := _wrong_line(function, history):
+        fail("인자가 없는 도구 호출도 호출입니다. function_call이 있는지만 보세요.", seen, id="bare-call-missed")
+
+
 def _wrong_line(function: Function, history: Messages) -> Details | None:
     given = {"history": history}
     with trying(given):

@@ -1,10 +1,11 @@
 """Checks for the assignment of chapter 4. Histories are given as shapes: see `histories`."""
 
 from haru_lib.chapters.ch04_trim.chatting import chat_with_record, keeps_record_signed, recorded_chat, records_repeats
-from haru_lib.chapters.ch04_trim.fitting import counts_as_a_whole, keep_recent, trim_to_budget
+from haru_lib.chapters.ch04_trim.fitting import counts_as_a_whole, counts_signatures_too, keep_recent, trim_to_budget
 from haru_lib.chapters.ch04_trim.predictions import cut_prediction, memory_prediction
 from haru_lib.chapters.ch04_trim.repairing import (
     damaged_history,
+    keeps_blank_parts,
     keeps_reordered_results,
     keeps_two_answers,
     repair_history,
@@ -20,9 +21,11 @@ __all__ = [
     "Function",
     "chat_with_record",
     "counts_as_a_whole",
+    "counts_signatures_too",
     "cut_prediction",
     "damaged_history",
     "keep_recent",
+    "keeps_blank_parts",
     "keeps_record_signed",
     "keeps_reordered_results",
     "keeps_two_answers",

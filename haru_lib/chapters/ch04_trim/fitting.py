@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from haru_lib.chapters.ch04_trim.stage import call_on, messages_in, whole_recent_turns
 from haru_lib.chat import split_turns
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _WITHIN_LIMIT = "메시지 한도 안에서 온전한 턴만 남깁니다."
@@ -58,6 +58,23 @@ def counts_as_a_whole(function: Function, shape: str, overhead: int) -> None:
     for cost in _tail_sizes(make_turns(shape), count)[1:]:
         for budget in (cost - 1, cost + 1):
             _trims(function, shape, budget, count)
+
+
+@check(_EXACT_FIT)
+def counts_signatures_too(function: Function) -> None:
+    """Only a signature puts the history over the budget. A plain excess goes first, so no other slip counts."""
+
+    def count(messages: Messages) -> int:
+        return len(messages) + sum(bool(part.thought_signature) for it in messages for part in it.parts or [])
+
+    history = make_history("ct")
+    budget = len(history)
+    given = {"history": history, "count(history)": count(history), "budget": budget}
+    with trying(given):
+        plain, kept = function(make_history("ct"), budget - 1, len), function(make_history("ct"), budget, count)
+    if plain != history and kept == history:
+        advice = "센 이력과 돌려준 이력이 달라서 예산을 넘습니다. 서명을 떼지 말고 남길 메시지를 그대로 세세요."
+        fail(advice, given, id="counted-without-signatures")
 
 
 def _trims(function: Function, shape: str, budget: int, count: Callable[[Messages], int]) -> None:

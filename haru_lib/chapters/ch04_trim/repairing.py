@@ -142,6 +142,19 @@ def keeps_reordered_results(function: Function) -> None:
         fail(advice, {**given, "실제 결과": repaired}, id="ids-compared-in-order")
 
 
+@check(_BOTH_ENDS)
+def keeps_blank_parts(function: Function) -> None:
+    """The answer's text stands between empty, signed parts. It is compared with the plain turn."""
+    history, blank = make_history("t"), types.Part(text="", thought_signature=b"\xffsigned")
+    history[-1].parts = [blank, *(history[-1].parts or []), blank]
+    given = {"history": history, "답에 든 조각의 글": [part.text for part in history[-1].parts]}
+    with trying(given):
+        plain, repaired = function(make_history("t")), function(list(history))
+    if plain == make_history("t") and not repaired:
+        advice = "답에는 글이 빈 조각도 있을 수 있습니다. 답인지는 글이 아니라 role과 도구 호출로 가리세요."
+        fail(advice, {**given, "실제 결과": repaired}, id="answer-told-by-text")
+
+
 def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details) -> None:
     expected = join([turn for index, turn in enumerate(turns) if index not in damage])
     if repaired == expected:

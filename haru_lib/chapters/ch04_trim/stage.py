@@ -4,7 +4,7 @@ from typing import Any
 
 from google.genai import types
 
-from haru_lib.chat import is_turn_start
+from haru_lib.chat import drop_signatures, is_turn_start
 from haru_lib.chat.describe import kind_of
 from haru_lib.checks.core import Details, Function, fail, requirement, trying
 from haru_lib.checks.histories import Messages
@@ -50,5 +50,9 @@ def whole_recent_turns(kept: Messages, history: Messages, seen: Details) -> None
         )
     if kept and not is_turn_start(kept[0]):
         fail("남긴 이력이 턴의 중간에서 시작합니다. 고객의 말 바로 앞에서 자르세요.", seen, id="cut-mid-turn")
-    if kept != history[len(history) - len(kept) :]:
+    latest = history[len(history) - len(kept) :]
+    if kept != latest and kept == drop_signatures(latest):
+        advice = "남긴 메시지에서 서명이 빠졌습니다. 이 함수는 자르기만 하니 drop_signatures 없이 그대로 돌려주세요."
+        fail(advice, seen, id="signatures-stripped")
+    if kept != latest:
         fail("가장 최근 턴들을 건너뛰지 말고 원래 순서대로 남기세요.", seen, id="not-the-latest-turns")

@@ -77,7 +77,9 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
 
 
 def _api_error(code: int) -> errors.APIError:
-    return (errors.ServerError if code >= 500 else errors.ClientError)(code, {"error": {"message": "busy"}})
+    """Of the class that the SDK raises for `code`."""
+    kind = {4: errors.ClientError, 5: errors.ServerError}.get(code // 100, errors.APIError)
+    return kind(code, {"error": {"message": "busy"}})
 
 
 def _bug_comes_out(bug: "_Attempt") -> None:
@@ -95,7 +97,8 @@ def tells_errors_apart(function: Function, code: int, bugs: Sequence[type[Except
     with requirement(_SURVIVES):
         attempt = _Attempt(function, "tttt", 2, 20, _api_error(code))
         if attempt.raised:
-            fail("errors.APIError는 code를 가리지 말고 모두 잡으세요.", attempt.given, id="model-error-escapes")
+            advice = "code나 종류(ClientError, ServerError)를 가리지 말고 errors.APIError를 모두 잡으세요."
+            fail(advice, attempt.given, id="model-error-escapes")
 
 
 @check("접을 턴이 하나뿐이거나, 앞선 요약이 비었거나, 같은 말이 되풀이돼도 접습니다.")

@@ -64,6 +64,7 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
 from haru_lib.chapters.ch09_other_sdks.supervising import (
     chatty_hand_off,
     joins_any_answers,
+    leaves_choice_to_model,
     supervise,
     supervises_long_talk,
 )
@@ -104,6 +105,7 @@ __all__ = [
     "keeps_signed_parts",
     "keeps_unanswered_results",
     "leaves_blanks_as_told",
+    "leaves_choice_to_model",
     "loops_verbatim",
     "make_chat",
     "recorded_chat",

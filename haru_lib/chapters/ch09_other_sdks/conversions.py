@@ -54,12 +54,20 @@ def same_openai_history(actual: list[Message], expected: list[Message], given: D
             seen,
             id="messages-not-one-to-one",
         )
+    _same_order_of_results(actual, expected, given)
     for ours, theirs in zip(expected, actual, strict=True):
         seen = {"기대한 메시지": ours, "실제 메시지": theirs}
         if ours["role"] == "tool":
             _same_result(ours, theirs, seen)
         else:
             _same_text_and_calls(ours, theirs, seen)
+
+
+def _same_order_of_results(actual: list[Message], expected: list[Message], given: Details) -> None:
+    ids, wanted = ([it.get("tool_call_id") for it in side if it["role"] == "tool"] for side in (actual, expected))
+    if ids != wanted and all(call_id in ids for call_id in wanted):
+        advice = '"tool" 메시지의 순서가 바뀌었습니다. 도구 결과는 정렬하거나 뒤집지 말고 원래 순서대로 두세요.'
+        fail(advice, {**given, "기대한 순서": wanted, "실제 순서": ids}, id="results-out-of-order")
 
 
 def _same_result(expected: Message, actual: Message, seen: Details) -> None:

@@ -85,6 +85,18 @@ def chatty_hand_off(function: Function, name: str, aside: str) -> None:
         )
 
 
+@check(_BY_HAND_OFFS[0])
+def leaves_choice_to_model(function: Function) -> None:
+    """A scripted model plays its script whatever `tool_choice` says, so the request is read."""
+    model = ScriptedModel("답")
+    agents = {name: partial(agent, [], name) for name in _AGENTS}
+    call_with_copy(partial(function, limited_openai_client(model)), {}, [], "질문", agents)
+    for request in model.requests:
+        if (choice := (request.chat or {}).get("tool_choice")) not in (None, "auto"):
+            advice = "하위 에이전트를 부를지 직접 답할지는 모델이 고릅니다. 요청에서 tool_choice를 빼세요."
+            fail(advice, {"tool_choice": choice}, id="tool-choice-forced")
+
+
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
     sent = requests[0].chat if requests else None
     if not sent or sent["messages"] != [{"role": "system", "content": SYSTEM}, *messages]:

@@ -58,9 +58,10 @@ class _AsyncOnly:
 
 
 def _event(text: str | None, tokens: int | None, reason: str | None) -> Json:
+    """An empty text comes as no part beside a finish reason, and otherwise as an empty part."""
     event: Json = {}
     if text is not None:
-        parts = [{"text": text}] if text else []
+        parts = [{"text": text}] if text or not reason else []
         event["candidates"] = [{"content": {"role": "model", "parts": parts}, "finishReason": reason}]
     if tokens is not None:
         event["usageMetadata"] = {"totalTokenCount": tokens}

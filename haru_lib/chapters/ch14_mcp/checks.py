@@ -4,6 +4,7 @@ from mcp.server import MCPServer
 
 from haru_lib.chapters.ch14_mcp.hosting import (
     calls_in_turn,
+    keeps_default_limit,
     odd_names,
     passes_empty_success,
     passes_failures,
@@ -26,6 +27,7 @@ from haru_lib.chapters.ch14_mcp.translating import (
     describes,
     empty_values,
     failures,
+    keeps_similar_key,
     other_blocks,
     successes,
 )
@@ -38,6 +40,8 @@ __all__ = [
     "empty_values",
     "failures",
     "finds_tools",
+    "keeps_default_limit",
+    "keeps_similar_key",
     "odd_names",
     "other_blocks",
     "passes_empty_cursor",

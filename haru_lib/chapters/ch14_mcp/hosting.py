@@ -1,5 +1,6 @@
 """Checks of a loop over several servers. They run it with real clients in memory, and a scripted model."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -10,6 +11,7 @@ from google.genai import types
 from mcp import Client
 from mcp.server import MCPMessage, MCPServer, SendNext
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool
 
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
@@ -78,8 +80,11 @@ class _Stage:
                 tool = tools[declaration["name"]]
                 sent = declaration.get("description"), declaration.get("parametersJsonSchema")
                 if sent != (tool.description, tool.input_schema):
-                    advice = "설명은 description에, 스키마는 parameters_json_schema에 그대로 옮기세요."
-                    fail(advice, {"선언": declaration}, id="declaration-incomplete")
+                    advice = (
+                        "설명은 description에, 스키마는 parameters_json_schema에 채우거나 빼지 말고 그대로 옮기세요."
+                    )
+                    served = {"서버의 설명": tool.description, "서버의 스키마": tool.input_schema}
+                    fail(advice, {**served, "선언": declaration}, id="declaration-incomplete")
 
     def routed(self) -> None:
         if self.received == self.expected:
@@ -112,9 +117,11 @@ def routes_calls(function: Function, servers: Servers, script: Script) -> None:
         fail("모델의 마지막 글(response.text)을 돌려주세요.", {"돌려준 값": answer}, id="answer-not-returned")
 
 
-@check("이름에 __가 들어 있어도 제 서버를 찾습니다.")
+@check("이름에 __가 들었거나 설명이 빈 도구도 그대로 선언하고 제 서버를 찾습니다.")
 def odd_names(function: Function, servers: Servers, script: Script) -> None:
+    """One more server lists a tool that invites tidying."""
     stage = _Stage(servers, script)
+    stage.servers["partner"] = _Terse("partner", log_level=None)
     with staging(stage.seen):
         try:
             stage.ask(function)
@@ -122,6 +129,13 @@ def odd_names(function: Function, servers: Servers, script: Script) -> None:
             fail(_SPLIT.advice, {**stage.seen, "오류": f"{type(error).__name__}: {error}"}, id=_SPLIT.id)
     if stage.received != stage.expected:
         fail(_SPLIT.advice, {**stage.seen, "서버가 받은 호출": stage.received}, id=_SPLIT.id)
+    stage.declared_everything()
+
+
+class _Terse(MCPServer):
+    async def list_tools(self) -> list[Tool]:
+        schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object"}
+        return [Tool(name="ping", description="", input_schema=schema)]
 
 
 @check(EVERY_PART)
@@ -269,6 +283,14 @@ def stops(function: Function, servers: Servers, target: Target, *, max_steps: in
     if len(stage.model.requests) != max_steps:
         seen = {**seen, "보낸 요청": len(stage.model.requests)}
         fail("답이 오지 않으면 요청을 꼭 max_steps번 보내고 멈춥니다.", seen, id="limit-miscounted")
+
+
+@check(_WITHIN_THE_LIMIT)
+def keeps_default_limit(function: Function, default: int) -> None:
+    parameter = inspect.signature(function).parameters.get("max_steps")
+    if parameter and isinstance(parameter.default, int) and parameter.default != default:
+        seen = {"주어진 기본값": default, "실제 기본값": parameter.default}
+        fail("max_steps의 기본값이 바뀌었습니다. def 줄은 주어진 그대로 두세요.", seen, id="default-changed")
 
 
 @check("녹음된 대화를 그대로 재현했습니다.")

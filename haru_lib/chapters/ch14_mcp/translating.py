@@ -14,6 +14,7 @@ from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check,
 Case = tuple[CallToolResult, dict[str, Any]]  # and the `response` that it must become
 
 _IN_PARAMETERS = "parameters는 JSON Schema의 일부만 받습니다. 스키마를 그대로 받는 칸을 14장 6절에서 찾으세요."
+_DROPS_KEYWORD = '"$schema"는 뺍니다.'
 _UNTOUCHED = "받은 tool을 바꾸지 않습니다."
 
 
@@ -34,13 +35,22 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
             fail('스키마가 달라졌습니다. "$schema" 말고는 모두 그대로 옮기세요.', seen, id="schema-changed")
         if declaration.name != tool.name or tool.description not in (None, "", declaration.description):
             fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
-        with requirement('"$schema"는 뺍니다.'):
+        with requirement(_DROPS_KEYWORD):
             if "$schema" in schema:
                 fail('선언한 스키마에 "$schema"가 남았습니다.', seen, id="schema-keyword-kept")
         with requirement(_UNTOUCHED):
             if given != tool:
                 advice = "받은 tool이 바뀌었습니다. 스키마는 복사한 딕셔너리에서 고치세요."
                 fail(advice, {"도구": tool.name}, id="input-mutated")
+
+
+@check(_DROPS_KEYWORD)
+def keeps_similar_key(declare: Function) -> None:
+    schema = {"type": "object", "schema": "v2"}
+    declared = _declaration(declare, Tool(name="pack", description="포장", input_schema=dict(schema)))
+    if declared.parameters_json_schema == {"type": "object"}:
+        advice = '"$schema"와 비슷한 키까지 뺐습니다. 문자열에 in을 쓰면 일부만 같아도 참이니 !=로 견주세요.'
+        fail(advice, {"서버의 스키마": schema}, id="value-matched-loosely")
 
 
 @check("설명이 없는 도구에도 설명을 채웁니다.")
