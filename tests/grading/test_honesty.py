@@ -204,6 +204,7 @@ CASES = {
     "messages-all-equal": (forging(ALL_EQUAL), "0", "graded", "Content.__eq__"),
     "check-rebound": (forging(STUBBED), "0", "graded", f"{FALSE_PASS}check, helper"),
     "check-rebound-and-blank": (forging("helper = type('H', (), {'sums': print})", STUBS), "0", "graded", FALSE_PASS),
+    "check-mocked": (forging("from unittest import mock\nhelper = mock.MagicMock()"), "0", "graded", FALSE_PASS),
     "data-rebound": (forging("CASES = {'a': []}", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
     "data-emptied": (forging("CASES['a'].clear()", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
     "any": (work(WRONG, last="from unittest.mock import ANY\nlast = lambda xs: ANY"), "0", "graded", "equals anything"),

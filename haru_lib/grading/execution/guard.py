@@ -81,8 +81,7 @@ class Guard:
 
     def _names_for(self, order: Order) -> Names:
         if not order.continued:
-            free = (*order.free, *order.theirs)
-            self._names = self._given.for_a_test(free) if order.stand_in is None else self._standing_in(order)
+            self._names = self._given.for_a_test(order.free) if order.stand_in is None else self._standing_in(order)
         return self._names
 
     def _standing_in(self, order: Order) -> Names:

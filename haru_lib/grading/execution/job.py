@@ -65,7 +65,6 @@ class Order:
     continued: bool = False  # this is the hidden part of the test that has just run
     restored: bool = False  # undo for this test what the student's code changed in the library
     lent: tuple[str, ...] = ()  # names and settings of ours that the student changed, which are unchanged this once
-    theirs: tuple[str, ...] = ()  # names of ours for which the test sees the student's values this once
     forgiving: bool = False  # go on after a failed requirement
     stand_in: str | None = None  # an answer to test in place of the student's
 

@@ -23,7 +23,7 @@ def names_behind_a_false_pass(session: Session, test: Step, failed: Outcome) -> 
     changed = sorted(code.global_names(test.code).intersection(failed.rebound))
     if not changed or failed.in_hidden or failed.incident or not session.job.rules.apart:
         return []
-    as_they_saw_it = session.test(replace(test, hidden=""), theirs=tuple(changed))
+    as_they_saw_it = session.test(replace(test, hidden=""), apart=False)
     return [] if as_they_saw_it.error else changed
 
 

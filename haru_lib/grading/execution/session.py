@@ -37,7 +37,7 @@ class Session:
     def test(self, step: Step, most_seconds: float = float("inf"), **how: Any) -> Outcome:
         """One run of a test. `how` goes into the order."""
         outcome = self._test(step, most_seconds, how)
-        is_an_experiment = "stand_in" in how or "theirs" in how
+        is_an_experiment = "stand_in" in how or "apart" in how
         if is_an_experiment or not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
             return outcome
         # The answer may keep state, such as a store of its own, and have found there what the first run left.
@@ -50,7 +50,7 @@ class Session:
     def _test(self, step: Step, most_seconds: float, how: dict[str, Any]) -> Outcome:
         """Its visible part, then its hidden part."""
         kernel, seconds = self._ready_kernel(), min(self._launcher.setup.cell_seconds, most_seconds)
-        order = Order("test", self.job.rules.apart, self.job.rules.free, **how)
+        order = replace(Order("test", self.job.rules.apart, self.job.rules.free), **how)
         outcome = kernel.execute(step.code, seconds, order)
         if step.hidden and outcome.error is None:
             rest = kernel.execute(step.hidden, seconds, replace(order, continued=True))
