@@ -1,11 +1,13 @@
-"""Two things that the SDK does the long way, and that take up to half of a check's or a widget's time."""
+"""Things that the SDK does the long way, and that take up to half of a check's or a widget's time."""
 
 import inspect
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 from unittest.mock import patch
 
+import pydantic
 from google.genai import models, types
 from google.genai._common import BaseModel, get_value_by_path
 
@@ -13,14 +15,17 @@ _PLAIN = (str, int, float, bool, dict, dict[str, Any], inspect.Signature.empty)
 
 _declare = types.FunctionDeclaration.from_callable
 _known: dict[str, types.FunctionDeclaration] = {}
+_wrappers: dict[str, type[pydantic.BaseModel]] = {}
 
 
 @contextmanager
 def sdk_shortcuts() -> Iterator[None]:
     """Inside, the SDK sends the same requests sooner."""
+    serializers = sys.modules.get("google.genai._gaos.utils.serializers")  # only once the Interactions API was used
     with (
         patch.object(types.FunctionDeclaration, "from_callable", staticmethod(_remembered)),
         patch.object(models, "getv", _field, create=True),
+        patch.object(serializers, "create_model", _wrapper, create=True) if serializers else nullcontext(),
     ):
         yield
 
@@ -30,6 +35,14 @@ def _field(data: Any, keys: list[str], **options: Any) -> Any:
     if len(keys) == 1 and isinstance(data, BaseModel) and keys[0] in vars(data):
         return vars(data)[keys[0]]
     return get_value_by_path(data, keys, **options)
+
+
+def _wrapper(name: str, **fields: Any) -> type[pydantic.BaseModel]:
+    """The Interactions client builds a class around the type of every body that it sends or reads."""
+    key = repr((name, fields))
+    if key not in _wrappers:
+        _wrappers[key] = pydantic.create_model(name, **fields)
+    return _wrappers[key]
 
 
 def _remembered(*, client: Any, callable: Any, **options: Any) -> types.FunctionDeclaration:

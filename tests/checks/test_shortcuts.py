@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from haru_lib import ChatSession
 from haru_lib.checks.shortcuts import sdk_shortcuts
-from haru_lib.model import capture, simulator_client
+from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, simulator_client
 
 
 def bodies(around):
@@ -18,3 +18,16 @@ def bodies(around):
 def test_a_conversation_with_tools_is_sent_unchanged():
     plain = bodies(nullcontext)
     assert len(plain) > 3 and bodies(sdk_shortcuts) == plain
+
+
+def interactions(around):
+    model = ScriptedModel(Call("get_membership"), "골드입니다.")
+    with around():
+        replies = [model.client.interactions.create(model=GEMINI_MODEL, input=text) for text in ("등급은요?", "네?")]
+    return [request.body for request in model.requests], [reply.model_dump()["steps"] for reply in replies]
+
+
+def test_interactions_are_sent_and_read_unchanged():
+    sent, read = interactions(nullcontext)
+    assert len(sent) == 2 and read[0] != read[1]
+    assert interactions(sdk_shortcuts) == (sent, read)

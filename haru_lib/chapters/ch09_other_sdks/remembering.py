@@ -37,6 +37,13 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_thre
             fail("시스템 지시는 SYSTEM 그대로 두세요.", given, id="system-instruction-not-sent")
 
 
+def warm_up() -> None:
+    """LangChain's Gemini client takes a second to load. Grading has it done once for all."""
+    from haru_lib.model.langchain_sdk import make_langchain_model
+
+    make_langchain_model(ScriptedModel("네.").client).invoke("안녕하세요")
+
+
 def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given: Details) -> None:
     """`request` was sent for the last of `visits`."""
     customer, thread = visits[-1]

@@ -11,6 +11,7 @@ from google import genai
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, refusal_mistake, replay_client
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
+from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.model import GEMINI_MODEL, Call, CassetteMiss, Cut, ScriptedModel, rules
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Json
@@ -224,7 +225,10 @@ def stops_in_time(send_turn: Function, limit: int) -> None:
 
 def warm_up() -> None:
     """The SDK loads its Interactions client on first use, which takes a second. Grading has it done once for all."""
-    ScriptedModel("네.").client.interactions.create(model=GEMINI_MODEL, input="안녕하세요")
+    client = ScriptedModel("네.", "네.").client
+    client.interactions.create(model=GEMINI_MODEL, input="안녕하세요")
+    with sdk_shortcuts():
+        client.interactions.create(model=GEMINI_MODEL, input="안녕하세요")
 
 
 def _rounds(shape: Shape) -> list[Step]:
