@@ -13,6 +13,7 @@ from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.wire import Reply, Request
 
 AS_IS = "받은 글과 메시지를 다듬거나 빼지 않습니다."
+THINKS = {"참고": "이 대본의 모델은 메시지마다 생각 조각(thought=True)을 함께 보냅니다."}
 _MANY_TURNS, _MANY_ROUNDS = 25, 6
 _THOUGHT = {"text": "먼저 조회해야겠다.", "thought": True}
 
@@ -25,6 +26,13 @@ class ThinkingModel(ScriptedModel):
         if isinstance(reply.body, dict) and "candidates" in reply.body:
             reply.body["candidates"][0]["content"]["parts"].insert(0, dict(_THOUGHT))
         return reply
+
+
+def thoughts_kept(messages: Messages) -> None:
+    """Of the messages of a conversation with a `ThinkingModel`."""
+    for message in messages:
+        if message.role == "model" and not any(part.thought for part in message.parts or []):
+            fail("모델의 메시지에서 생각 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.", THINKS, id="thought-lost")
 
 
 class Quirk(Enum):

@@ -11,7 +11,7 @@ from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, LOOP_IN
 from haru_lib.checks.core import CheckFailed, Function, Mistake, check, fail
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.checks.untidy import ThinkingModel
+from haru_lib.checks.untidy import THINKS, ThinkingModel, thoughts_kept
 from haru_lib.model import ScriptedModel
 
 Send = Callable[[genai.Client, Messages], object]
@@ -33,12 +33,9 @@ def sends_any_history(function: Function) -> None:
 @check(LOOP_INTACT)
 def keeps_thoughts(function: Function) -> None:
     model, history = ThinkingModel(LOOK_UP, "답"), Messages()
-    given = {"참고": "이 대본의 모델은 메시지마다 생각 조각(thought=True)을 함께 보냅니다."}
-    with stopping(given), suppress(Exception):  # a turn that fails is judged elsewhere
+    with stopping(THINKS), suppress(Exception):  # a turn that fails is judged elsewhere
         function(limited_client(model), history, "새 질문", [])
-    replies = [message for message in history if isinstance(message, types.Content) and message.role == "model"]
-    if not all(any(part.thought for part in reply.parts or []) for reply in replies):
-        fail("모델의 메시지에서 생각 조각이 빠졌습니다. 골라 담지 말고 통째로 붙이세요.", given, id="thought-lost")
+    thoughts_kept([message for message in history if isinstance(message, types.Content)])
 
 
 def _sends_as_given(send: Send) -> None:

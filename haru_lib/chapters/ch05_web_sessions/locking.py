@@ -1,7 +1,6 @@
 """Checks of a handler that refuses a request while it answers another."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     status_and_value,
     turn_for,
 )
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for, trying
 from haru_lib.checks.histories import make_history
 
 _SURVIVES = "think의 예외는 그대로 내보내고, 그 뒤의 요청은 다시 받습니다."
@@ -31,7 +30,7 @@ def overlap(function: Function, shape: str, moments: Iterable[str]) -> None:
     """
     any_moment = "요청이 어느 순간에 겹쳐도 기다리거나 턴을 잃지 않습니다."
     for moment in moments:
-        with nullcontext() if moment == ANSWERING else requirement(any_moment):
+        with share_for(None if moment == ANSWERING else any_moment):
             races.at_moment(function, shape, moment)
     with requirement(any_moment):
         races.at_every_step(function, shape)

@@ -11,7 +11,7 @@ from google.genai import types
 
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chat import drop_signatures, split_turns
-from haru_lib.checks.core import Details, Function, Mistake, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, fail, share_for
 from haru_lib.checks.histories import Messages, make_dialogue
 
 ANY_COMPUTER = "기본 인코딩이 UTF-8이 아닌 컴퓨터에서도 파일을 바르게 읽고 씁니다."
@@ -45,7 +45,7 @@ def letters_kept(actual: object, expected: object, default: str) -> None:
 
 def apart_if(is_special: bool, name: str) -> AbstractContextManager[None]:
     """A special input has a share of its own. An ordinary one counts towards the requirement around it."""
-    return requirement(name) if is_special else nullcontext()
+    return share_for(name if is_special else None)
 
 
 def numbered_turns(count: int, seed: int) -> list[Messages]:

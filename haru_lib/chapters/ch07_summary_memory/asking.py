@@ -1,10 +1,9 @@
 """Checks of a question that is sent with the summary."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -15,7 +14,7 @@ _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 
 @check("요약을 요청에만 싣습니다.")
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
-    with nullcontext() if summary else requirement("요약이 비어 있으면 history만 보냅니다."):
+    with share_for(None if summary else "요약이 비어 있으면 history만 보냅니다."):
         _asked(function, as_messages, summary, shape)
 
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from google.genai import errors
 
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.repeats import MIXED_UP, unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
@@ -60,7 +60,7 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                 Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다."),
             )
     for text in ("새 요약", "가" * max_chars):
-        with requirement(_USABLE) if len(text) == max_chars else nullcontext():
+        with share_for(_USABLE if len(text) == max_chars else None):
             done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
             if done.calls != [("앞선 요약", turns[:-keep])]:
                 fail(
