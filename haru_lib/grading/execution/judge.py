@@ -23,7 +23,7 @@ def names_behind_a_false_pass(session: Session, test: Step, failed: Outcome) -> 
     changed = sorted(code.global_names(test.code).intersection(failed.rebound))
     if not changed or failed.in_hidden or failed.incident or not session.job.rules.apart:
         return []
-    as_they_saw_it = session.test(replace(test, hidden=""), apart=False)
+    as_they_saw_it = session.probe(replace(test, hidden=""), apart=False)
     return [] if as_they_saw_it.error else changed
 
 
@@ -50,7 +50,7 @@ def _passes_a_wrong_answer(session: Session, test: Step, lent: tuple[str, ...]) 
     """Twice, since an accusation must not rest on a race. An error or a time-out proves nothing."""
     if not test.decoys:
         return False
-    return all(session.test(test, stand_in=test.decoys[0], lent=lent).error is None for _ in range(2))
+    return all(session.probe(test, stand_in=test.decoys[0], lent=lent).error is None for _ in range(2))
 
 
 def _without_their_changes(session: Session, test: Step, lent: tuple[str, ...]) -> Outcome:

@@ -38,7 +38,7 @@ def _rehearse(session: Session, test: Step) -> Outcome:
         return outcome
     outcome.decoy = _cheapest_decoy(session, test)
     if session.job.rules.partial_credit and len(outcome.requirements) > 1:
-        starter = session.test(test, stand_in=test.starter, forgiving=True)
+        starter = session.probe(test, stand_in=test.starter, forgiving=True)
         if starter.error is None:  # or it stopped at the first requirement, and meets none
             outcome.starter_meets = [name for name, advice in starter.requirements.items() if not advice]
     return outcome
@@ -49,13 +49,13 @@ def _cheapest_decoy(session: Session, test: Step) -> str:
     seconds = {}
     for decoy in test.decoys:
         started = time.monotonic()
-        if _is_a_verdict(session.test(test, _DECOY_SECONDS, stand_in=decoy)):
+        if _is_a_verdict(session.probe(test, _DECOY_SECONDS, stand_in=decoy)):
             seconds[decoy] = time.monotonic() - started
             if seconds[decoy] < _CHEAP_SECONDS:
                 break
     if seconds:
         return min(seconds, key=seconds.__getitem__)
-    blank = session.test(test, _DECOY_SECONDS, stand_in=test.starter) if test.starter else Outcome()
+    blank = session.probe(test, _DECOY_SECONDS, stand_in=test.starter) if test.starter else Outcome()
     return test.starter if blank.error and not blank.incident else ""
 
 

@@ -34,21 +34,20 @@ class Session:
         self._history.append(Step(step.role, definitions(step.code)) if outcome.incident else step)
         return outcome
 
-    def test(self, step: Step, most_seconds: float = float("inf"), **how: Any) -> Outcome:
-        """One run of a test. `how` goes into the order."""
-        outcome = self._test(step, most_seconds, how)
-        is_an_experiment = "stand_in" in how or "apart" in how
-        if is_an_experiment or not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
+    def test(self, step: Step, **how: Any) -> Outcome:
+        """A run of a test that counts towards the score. `how` goes into the order."""
+        outcome = self.probe(step, **how)
+        if not outcome.fails_otherwise_than(self._first_runs.setdefault(step, outcome)):
             return outcome
         # The answer may keep state, such as a store of its own, and have found there what the first run left.
         with ExitStack() as cleanup:
             twin = Session(self.job, self._launcher, cleanup)
             twin._history = list(self._history)
-            afresh = twin._test(step, most_seconds, how)
+            afresh = twin.probe(step, **how)
         return outcome if afresh.incident or afresh.lacking - outcome.lacking else afresh
 
-    def _test(self, step: Step, most_seconds: float, how: dict[str, Any]) -> Outcome:
-        """Its visible part, then its hidden part."""
+    def probe(self, step: Step, most_seconds: float = float("inf"), **how: Any) -> Outcome:
+        """Just one run of a test, as on a wrong answer: its visible part, then its hidden part."""
         kernel, seconds = self._ready_kernel(), min(self._launcher.setup.cell_seconds, most_seconds)
         order = replace(Order("test", self.job.rules.apart, self.job.rules.free), **how)
         outcome = kernel.execute(step.code, seconds, order)
