@@ -135,12 +135,10 @@ def is_definition(statement: str) -> bool:
     return any(isinstance(node, _DEFINITIONS) for node in _statements(statement))
 
 
-def is_table(statement: str) -> bool:
-    """It assigns a dictionary that is written out, as a prediction does."""
-    match _statements(statement):
-        case [ast.Assign(value=ast.Dict() | ast.DictComp())]:
-            return True
-    return False
+def is_table(code: str) -> bool:
+    """It only assigns dictionaries that are written out, as a prediction does."""
+    values = [node.value if isinstance(node, ast.Assign | ast.AugAssign) else None for node in _statements(code)]
+    return bool(values) and all(isinstance(value, ast.Dict | ast.DictComp) for value in values)
 
 
 def is_scratch(statement: str) -> bool:

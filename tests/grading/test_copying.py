@@ -179,6 +179,29 @@ def test_the_reference_needs_its_wording_or_names(course):
     assert "only this student of 100 wrote this" in course.page(100, a=ODD)
 
 
+def test_the_references_names_in_other_code_are_no_copy(course):
+    for name, text in ODD.items():
+        sample.cell(course.source, name).source = f"### BEGIN SOLUTION\n{text}\n### END SOLUTION"
+    assert course.groups(100, a={name: f"{text} or None" for name, text in ODD.items()}) == []
+
+
+def test_labels_and_keys_in_a_row_are_no_wording(course):
+    labels = {"last": "\n".join(f"say({word!r})" for word in REMARK.split())}
+    fields = {"last": 'say(f"' + " ".join(f"{{{word}}}" for word in REMARK.split()) + '")'}
+    sentence = {"last": f"say({REMARK!r})"}
+    assert course.groups(a=labels, b=labels) == course.groups(a=fields, b=sentence) == []
+    assert course.groups(a=sentence, b=sentence) == [["a", "b"]]
+
+
+def test_equal_predictions_are_no_copy_but_their_comments_are(course):
+    tables = {name: f"{name} = {dict(enumerate(range(len(name), 900, 7)))}" for name in ODD}
+    for name, text in tables.items():
+        sample.cell(course.source, name).source = f"### BEGIN SOLUTION\n{text}\n### END SOLUTION"
+    assert course.groups(100, a=tables, b=tables) == []
+    explained = tables | {"last": f"{tables['last']}\n# {REMARK}"}
+    assert course.groups(100, a=explained, b=explained) == [["a", "b"]]
+
+
 def test_a_bank_of_slips_in_the_reference_does_not_hide_it(course):
     bank = ["version = 2"]
     for name, text in ODD.items():

@@ -139,5 +139,12 @@ class Evidence:
             margin = _MARGIN if any(kind == "wording" for kind, _ in match.bits) else _MARGIN_WITHOUT_WORDING
             return match.total >= math.log2(math.comb(self.size, 2)) + margin
         # The text and its hints lead to the reference's code, so that alone says nothing.
-        worded = sum(bits for (kind, _), bits in match.bits.items() if kind in ("wording", "name"))
+        telling = ("wording", "name") if self._has_the_references_names(match.pair) else ("wording",)
+        worded = sum(bits for (kind, _), bits in match.bits.items() if kind in telling)
         return worded >= _LEAST_FOR_REFERENCE and match.total >= math.log2(self.size) + _MARGIN
+
+    def _has_the_references_names(self, pair: Pair) -> bool:
+        """In an answer of the very same shape. Elsewhere a name such as `faults` may just be the obvious one."""
+        work, reference = (self._works[position] for position in pair)
+        alike = {part for part, shape in work.shapes.items() if reference.shapes.get(part) == shape}
+        return any(feature[0] == "name" and work.parts[feature] in alike for feature in self.shared(pair))

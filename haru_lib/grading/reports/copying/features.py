@@ -2,7 +2,7 @@
 
 code     Runs of tokens, two statements of one answer, and the whole answer; all with the variables' names left out.
 typed    A statement, and the whole answer, with those names.
-wording  Runs of words in comments, strings and prose.
+wording  Runs of words in comments, in prose, and within one string. Keys and labels in a row are no wording.
 name     A name.
 shape    All of the code, without the variables' names and without lines that do nothing.
 """
@@ -29,13 +29,17 @@ _LANGUAGE = frozenset([*keyword.kwlist, *dir(builtins)])
 _LAYOUT = frozenset("(),;")  # formatters add and remove these
 _DEPTH = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _WORD = re.compile(r"\w+")
+_NOT_TEXT = re.compile(r"^\w+(?=['\"])|\{[^{}]*\}")  # of a string: its prefix, and a field to be filled in
+
+_Words = list[tuple[str, int]]  # each with its line
 
 
 class _Piece(NamedTuple):
     shapes: list[str]
     typed: list[str]
     names: list[str]
-    words: list[tuple[str, int]]
+    words: _Words  # of comments and docstrings
+    strings: list[_Words]
     depth: int  # how many more brackets it opens than it closes
 
 
@@ -54,11 +58,13 @@ def of_code(text: str, provided: frozenset[str], given: Container[Feature] = ())
     """Attributes, Python's own names and those `provided` are no variables. No `given` statement is combined."""
     found: Features = {}
     code: list[tuple[str, int]] = []
-    words: list[tuple[str, int]] = []  # as one text, so that wrapping a comment anew changes nothing
+    words: _Words = []  # as one text, so that wrapping a comment anew changes nothing
     read = [(number, _read(piece, provided)) for number, piece in pieces(text)]
     for number, piece in read:
         code += [(shape, number) for shape in piece.shapes]
-        words += [(word, number + line) for word, line in piece.words]
+        words += _moved(piece.words, number)
+        for string in piece.strings:
+            found |= _runs("wording", WORD_RUN, _moved(string, number))
         for name in piece.names:
             found.setdefault(("name", name), (number,))
     found |= _runs("code", CODE_RUN, code) | _runs("wording", WORD_RUN, words)
@@ -68,11 +74,16 @@ def of_code(text: str, provided: frozenset[str], given: Container[Feature] = ())
 @functools.lru_cache(maxsize=16384)
 def _read(piece: str, provided: frozenset[str]) -> _Piece:
     shapes, typed, names, words, depth = [], [], [], [], 0
+    strings: list[_Words] = []
     previous = ""
     for kind, text, line in tokens(piece):
         if kind in ("comment", "string"):
-            words += _words(text, line)
-            if kind == "string" and previous and not text.endswith(('"""', "'''")):  # or else it is a docstring
+            is_a_note = kind == "comment" or text.endswith(('"""', "'''"))
+            if is_a_note:
+                words += _words(text, line)
+            else:
+                strings += [_words(stretch, line) for stretch in _NOT_TEXT.split(text)]
+            if previous and not is_a_note:
                 shapes.append("<string>")
                 typed.append("<string>")
             continue
@@ -87,7 +98,7 @@ def _read(piece: str, provided: frozenset[str]) -> _Piece:
         if text == "=" and names[-1:] == [previous]:
             names.pop()  # it may be a keyword argument; a variable counts where it is read
         previous = text
-    return _Piece(shapes, typed, [name for name in names if len(name) >= _SHORTEST_NAME], words, depth)
+    return _Piece(shapes, typed, [name for name in names if len(name) >= _SHORTEST_NAME], words, strings, depth)
 
 
 def _statements(read: list[tuple[int, _Piece]], shortest: int) -> Iterator[_Statement]:
@@ -147,7 +158,11 @@ def _does_nothing(statement: _Statement, used: set[str]) -> bool:
     return _sets_a_constant(statement) and statement.typed[0] not in used
 
 
-def _words(text: str, first_line: int) -> list[tuple[str, int]]:
+def _moved(words: _Words, lines: int) -> _Words:
+    return [(word, line + lines) for word, line in words]
+
+
+def _words(text: str, first_line: int) -> _Words:
     words = []
     for number, line in enumerate(text.casefold().split("\n"), first_line):
         words += [(word, number) for word in _WORD.findall(line)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from haru_lib.base.text import nfc
+from haru_lib.grading import code
 from haru_lib.grading.assignment import Assignment, grade_id
 from haru_lib.grading.repair.prose import as_typed
 from haru_lib.grading.reports.copying import features
@@ -38,6 +39,7 @@ class Reader:
         self._starters = {grade_id(cell): cell.source for cell in assignment.release.cells}
         self._written = {grade_id(cell) for cell in assignment.release.cells if cell.cell_type != "code"}
         self._written.add(ADDED_TEXT)
+        self._predictions = {part for part, text in assignment.reference.items() if code.is_table(text)}
         self._seen: dict[tuple[str, str], tuple[list[Feature], Feature | None]] = {}
 
     def submission(self, student: str, name: str, answers: Mapping[str, str]) -> Work:
@@ -60,7 +62,10 @@ class Reader:
     def features(self, part: str, text: str) -> Features:
         if part in self._written:
             return features.of_prose(text)
-        return features.of_code(text, self._given.provided, self._given.features)
+        found = features.of_code(text, self._given.provided, self._given.features)
+        if part in self._predictions:  # students who think alike write the same values, right or wrong
+            return {feature: lines for feature, lines in found.items() if feature[0] == "wording"}
+        return found
 
     def _add(self, work: Work, part: str, text: str, most: int) -> None:
         if len(text) > most:
