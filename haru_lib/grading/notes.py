@@ -109,6 +109,7 @@ KINDS = {
         False,
         "a failed answer uses names that the notebook has changed or bound to something else: {}",
         "파이썬이나 준비 셀이 정한 값을 노트북에서 바꾸었고, 틀린 답이 그 값을 씁니다. "
+        "틀린 까닭은 따로 있을 수 있으니 아래의 조언도 읽으세요. "
         "실험할 때는 복사본을 쓰거나 변수 이름을 바꾸세요: {}",
     ),
     "bound twice": Kind(

@@ -15,6 +15,7 @@ from tests.grading.sample import (
     graded_cell,
     haru,
     make_course,
+    solved,
     source_notebook,
     source_path,
     submit,
@@ -599,6 +600,15 @@ def test_an_untouched_answer_earns_nothing_even_from_a_test_that_passes_it(tmp_p
     assert haru(tmp_path, "grade") == 0
     row = exported(tmp_path)["a"]
     assert (row["score"], row["notes"]) == ("5", "a test passed an untouched answer, which earns nothing: total_test")
+
+
+def test_a_half_written_answer_is_not_called_a_blank(tmp_path):
+    root = make_course(tmp_path)
+    submit(root, "half", solved(double=f"{STUBS['double']}\n    return 2 * x"))
+    submit(root, "blank", solved(double=STUBS["double"]))
+    assert haru(root, "grade") == 0
+    assert "채우지 않은 곳이 남아" in feedback(root, "half") and "풀지 않" not in feedback(root, "half")
+    assert "풀지 않음" in feedback(root, "blank") and "채우지 않은 곳" not in feedback(root, "blank")
 
 
 def test_a_prediction_outlives_a_scratch_use_of_its_name_with_or_without_metadata(tmp_path):

@@ -19,6 +19,10 @@ from haru_lib.grading.notes import Note
 from haru_lib.grading.results import Failure, Result
 
 _NOT_ATTEMPTED = Failure("아직 풀지 않은 문제입니다.", attempted=False)
+_UNFINISHED = Failure(
+    "답이나 답이 부르는 함수에 채우지 않은 곳이 남아 있습니다. ...이나 raise NotImplementedError를 찾아보세요.",
+    misconception="not-attempted",
+)
 _INCIDENTS = {
     "timed out": "제한 시간 안에 끝나지 않았습니다. 끝나지 않는 반복문이 있는지 확인하세요.",
     "crashed": "실행 도중 커널이 종료되었습니다. 프로세스를 끝내는 코드가 있는지 확인하세요.",
@@ -48,6 +52,8 @@ def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Ou
             _refuse_untouched(exercise.id, test, result)
         elif test.error:
             result.failures[exercise.id] = _failure(test, answer)
+            if result.failures[exercise.id] == _NOT_ATTEMPTED and exercise.answer_ids:
+                result.failures[exercise.id], test.requirements = _UNFINISHED, {}
             result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
             result.notes += _notes_on_rivals(assignment, runnable, exercise)
         result.notes += _notes_on_second_chances(test)
