@@ -17,6 +17,7 @@ _WORD = "\0아무도 쓰지 않을 값\0"
 _STRANGERS = (object(), _WORD, -73_519_286_417, -0.73519286417, [_WORD], (_WORD,), {_WORD}, {_WORD: _WORD})
 _LIKELY = (*range(13), 100, 200, 400, 1000, 3000, 10_000)
 _CONTAINERS = (list, tuple, set, frozenset, deque)
+_HONEST = ("pydantic.", "pandas.", "numpy.", "fractions.", "haru_lib.checks.subclasses.")  # modules that define an ==
 
 _examined: list[dict[type, dict[str, Any]]] = []  # for each open `examining`: by class, the attributes that it had
 
@@ -155,8 +156,8 @@ def _contents(value: Any) -> Iterable[Any]:
 def compares_in_its_own_way(kind: type) -> bool:
     """Not Python's own types, nor pydantic's models, nor arrays, which compare element by element."""
     methods = [method for method in (kind.__eq__, kind.__ne__) if not isinstance(method, WrapperDescriptorType)]
-    modules = {getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0] for method in methods}
-    return bool(modules - {"pydantic", "pandas", "numpy", "fractions"})
+    modules = [getattr(method, "__globals__", {}).get("__name__", "") for method in methods]
+    return not all(f"{module}.".startswith(_HONEST) for module in modules)
 
 
 def _equals_a_stranger(value: Any) -> bool:

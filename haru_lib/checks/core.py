@@ -24,6 +24,7 @@ from haru_lib.checks.runs import watch_cells
 from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.checks.slips.raised import mistake_behind
 from haru_lib.checks.slips.watch import current_watch, watching
+from haru_lib.checks.subclasses import messages_equal_by_content
 from haru_lib.model import CassetteMiss, client_for, make_client, rules
 from haru_lib.model.cassette import Cassette, cassette_path
 from haru_lib.model.client import replay
@@ -135,7 +136,7 @@ def check(passed: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
     def decorate(function: Callable[P, None]) -> Callable[P, None]:
         @functools.wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> None:
-            with watching() as watch, requirement(passed), sdk_shortcuts(), examining():
+            with watching() as watch, requirement(passed), sdk_shortcuts(), messages_equal_by_content(), examining():
                 named = {name: watch.over(vetted(value)) for name, value in kwargs.items()}
                 cast(Callable[..., None], function)(*map(watch.over, map(vetted, args)), **named)
                 _announce(passed)

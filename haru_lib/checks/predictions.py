@@ -1,5 +1,6 @@
 """Reading the dictionary of a predict exercise."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeVar
@@ -48,7 +49,7 @@ def _has_a_blank(value: object) -> bool:
 
 
 def _is_plain(value: object) -> bool:
-    if compares_in_its_own_way(type(value)):
+    if compares_in_its_own_way(type(value)) and type(value) is not Counter:
         return False
     if isinstance(value, dict):
         return all(map(_is_plain, value.items()))

@@ -1,3 +1,4 @@
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -16,13 +17,15 @@ class Both(str):
         return other in EITHER
 
 
-@pytest.mark.parametrize("value", [Both(), (1, Both()), {"a": [Both()]}])
+@pytest.mark.parametrize("value", [Both(), (1, Both()), {"a": [Both()]}, Counter(a=Both())])
 def test_a_prediction_cannot_be_several_answers_at_once(value):
     with pytest.raises(CheckFailed, match="보통의 값"):
         filled_in({"가": value}, ["가"])
 
 
-@pytest.mark.parametrize("value", [2, 2.0, np.int64(2), Fraction(2), "통과", (1, 2), {"a": [True]}, None])
+@pytest.mark.parametrize(
+    "value", [2, 2.0, np.int64(2), Fraction(2), "통과", (1, 2), {"a": [True]}, Counter("aab"), None]
+)
 def test_ordinary_values_are_read_as_they_are(value):
     assert filled_in({"가": value}, ["가"]) == {"가": value}
 
