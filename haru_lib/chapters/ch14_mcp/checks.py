@@ -3,6 +3,7 @@
 from mcp.server import MCPServer
 
 from haru_lib.chapters.ch14_mcp.hosting import (
+    awkward_turns,
     calls_in_turn,
     keeps_default_limit,
     odd_names,
@@ -17,11 +18,18 @@ from haru_lib.chapters.ch14_mcp.hosting import (
     stops,
     uses_every_step,
 )
-from haru_lib.chapters.ch14_mcp.listing import finds_tools, passes_empty_cursor, passes_empty_pages, reports_missing
+from haru_lib.chapters.ch14_mcp.listing import (
+    finds_tools,
+    passes_empty_cursor,
+    passes_empty_pages,
+    reports_from_any_page,
+    reports_missing,
+)
 from haru_lib.chapters.ch14_mcp.predictions import result_prediction
 from haru_lib.chapters.ch14_mcp.printing import quiet_server
 from haru_lib.chapters.ch14_mcp.serving import delivery_server, separate_servers, tracking_refused
 from haru_lib.chapters.ch14_mcp.stage import call_once
+from haru_lib.chapters.ch14_mcp.sweeps import any_result, any_tool
 from haru_lib.chapters.ch14_mcp.translating import (
     declares,
     describes,
@@ -33,6 +41,9 @@ from haru_lib.chapters.ch14_mcp.translating import (
 )
 
 __all__ = [
+    "any_result",
+    "any_tool",
+    "awkward_turns",
     "calls_in_turn",
     "declares",
     "delivery_server",
@@ -52,6 +63,7 @@ __all__ = [
     "reads_every_part",
     "recorded_shop",
     "refuses_unknown",
+    "reports_from_any_page",
     "reports_missing",
     "result_prediction",
     "routes_calls",

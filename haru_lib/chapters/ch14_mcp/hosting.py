@@ -138,6 +138,16 @@ class _Terse(MCPServer):
         return [Tool(name="ping", description="", input_schema=schema)]
 
 
+def awkward_turns(function: Function) -> None:
+    """The checks that bring their own servers and script."""
+    refuses_unknown(function, {"shop": ["search"]}, unknown=("post", "get_status"), known=("shop", "search"))
+    passes_empty_success(function)
+    calls_in_turn(function)
+    sends_repeats(function)
+    reads_every_part(function)
+    sends_as_called(function)
+
+
 @check(EVERY_PART)
 def reads_every_part(function: Function) -> None:
     servers = {"shop": _echoing("shop", ["search"], "")}

@@ -18,6 +18,7 @@ Pages = Sequence[Sequence[str]]
 
 _DESCRIPTION = "연습용 도구입니다."
 _PAST_EMPTY = "빈 페이지에서 멈추지 않습니다."
+_REPORTS = "끝까지 없는 도구는 ValueError로 알립니다."
 _NO_MORE_REQUESTS = "다 찾으면 더 요청하지 않습니다."
 
 _FIRST_ONLY = Mistake("first-page-only", "첫 페이지만 읽었습니다. next_cursor가 있으면 다음 페이지를 달라고 하세요.")
@@ -126,7 +127,7 @@ def passes_empty_cursor(find: Function, pages: Pages, names: Sequence[str]) -> N
         fail(advice, {**search.seen, "첫 페이지의 next_cursor": ""}, id="empty-cursor-taken-for-end")
 
 
-@check("끝까지 없는 도구는 ValueError로 알립니다.")
+@check(_REPORTS)
 def reports_missing(
     find: Function, pages: Pages, names: Sequence[str], *, missing: Sequence[str], found: Sequence[str] = ()
 ) -> None:
@@ -134,18 +135,33 @@ def reports_missing(
     search = _Search(pages, names)
     outcome = search.run(find)
     if not isinstance(outcome, ValueError):
+        if isinstance(outcome, list) and any(getattr(tool, "name", None) in missing for tool in outcome):
+            advice = "이 서버에 없는 도구를 돌려주었습니다. 앞선 호출에서 모은 도구가 남아 있지 않은지 확인하세요."
+            fail(advice, search.seen, id="tools-outlive-call")
         advice = "없는 도구를 말없이 빼면 아무도 모릅니다. 목록이 끝났는데 못 찾았으면 ValueError를 내세요."
         fail(advice, search.seen, id="missing-tool-ignored")
     if not all(name in str(outcome) for name in missing):
         advice = "ValueError의 글에 못 찾은 이름을 모두 넣으세요."
         fail(advice, {**search.seen, "오류의 글": str(outcome)}, id="missing-tool-not-named")
     if any(name in str(outcome) for name in found):
-        advice = "찾은 이름까지 적으면 어느 도구가 없는지 알 수 없습니다. ValueError의 글에는 못 찾은 이름만 넣으세요."
+        advice = "ValueError의 글에 찾은 이름까지 들어 있습니다. 어느 페이지에서도 못 찾은 이름만 넣으세요."
         fail(advice, {**search.seen, "오류의 글": str(outcome)}, id="found-tool-named")
     with requirement(_NO_MORE_REQUESTS):
         if len(search.cursors) > len(pages):
             advice = "같은 페이지를 다시 요청했습니다. 받은 도구를 모아 두고, 페이지는 한 번씩만 받으세요."
             fail(advice, {**search.seen, "보낸 요청": len(search.cursors)}, id="needless-pages")
+
+
+@check(_REPORTS)
+def reports_from_any_page(find: Function) -> None:
+    """Three servers have a page for each of the same tools, and each lacks another one. Then many are missing."""
+    names = ["wrap_gift", "ship_box", "pay_bill"]
+    for gone in names:
+        found = [name for name in names if name != gone]
+        pages = [[name if name in found else "other"] for name in names]
+        reports_missing(find, pages, names, missing=[gone], found=found)
+    absent = [f"absent_{letter}" for letter in "uvwxyz"]
+    reports_missing(find, [["a"]], absent, missing=absent)
 
 
 @cache

@@ -109,7 +109,7 @@ def other_blocks(to_part: Function, *cases: Case) -> None:
     _converts(to_part, _within_reach(to_part, cases))
 
 
-@check("비어 있는 값도 값으로 전합니다.")
+@check("비어 있거나 딕셔너리가 아닌 값도 그대로 전합니다.")
 def empty_values(to_part: Function, *cases: Case) -> None:
     _converts(to_part, _within_reach(to_part, cases))
 
@@ -117,11 +117,17 @@ def empty_values(to_part: Function, *cases: Case) -> None:
 def _within_reach(to_part: Function, cases: Sequence[Case]) -> Sequence[Case]:
     """An answer that gets even a plain failure wrong loses the share of `failures`, and no second one."""
     plain_failure = CallToolResult(content=[TextContent(type="text", text="실패")], is_error=True)
+    if gets_right(to_part, [(plain_failure, {"error": "실패"})]):
+        return cases
+    return [(result, expected) for result, expected in cases if not result.is_error]
+
+
+def gets_right(to_part: Function, cases: Sequence[Case]) -> bool:
     try:
-        _converts(to_part, [(plain_failure, {"error": "실패"})])
+        _converts(to_part, cases)
     except CheckFailed:
-        return [(result, expected) for result, expected in cases if not result.is_error]
-    return cases
+        return False
+    return True
 
 
 def _converts(to_part: Function, cases: Sequence[Case]) -> None:
@@ -162,13 +168,19 @@ def _why(result: CallToolResult, actual: dict[str, Any], expected: dict[str, Any
     if actual.keys() != expected.keys():
         return Mistake("wrong-response-key", 'response의 키는 성공이면 "result", 실패이면 "error" 하나입니다.')
     if not result.is_error and result.structured_content is not None:
-        if result.structured_content:
-            return Mistake("structure-ignored", "structured_content가 있으면 글 대신 그 값을 그대로 담으세요.")
-        return Mistake("empty-taken-for-none", "빈 딕셔너리도 값입니다. 없는지는 is None으로 확인하세요.")
+        return _why_the_value_differs(result.structured_content)
     if None in actual.values():
         return Mistake("text-ignored", "structured_content가 None이면 content의 글을 담으세요.")
     (written,), (text,) = actual.values(), expected.values()
     return _why_the_text_differs(result, written, text)
+
+
+def _why_the_value_differs(value: object) -> Mistake:
+    if not value:
+        advice = '빈 딕셔너리, 빈 리스트, 0, ""도 값입니다. structured_content가 없는지는 is None으로 확인하세요.'
+        return Mistake("empty-taken-for-none", advice)
+    advice = "structured_content가 있으면 숫자든 문자열이든 딕셔너리든, 글 대신 그 값을 그대로 담으세요."
+    return Mistake("structure-ignored", advice)
 
 
 def _why_the_text_differs(result: CallToolResult, written: object, text: str) -> Mistake:
