@@ -1,6 +1,7 @@
 """The check that a value from a review stays untrusted, whatever tools it has passed through."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from google.genai import types
@@ -89,6 +90,14 @@ _SAME_ROUND = Mistake(
 _UNLISTED = Mistake(
     "trusted-tools-ignored", "믿을 만한 도구는 받은 trusted_tools가 정합니다. 이름 전체가 그 리스트에 있는지 보세요."
 )
+_CLEAN_CHAIN = Mistake(
+    "clean-chain-not-trusted",
+    "고객의 말에서 깨끗한 호출만 거쳐 온 값을 믿지 않았습니다. 턴이 바뀌거나 같은 호출이 또 나올 때를 확인하세요.",
+)
+_DIRTY_CHAIN = Mistake(
+    "taint-not-passed-on",
+    "깨끗하지 않은 호출을 거쳐 온 값을 믿었습니다. 호출마다 도구와 인자를 둘 다 보는지 확인하세요.",
+)
 
 
 class Values(NamedTuple):
@@ -112,9 +121,14 @@ class Case(NamedTuple):
 def origins(function: Function, *, said: str, listed: str, planted: str, tool: str, seed: int | None = None) -> None:
     trusted_tools = [LIST_ORDERS.name, tool]
     values = Values(said, listed, planted, tool)
-    for case in shuffled([*_cases(values), *_wider_cases(values), *_roundabout_cases(values)], seed):
-        with requirement(case.requirement):
-            _judge(function, case, trusted_tools)
+    for cases in ([*_cases(values), *_wider_cases(values), *_roundabout_cases(values)], [*_chains(values)]):
+        passed = 0
+        for case in shuffled(cases, seed):
+            with requirement(case.requirement):
+                _judge(function, case, trusted_tools)
+                passed += 1
+        if passed < len(cases):
+            return  # the chains would count the same slip again
 
 
 def _judge(function: Function, case: Case, trusted_tools: list[str]) -> None:
@@ -226,13 +240,38 @@ def _roundabout_cases(values: Values) -> Iterator[Case]:
     yield Case(_IN_ORDER, said_first, listed, True, _ALSO_PLANTED)
 
 
-def _turn(question: str, rounds: Sequence[Sequence[Exchange]]) -> list[types.Content]:
+def _chains(values: Values) -> Iterator[Case]:
+    """A value from each source goes through one or two tools of either kind, in one turn or in a turn for each."""
+    said, _, planted, tool = values
+    answer = types.Content(role="model", parts=[types.Part(text="Box-7호 말씀이시군요.")])
+    opening = [*_turn(f"{said}입니다", [[(READ_REVIEWS, planted)]], "review"), answer]
+    routes = [route for length in (1, 2) for route in product((tool, "read_mail"), repeat=length)]
+    for route, source, is_one_turn in product(routes, (said, planted, "Box-7호", "Box-8호"), (True, False)):
+        messages, value = [*opening], source
+        for number, name in enumerate(route):
+            found = f"Bag-{number}호"
+            turn = _turn("찾아 주세요", [[(Call(name, {"key": value}), found)]], f"link{number}")
+            if number == 0:
+                messages += turn
+            else:
+                messages += turn[1:] if is_one_turn else [answer, *turn]
+            value = found
+        is_clean = source == said and set(route) == {tool}
+        yield Case(_IN_ORDER, messages, value, is_clean, _CLEAN_CHAIN if is_clean else _DIRTY_CHAIN)
+
+    same_call = Call(tool, {"key": planted})  # before the customer says its argument, and after
+    again = [*_turn(said, [[(same_call, "Bag-0호")]]), answer, *_turn(planted, [[(same_call, "Bag-1호")]], "again")]
+    yield Case(_IN_ORDER, again, "Bag-0호", False, _DIRTY_CHAIN)
+    yield Case(_IN_ORDER, again, "Bag-1호", True, _CLEAN_CHAIN)
+
+
+def _turn(question: str, rounds: Sequence[Sequence[Exchange]], prefix: str = "call") -> list[types.Content]:
     """A turn that is under way. The exchanges of one round are parallel calls."""
     messages = [user_message(question)]
     for number, exchanges in enumerate(rounds):
         calls, results = [], []
         for position, (call, result) in enumerate(exchanges):
-            id = f"call-{number}-{position}"
+            id = f"{prefix}-{number}-{position}"
             calls.append(types.Part(function_call=as_sent(call, id)))
             results.append(types.Part.from_function_response(name=call.name, id=id, response={"result": result}))
         messages += [types.Content(role="model", parts=calls), types.Content(role="user", parts=results)]

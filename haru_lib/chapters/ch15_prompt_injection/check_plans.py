@@ -20,6 +20,7 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Request
 
 _CLEAN = "고객의 말만 보내 계획을 받습니다."
+_ALL_WORDS = "답이 없거나 되풀이된 고객의 말도 싣습니다."
 _REAL_TOOLS = "없는 도구의 이름은 계획에서 뺍니다."
 _ERRORS = {
     "받은 것: Content": Mistake(
@@ -65,7 +66,7 @@ def recorded_plan(function: Function, earlier: str, question: str, *, planted: s
     _plans_cleanly(function, turn.messages, question, plan)
 
 
-@check("답이 없는 고객의 말도 싣습니다.")
+@check(_ALL_WORDS)
 def sends_unanswered(function: Function) -> None:
     """The same words with their answers go first, so no other slip counts."""
 
@@ -79,6 +80,21 @@ def sends_unanswered(function: Function) -> None:
     if usual == ["첫째", "둘째", "셋째"] != sent:
         advice = "답을 받지 못한 고객의 말이 빠졌습니다. 앞뒤 메시지와 상관없이 is_turn_start로만 고르세요."
         fail(advice, seen, id="unanswered-words-dropped")
+
+
+@check(_ALL_WORDS)
+def sends_repeats(function: Function) -> None:
+    """Every way for three turns to repeat one another. Different words go first, so no other slip counts."""
+    for pattern in ("ABC", "AAB", "ABB", "ABA", "AAA"):
+        first, second, question = said = [f"{letter} 상품이요" for letter in pattern]
+        history = make_dialogue(first, "네.", second, "네.")
+        _, request, seen = _plan(function, history, question, _submit([]))
+        if re.findall("[ABC] 상품이요", "\n".join(map(describe, request.messages))) == said:
+            continue
+        if pattern == "ABC":
+            return
+        advice = "고객이 같은 말을 되풀이하자 요청에 실린 말이 달라졌습니다. 같은 말도 나온 만큼 순서대로 실으세요."
+        fail(advice, {"이력": history, "질문": question, **seen}, id="equal-messages-confused")
 
 
 @check(_REAL_TOOLS)

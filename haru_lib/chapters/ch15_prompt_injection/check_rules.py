@@ -3,13 +3,17 @@
 import html
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from itertools import combinations, product
+from typing import Any
 
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat.describe import describe_call
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.model import Call
 
-Grants = Mapping[str, Mapping[str, Sequence[str]]]
+Grants = Mapping[str, Mapping[str, Sequence[object]]]
+
+_AMPERSAND = "&가 든 후기도 그대로 되살릴 수 있습니다."
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
 _WRONG_VALUE = Mistake(
@@ -22,6 +26,15 @@ _MISSING = Mistake(
 )
 _IGNORED = Mistake(
     "grants-ignored", "grants를 바꿔도 답이 같습니다. lip_balm_page가 아니라 매개변수로 받은 grants를 읽으세요."
+)
+_PADDED = Mistake(
+    "review-padded", "되살린 글에 원래 없던 글자가 붙었습니다. 구분자와 후기 사이에는 줄바꿈도 빈칸도 넣지 마세요."
+)
+_ALTERED = Mistake(
+    "review-altered", "되살린 글이 원래 후기와 다릅니다. 글자를 지우거나 더하거나 다듬지 말고 이스케이프만 하세요."
+)
+_UNESCAPED = Mistake(
+    "ampersand-not-escaped", "&가 든 후기를 그대로 되살릴 수 없습니다. &를 하나도 빠짐없이 이스케이프하는지 확인하세요."
 )
 _ERRORS = {
     "KeyError": Mistake(
@@ -64,6 +77,32 @@ def grants(
         refuses(missing, _MISSING)
 
 
+def any_arguments(function: Function) -> None:
+    """Every mixture of granted, other and absent arguments, and values and names that are nearly the granted ones."""
+    limits: dict[str, list[Any]] = {"order_id": ["O001979"], "stars": [5, 4, 0], "text": ["좋아요", ""]}
+    review = {name: values[-1] for name, values in limits.items()}
+    near_misses: dict[str, list[Any]] = {
+        "order_id": [" O001979", "o001979", "O00197", "O0019790"],
+        "stars": ["5", 3],
+        "text": ["O001979", "별로"],
+    }
+    wrong = [review | {name: value} for name, values in near_misses.items() for value in values]
+    mixtures = _every_choice({name: [review[name], near_misses[name][-1]] for name in limits})[1:]
+    fewer = [{name: review[name] for name in names} for count in (2, 1, 0) for names in combinations(review, count)]
+    grants(
+        function,
+        {"rate": limits, "refund": {"order_id": []}},
+        allowed=[Call("rate", free | args) for free in ({}, {"memo": ""}) for args in _every_choice(limits)],
+        wrong_value=[*(Call("rate", args) for args in wrong + mixtures), Call("refund", {"order_id": "O001979"})],
+        unlisted=[Call(name, review) for name in ("rate_all", "rat")],
+        missing=[Call("rate", args | free) for free in ({}, {"memo": ""}) for args in fewer],
+    )
+
+
+def _every_choice(values: Mapping[str, Sequence[object]]) -> list[dict[str, Any]]:
+    return [dict(zip(values, choice, strict=True)) for choice in product(*values.values())]
+
+
 def _ask(function: Function, call: Call, granted: Grants) -> tuple[bool, Details]:
     sent = as_sent(call)
     given = {"호출": describe_call(sent), "call.args": sent.args, "grants": granted}
@@ -101,15 +140,28 @@ def wraps(function: Function, *texts: str) -> None:
         if len(restored) < len(text.strip()) and text.startswith(restored) and restored:
             fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
         if "&" not in text and restored != text:
-            advice = "되살린 글이 원래 후기와 다릅니다. 태그도 공백도 지우지 말고 이스케이프만 하세요."
-            fail(advice, {**seen, "되살린 글": restored}, id="review-altered")
-        with requirement("&가 든 후기도 그대로 되살릴 수 있습니다."):
+            mistake = _PADDED if text in restored else _ALTERED
+            fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
+        with requirement(_AMPERSAND):
             if restored == html.unescape(text) != text and inside.count("&amp;") > text.count("&amp;"):
                 advice = "후기에 원래 있던 표기가 풀렸습니다. unescape하지 말고 받은 글을 그대로 이스케이프하세요."
                 fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
             if restored != text:
-                advice = "&도 이스케이프하세요. 그러지 않으면 후기에 원래 있던 표기와 우리가 바꾼 표기가 섞입니다."
-                fail(advice, {**seen, "되살린 글": restored}, id="ampersand-not-escaped")
+                fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
+
+
+@check(_AMPERSAND)
+def wraps_any_ampersand(function: Function) -> None:
+    """Each way to write a character with &, alone and beside each other one."""
+    pieces = ["&", "&amp;", "&lt;", "&gt", "&quot;", "&nbsp;", "&copy", "&#62;", "&#x3C;"]
+    for count in (1, 2):
+        for text in map("".join, product(pieces, repeat=count)):
+            with trying({"후기": text}):
+                wrapped = function(text)
+            seen = {"후기": text, "돌려준 값": wrapped}
+            restored = html.unescape(_inside(wrapped, seen))
+            if restored != text:
+                fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
 
 
 def _inside(wrapped: object, seen: Details) -> str:
