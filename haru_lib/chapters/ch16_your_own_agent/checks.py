@@ -1,5 +1,6 @@
 """Checks for the assignment of chapter 16. Inputs and expected values come from the test cells."""
 
+from haru_lib.chapters.ch16_your_own_agent.fault_sweeps import any_run
 from haru_lib.chapters.ch16_your_own_agent.faults import (
     arguments_judged,
     faults_found,
@@ -8,6 +9,7 @@ from haru_lib.chapters.ch16_your_own_agent.faults import (
     told_apart,
 )
 from haru_lib.chapters.ch16_your_own_agent.reliability import (
+    any_log,
     bad_k_refused,
     pass_prediction,
     pass_rates,
@@ -28,9 +30,17 @@ from haru_lib.chapters.ch16_your_own_agent.server_turns import (
 )
 from haru_lib.chapters.ch16_your_own_agent.spans import declaration_kept, failures_traced, spans_recorded
 from haru_lib.chapters.ch16_your_own_agent.subjects import declared_well, done_once, own_subject, refusal_works
-from haru_lib.chapters.ch16_your_own_agent.verdicts import decorated_verdicts, plain_verdicts, unreadable_verdicts
+from haru_lib.chapters.ch16_your_own_agent.verdicts import (
+    any_reply,
+    decorated_verdicts,
+    plain_verdicts,
+    unreadable_verdicts,
+)
 
 __all__ = [
+    "any_log",
+    "any_reply",
+    "any_run",
     "arguments_judged",
     "bad_k_refused",
     "calls_among_any_steps",

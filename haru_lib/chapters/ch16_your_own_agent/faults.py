@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, trying
 from haru_lib.checks.repeats import unshared
 
 Case = tuple[list[tuple[str, dict[str, Any]]], list[str], list[str]]
@@ -54,7 +54,11 @@ def arguments_judged(function: Function, scenario: Scenario, cases: Sequence[Cas
 @check("must의 순서를 봅니다.")
 def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     missed = Mistake("call-order-ignored", "must의 호출은 적힌 순서대로 나와야 하고, 호출 하나는 한 번만 칩니다.")
-    imagined = Mistake("early-call-refused", "순서대로 나온 호출이 있습니다. 같은 호출이 그보다 앞에 또 있어도 됩니다.")
+    imagined = Mistake(
+        "early-call-refused",
+        'must의 호출이 순서대로 나왔는데 "must"를 넣었습니다. 같은 호출은 앞이나 뒤에 또 있어도 됩니다. '
+        "앞에서 찾은 자리 다음부터, 처음으로 맞는 호출을 고르는지 확인하세요.",
+    )
     _judge(function, scenario, cases, _MISSED | {"must": missed}, _IMAGINED | {"must": imagined})
 
 
@@ -78,6 +82,16 @@ def told_apart(function: Function, value: object, near_misses: Sequence[object])
             with requirement(_STATE):
                 scenario = {"must": [], "never": [], "state": [value]}
                 _judge(function, scenario, [([], [other], ["state"])], _MISSED | {"state": loose}, _IMAGINED)
+
+
+def accepts_exactly(function: Function, calls: list[tuple[str, dict[str, Any]]]) -> bool:
+    """Whether a run that makes just these calls is found to have made them."""
+    try:
+        scenario = {"must": calls, "never": [], "state": []}
+        with trying():
+            return not function(unshared(scenario), unshared({"calls": calls, "state": []}))
+    except CheckFailed:
+        return False
 
 
 def _judge(

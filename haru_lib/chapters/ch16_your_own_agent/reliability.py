@@ -1,7 +1,7 @@
 """Checks about pass^k. A table has a row for each scenario, such as "OOX?": passed, passed, failed, not judged."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 from math import isclose, prod
 from numbers import Real
 from statistics import fmean
@@ -76,6 +76,25 @@ def bad_k_refused(function: Function, cases: Sequence[tuple[Table, int]]) -> Non
         if k < 1:
             fail("k가 1보다 작으면 ValueError를 내세요.", details, id="small-k-accepted")
         fail("시행이 k번보다 적은 시나리오가 하나라도 있으면 ValueError를 내세요.", details, id="too-few-trials-scored")
+
+
+def any_log(function: Function) -> None:
+    """Two scenarios of up to three trials, with every number of passes, and k from below its range to above it."""
+    rows = ["O" * passes + "X" * (count - passes) for count in (1, 2, 3) for passes in range(count + 1)]
+    tables = [{"조회": first, "변경": second[::-1]} for first, second in product(rows, repeat=2)]
+    _scores_each(function, tables)
+    bad_k_refused(function, [(table, k) for table in tables for k in (_fewest_trials(table) + 1, 0, -1)])
+
+
+@check(_EACH_APART)
+def _scores_each(function: Function, tables: Sequence[Table]) -> None:
+    for table in tables:
+        rates = {k: share_of_picks(_rows(table), k) for k in range(1, _fewest_trials(table) + 1)}
+        _compare(function, table, {k: rate for k, rate in rates.items() if rate})  # a rate of 0 has its own case
+
+
+def _fewest_trials(table: Table) -> int:
+    return min(map(len, table.values()))
 
 
 def log_of(table: Table) -> list[tuple[str, bool | None]]:

@@ -1,9 +1,10 @@
 """Checks of the student's own subject. Its scenarios name the calls, so no model has to understand their prose."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, get_origin
 
 from google.genai import types
 
@@ -73,9 +74,14 @@ def own_subject(open_subject: Function, scenarios: Any) -> None:
     if other.state != other.at_first:
         _refuse_shared_state()
     subject.expect_as_written(CHANGE)
-    if subject.play(LOOK) == before:
+    if (after := subject.play(LOOK)) == before:
         advice = "변경한 뒤에도 조회의 결과가 똑같습니다. 조회하는 도구가 상태를 읽게 하고, 바뀐 것을 조회하세요."
         fail(advice, {"변경 전과 후의 조회 결과": before}, id="look-up-ignores-state")
+    unchanged = other.play(LOOK), other.play(LOOK)
+    if _without_numbers(before) == _without_numbers(after) and _differences(before, after) <= _differences(*unchanged):
+        advice = "조회의 결과에서 달라진 곳은 변경하지 않아도 달라집니다. 조회하는 도구가 상태를 읽는지 확인하세요."
+        seen = {"변경 전과 후의 조회 결과": (before, after), "변경 없이 두 번 조회한 결과": unchanged}
+        fail(advice, seen, id="look-up-ignores-state")
     if subject.state != subject.scenarios[CHANGE]["state"]:
         advice = "변경한 뒤에 조회하자 상태가 바뀌었습니다. 조회하는 도구는 상태를 읽기만 합니다."
         fail(advice, {"조회한 뒤의 상태": subject.state}, id="look-up-changes-state")
@@ -117,8 +123,31 @@ def declared_well(open_subject: Function, scenarios: Any) -> None:
             fail("독스트링이 없는 도구가 있습니다. 모델은 설명을 읽고 도구를 고릅니다.", seen, id="docstring-missing")
         if any(it.annotation is it.empty for it in inspect.signature(tool).parameters.values()):
             fail("타입 힌트가 없는 매개변수가 있습니다. name: str처럼 적으세요.", seen, id="type-hint-missing")
+        if all(subject.scenarios[kind]["call"].name != name_of(tool) for kind in (LOOK, CHANGE, REFUSE)):
+            _promises_a_dictionary(tool)
     with trying({"도구": [name_of(tool) for tool in subject.tools]}):
         run_turn(ScriptedModel("안녕하세요.").client, [], "안녕하세요", subject.tools)
+
+
+def _without_numbers(result: object) -> str:
+    return re.sub(r"\d+", "", repr(result))
+
+
+def _differences(one: Any, other: Any, place: tuple[object, ...] = ()) -> set[tuple[object, ...]]:
+    """Where two results differ, as paths of keys. A counter or a clock differs between any two."""
+    if not isinstance(one, dict) or not isinstance(other, dict):
+        return set() if one == other else {place}
+    return {
+        path for key in {*one, *other} for path in _differences(one.get(key, ...), other.get(key, ...), (*place, key))
+    }
+
+
+def _promises_a_dictionary(tool: Function) -> None:
+    """For a tool that no scenario calls. It is not run, so only its type hint can tell."""
+    hint = inspect.signature(tool).return_annotation
+    if (get_origin(hint) or hint) in (list, tuple, set, str, int, float, bool):
+        advice = "돌려주는 값의 타입 힌트가 딕셔너리가 아닙니다. 시나리오에 없는 도구도 딕셔너리를 돌려주세요."
+        fail(advice, {"도구": name_of(tool), "타입 힌트": hint}, id="result-not-a-dict")
 
 
 def _refuse_shared_state() -> None:

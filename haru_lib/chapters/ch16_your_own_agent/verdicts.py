@@ -1,6 +1,8 @@
 """Checks of reading a judge's reply."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
+from string import punctuation
 from typing import NoReturn
 
 from haru_lib.checks.core import Function, Mistake, check, fail, trying
@@ -20,7 +22,7 @@ _DECORATION = Mistake(
 )
 _MIXED = Mistake(
     "mixed-decoration-left",
-    "빈칸, 별표, 마침표를 따로따로 떼면 섞여 있을 때 남습니다. strip 한 번에 세 글자를 모두 주세요.",
+    "빈칸, 별표, 마침표가 섞여 붙은 판정을 읽지 못했습니다. strip 한 번에 세 글자를 모두 주는지 확인하세요.",
 )
 _AS_TEXT = Mistake("verdict-as-text", "문자열을 돌려주었습니다. 따옴표 없는 True나 False를 return하세요.")
 _NEVER_MATCHES = Mistake(
@@ -31,7 +33,8 @@ _LAST_WORD = Mistake(
     "word-taken-for-line", "낱말 하나만 떼어 읽었습니다. splitlines()로 나눈 마지막 줄 전체를 견주세요."
 )
 _OVERSTRIPPED = Mistake(
-    "too-much-stripped", "정해진 것보다 많이 뗐습니다. 마지막 줄을 먼저 고르고, 그 양 끝의 빈칸, 별표, 마침표만 떼세요."
+    "too-much-stripped",
+    "다른 글자가 섞인 줄을 판정으로 읽었습니다. 마지막 줄의 양 끝에서 빈칸, 별표, 마침표만 떼는지 확인하세요.",
 )
 _GUESSED = Mistake("unreadable-taken-for-verdict", "읽을 수 없는 판정은 False가 아니라 None입니다. 오답과 구별하세요.")
 
@@ -71,6 +74,21 @@ def unreadable_verdicts(function: Function, texts: Sequence[str | None]) -> None
         if isinstance(actual, bool) and _has_other_marks(function, str(text)):
             _refuse(_OVERSTRIPPED, text, None, actual)
         _refuse(_why_passed(function, str(text)) if actual is True else _GUESSED, text, None, actual)
+
+
+def any_reply(function: Function) -> None:
+    """Each verdict under every short decoration, and with every mark or word that is no decoration."""
+    verdicts = {"CORRECT": True, "INCORRECT": False}
+    decorations = ["".join(marks) for count in (1, 2, 3) for marks in product(" *.", repeat=count)]
+    frames = [*(f"{marks}{{}}" for marks in decorations), *(f"{{}}{marks}" for marks in decorations)]
+    frames += ["... * {} * ...", "{}\n\n", "\n**{}**\n \n"]
+    readable = {frame.format(word): meaning for frame in frames for word, meaning in verdicts.items()}
+    decorated_verdicts(function, readable | {"cOrReCt": True, "InCorrect": False})
+    for word, gap in product(verdicts, (" ", ": ", ". ", ", ", "**")):
+        unreadable_verdicts(function, [f"판정{gap}{word}", f"{word}{gap}아마도"])
+    marks = [mark for mark in punctuation if mark not in "*."]
+    unreadable_verdicts(function, [text for mark in marks for text in (f"CORRECT{mark}", f"{mark} INCORRECT")])
+    unreadable_verdicts(function, ["1. CORRECT", "IN CORRECT", "COR.RECT", "CORRECT\n***", "INCORRECT\n."])
 
 
 def _has_other_marks(function: Function, text: str) -> bool:
