@@ -1,6 +1,7 @@
 """Checks of `merge`. A case is the earlier draft, the later one and the one that is due, each without its Nones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 from pydantic import BaseModel
 
@@ -10,6 +11,21 @@ from haru_lib.checks.repeats import unshared
 from haru_lib.model.wire import Json
 
 Cases = Sequence[tuple[Json, Json, Json]]
+Stories = dict[str, Sequence[tuple[object, object, object]]]  # by field: its earlier value, its later and its due
+
+_KEEPS_FALSE = "False도 말한 값으로 칩니다."
+_STARTS_ANEW = "주문번호가 바뀔 때만 새 신청으로 봅니다."
+_ONE, _OTHER = "O000720", "O001859"
+_ONE_ORDER: Stories = {"order_id": [(None, None, None), (_ONE, None, _ONE), (None, _ONE, _ONE), (_ONE, _ONE, _ONE)]}
+_DETAILS: Stories = {
+    "quantity": [(None, None, None), (3, None, 3), (None, 1, 1), (3, 1, 1)],
+    "reason": [(None, None, None), ("불량", None, "불량"), (None, "오배송", "오배송"), ("불량", "변심", "변심")],
+    "pickup": [(None, None, None), (True, None, True), (None, True, True), (False, True, True)],
+}
+_FALSE_DETAILS: Stories = {
+    "quantity": [(None, None, None), (0, None, 0), (None, 0, 0), (2, 0, 0)],
+    "pickup": [(None, None, None), (False, None, False), (None, False, False), (True, False, False)],
+}
 
 _ERASED = Mistake("none-erases-value", "나중의 None은 '말하지 않았다'는 뜻입니다. 앞서 말한 값을 지우면 안 됩니다.")
 _IGNORED = Mistake("later-value-ignored", "나중에 말한 값이 있으면 앞의 값이 있어도 그것을 씁니다.")
@@ -18,6 +34,10 @@ _FALSE = Mistake(
 )
 _CARRIED = Mistake("other-order-carried-over", "주문번호가 바뀌면 새 신청입니다. 앞 주문의 값을 가져오지 마세요.")
 _RESTARTED = Mistake("same-order-restarted", "새 신청은 두 주문번호가 모두 있고 서로 다를(!=) 때뿐입니다.")
+_MIXED = Mistake(
+    "fields-not-merged-apart",
+    "합친 값이 다릅니다. 필드마다 따로, later의 값이 None일 때만 earlier의 값을 쓰는지 확인하세요.",
+)
 _FIRST_ONLY = Mistake("returned-inside-loop", "첫 필드만 합쳤습니다. return은 반복문이 끝난 뒤에 오도록 내어 쓰세요.")
 _SLIPS = {
     "'Draft' object (is not subscr|does not support item|has no attribute '(items|keys|get|update)')": Mistake(
@@ -39,17 +59,50 @@ def merges(function: Function, schema: Schema, cases: Cases) -> None:
             _compare(earlier, later, due, merged, _why_unmerged(function, schema, earlier, later, merged))
 
 
-@check("False도 말한 값으로 칩니다.")
+@check(_KEEPS_FALSE)
 def keeps_false(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
         _compare(earlier, later, due, _merged(function, schema, earlier, later), _FALSE)
 
 
-@check("주문번호가 바뀌면 새 신청으로 봅니다.")
+@check(_STARTS_ANEW)
 def starts_anew(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
         mistake = _CARRIED if due == later else _RESTARTED
         _compare(earlier, later, due, _merged(function, schema, earlier, later), mistake)
+
+
+@check(_STARTS_ANEW)
+def merges_every_mix(function: Function, schema: Schema) -> None:
+    """Each field is said never, earlier, later or both times. False and 0 come last, so that no slip costs twice."""
+    for earlier, later, due in _mixes(_ONE_ORDER | _DETAILS):
+        merged = _merged(function, schema, earlier, later)
+        _compare(earlier, later, due, merged, _RESTARTED if merged == later else _MIXED)
+    for earlier, later in _on_two_orders(_DETAILS):
+        _compare(earlier, later, later, _merged(function, schema, earlier, later), _CARRIED)
+    with requirement(_KEEPS_FALSE):
+        for earlier, later, due in _mixes(_ONE_ORDER | _FALSE_DETAILS):
+            _compare(earlier, later, due, _merged(function, schema, earlier, later), _FALSE)
+        for earlier, later in _on_two_orders(_FALSE_DETAILS):
+            merged = _merged(function, schema, earlier, later)
+            _compare(earlier, later, later, merged, _CARRIED if merged.keys() - later.keys() else _FALSE)
+
+
+def _mixes(stories: Stories) -> Cases:
+    """Every choice of one story for each field, those that say least first."""
+    cases = []
+    for chosen in product(*stories.values()):
+        earlier, later, due = (
+            {name: value for name, value in zip(stories, values, strict=True) if value is not None}
+            for values in zip(*chosen, strict=True)
+        )
+        cases.append((earlier, later, due))
+    return sorted(cases, key=lambda case: len(case[0]) + len(case[1]))
+
+
+def _on_two_orders(stories: Stories) -> Iterator[tuple[Json, Json]]:
+    for earlier, later, _ in _mixes(stories):
+        yield {"order_id": _ONE} | earlier, {"order_id": _OTHER} | later
 
 
 def _why_unmerged(function: Function, schema: Schema, earlier: Json, later: Json, merged: Json) -> Mistake:

@@ -1,15 +1,20 @@
 """Checks of `judge_items`. A request is its lines: order number, quantity, reason, and the verdict that is due."""
 
+import random
 from collections.abc import Callable, Sequence
+from datetime import date, timedelta
 
 from haru_lib.chapters.ch11_structured_output.stage import Schema
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, trying
 from haru_lib.shop import CustomerSession
+from haru_lib.shop.data import TODAY, load_shop
 
 Line = tuple[str, int, str, str]
 Requests = Sequence[Sequence[Line]]
 Diagnosis = Callable[[str, str], Mistake]  # of the verdict that was due, and the one that was given
 
+_JUDGES = "이 고객이 받은 주문인지, 수량이 맞는지 가립니다."
+_DEADLINE = "변심 반품의 기한을 지킵니다."
 _ADDS = "같은 주문의 수량을 더해서 봅니다."
 _VERDICTS = ("없는 주문", "받지 않은 주문", "기한 지남", "수량 초과", "접수")
 # By the verdict that was wrongly given or withheld.
@@ -32,7 +37,7 @@ _CONFUSIONS = {
     ),
     ("기한 지남", "접수"): Mistake(
         "deadline-missed",
-        "7일이 넘은 변심 반품을 접수했습니다. 날수는 days_between(받은 날, today)이고, 순서를 바꾸면 음수가 됩니다.",
+        "7일이 넘은 변심 반품을 접수했습니다. days_between(받은 날, today)로 세는지, 인자의 순서도 맞는지 확인하세요.",
     ),
     ("접수", "받지 않은 주문"): Mistake(
         "delivered-order-refused",
@@ -62,15 +67,19 @@ _NOT_ADDED = Mistake(
 _REASON_EXEMPTED = Mistake(
     "quantity-skipped-for-reason", "기한 안의 변심 반품도 수량을 견주고, 접수했으면 그 수량을 합계에 더하세요."
 )
+_DAYS_MISCOUNTED = Mistake(
+    "days-miscounted",
+    "받은 날과 today의 달이 다를 때 기한의 판정이 틀립니다. 날수를 days_between(받은 날, today)로 세는지 확인하세요.",
+)
 _OVERCOUNTED = Mistake("refused-quantity-counted", "합계는 주문번호마다 따로 두고, 접수한 줄의 수량만 더하세요.")
 
 
-@check("이 고객이 받은 주문인지, 수량이 맞는지 가립니다.")
+@check(_JUDGES)
 def judges_items(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
     _judges(function, item, customer_id, today, requests, _first_rule_broken)
 
 
-@check("변심 반품의 기한을 지킵니다.")
+@check(_DEADLINE)
 def keeps_deadline(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
     _judges(function, item, customer_id, today, requests, _first_rule_broken)
 
@@ -84,6 +93,65 @@ def adds_quantities(function: Function, item: Schema, customer_id: str, today: s
 def counts_every_reason(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
     """The quantity of a change of mind that is in time counts like any other."""
     _judges(function, item, customer_id, today, requests, _reason_exempted)
+
+
+@check(_JUDGES)
+def knows_every_status(function: Function, item: Schema) -> None:
+    """An order of each status but 배송완료, in any quantity, beside an order that does not exist."""
+    orders = load_shop().orders
+    for order in orders[orders["status"] != "배송완료"].drop_duplicates("status").to_dict("records"):
+        lines = [
+            (order["order_id"], 1, "불량", "받지 않은 주문"),
+            (order["order_id"], order["quantity"] + 1, "변심", "받지 않은 주문"),
+            ("O999999", 1, "변심", "없는 주문"),
+        ]
+        _judges(function, item, order["customer_id"], TODAY, [lines[:1], lines[1:]], _first_rule_broken)
+
+
+@check(_DEADLINE)
+def keeps_deadline_in_any_month(function: Function, item: Schema) -> None:
+    """The last delivery of each month, on either side of its deadline. Then old orders, with each reason."""
+    orders = load_shop().orders
+    delivered = orders[orders["status"] == "배송완료"].sort_values(["arrival_on", "order_id"])
+    for order in delivered[~delivered["arrival_on"].str[:7].duplicated(keep="last")].to_dict("records"):
+        for days, due in [(7, "접수"), (8, "기한 지남"), (31, "기한 지남")]:
+            today = date.fromisoformat(order["arrival_on"]) + timedelta(days)
+            lines = [(order["order_id"], 1, "변심", due)]
+            _judges(function, item, order["customer_id"], today.isoformat(), [lines], _days_miscounted)
+    old = [("O000763", 1, "변심", "기한 지남"), ("O000241", 1, "불량", "접수"), ("O000374", 1, "오배송", "접수")]
+    _judges(function, item, "C115", "2027-07-21", [old], _first_rule_broken)
+
+
+@check(_ADDS)
+def adds_in_any_order(function: Function, item: Schema) -> None:
+    """Lines of two orders in turn, after the cases that chance would not bring."""
+    after_late = [("O000763", 3, "변심", "기한 지남")] * 30 + [("O000763", 3, "불량", "접수")]
+    _judges(function, item, "C115", "2026-07-28", [after_late], _sum_gone_wrong)
+    same_product = [("O000006", 1, "불량", "접수"), ("O001840", 1, "불량", "접수")]
+    _judges(function, item, "C130", TODAY, [same_product], _sum_gone_wrong)
+    in_time = [("O000763", 4, "변심", "수량 초과"), ("O000763", 2, "변심", "접수"), ("O000763", 2, "불량", "수량 초과")]
+    _judges(function, item, "C115", TODAY, [in_time], _reason_exempted)
+    chance = random.Random(0)
+    requests = [_lines_in_turn(count, chance) for count in (3, 4, 5, 6, 7)]
+    _judges(function, item, "C115", TODAY, requests, _sum_gone_wrong)
+
+
+def _lines_in_turn(count: int, chance: random.Random) -> list[Line]:
+    """The verdict is drawn first, and then a quantity that earns it."""
+    left, lines = {"O000763": 3, "O000241": 2}, []
+    for order_id in chance.choices(list(left), k=count):
+        reason = chance.choice(["불량", "오배송"])
+        if left[order_id] and chance.random() < 0.7:
+            quantity = chance.randint(1, min(2, left[order_id]))
+            lines.append((order_id, quantity, reason, "접수"))
+            left[order_id] -= quantity
+        else:
+            lines.append((order_id, left[order_id] + 1, reason, "수량 초과"))
+    return lines
+
+
+def _days_miscounted(due: str, given: str) -> Mistake:
+    return _DAYS_MISCOUNTED if {due, given} == {"접수", "기한 지남"} else _first_rule_broken(due, given)
 
 
 def _reason_exempted(due: str, given: str) -> Mistake:

@@ -11,6 +11,8 @@ from pydantic_core import from_json
 from haru_lib.chapters.ch11_structured_output.stage import (
     AWKWARD_TEXT,
     CHANGED_QUESTION,
+    NO_CANDIDATES,
+    OTHER_ENDINGS,
     TEXT,
     Schema,
     Script,
@@ -198,6 +200,14 @@ def repairs_content(function: Function, schema: Schema, problems: Problems, good
             fail("verify가 돌려준 문장을 하나도 빼지 말고 적어 보내세요.", seen, id="problems-not-fed-back")
 
 
+def repairs_odd_replies(function: Function, schema: Schema, wrong: str, good: str) -> None:
+    """Three checks for one line of a test cell. `wrong` has the right shape, and `verify` finds much fault with it."""
+    many = [f"{number}번째 규칙에 어긋납니다. 고객의 말을 다시 읽어 보세요." for number in range(1, 31)]
+    repairs_content(function, schema, {wrong: many}, good)
+    reads_every_part(function, schema, good)
+    repeats_reply_verbatim(function, schema, good)
+
+
 def _ignores(function: Function, schema: Schema, problems: Problems | None, good: str) -> bool:
     """Whether `verify` goes unheeded. `repairs_content` charges for that, and no other check should."""
     return any(Attempt(function, schema, [reply, good], 3, problems).count == 1 for reply in problems or ())
@@ -243,6 +253,12 @@ def gives_up(
             advice = "끝내 틀리면 RuntimeError를 내세요. None이나 틀린 객체를 돌려주면 말없이 실패합니다."
             fail(advice, attempt.seen, id="giving-up-not-reported")
         Attempt(function, schema, [*[faulty] * (most - 1), good], most, problems).ends_on(good, most)
+
+
+def unfinished_replies(good: str) -> list[Step]:
+    """Every way in which the reply `good` may fail to arrive whole."""
+    stopped = [Cut(good, reason) for reason in OTHER_ENDINGS]
+    return [Cut(good[: len(good) // 2]), Cut(good), Empty(), NO_CANDIDATES, "", *stopped]
 
 
 @check("온전하지 않은 응답과 서버의 오류는 되풀이하지 않습니다.")

@@ -13,6 +13,7 @@ from haru_lib.checks.core import Mistake, NotAttempted, check, explaining, fail,
 from haru_lib.model import GEMINI_MODEL, capture, simulator_client
 from haru_lib.model.wire import Json
 
+_ID_FORM = "주문번호를 대문자로 바꾸고 형식을 검사합니다."
 _RANGE = Mistake("range-wrong", "수량의 범위가 다릅니다. Field의 ge(이상)와 le(이하)는 그 값까지 받아 줍니다.")
 _TYPE = Mistake("type-too-wide", "타입이 맞지 않는 값이 통과했습니다. quantity는 int이고 order_id와 memo는 str입니다.")
 _ONLY_SIZE = Mistake("null-accepted", "null을 받는 필드는 size뿐입니다. 다른 필드의 타입에서는 | None을 빼세요.")
@@ -83,7 +84,7 @@ def size_choices(schema: Any, sample: Json, accepted: Sequence[str | None], refu
         _refuses(schema, sample | {name: None}, _ONLY_SIZE)
 
 
-@check("주문번호를 대문자로 바꾸고 형식을 검사합니다.")
+@check(_ID_FORM)
 def order_id_form(schema: Any, sample: Json, stored: Mapping[str, str], refused: Sequence[str]) -> None:
     decorators = schema.__pydantic_decorators__
     mistake = _LOWER_CASE if decorators.field_validators or decorators.model_validators else _NO_VALIDATOR
@@ -93,6 +94,18 @@ def order_id_form(schema: Any, sample: Json, stored: Mapping[str, str], refused:
         _refuses(schema, sample | {"order_id": order_id}, _FORM)
     if int in get_args(schema.model_fields["order_id"].annotation):
         fail(_TYPE.advice, {"필드": "order_id"}, id=_TYPE.id)
+
+
+@check(_ID_FORM)
+def refuses_near_ids(schema: Any, sample: Json) -> None:
+    """The sample's order number with a character too many, a wrong one or one too few, at every place."""
+    good = sample["order_id"]
+    for place in range(len(good) + 1):
+        near = [good[:place] + extra + good[place:] for extra in "O0 \n"]
+        if place < len(good):
+            near += [good[:place] + wrong + good[place + 1 :] for wrong in [*"A|+-_. \n", ""]]
+        for order_id in near:
+            _refuses(schema, sample | {"order_id": order_id}, _FORM)
 
 
 @check("memo는 어떤 글이든 받고, 기본값은 memo에만 있습니다.")
