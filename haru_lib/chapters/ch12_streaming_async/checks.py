@@ -2,11 +2,20 @@
 
 from haru_lib.chapters.ch12_streaming_async.endings import (
     OTHER_ENDINGS,
+    joins_any_split,
     refuses_unfinished,
     sparse_stream,
     stream_answer,
 )
-from haru_lib.chapters.ch12_streaming_async.merging import call, read_stream, recorded_stream, text, unusual_stream
+from haru_lib.chapters.ch12_streaming_async.merging import (
+    call,
+    longer_streams,
+    read_stream,
+    reads_every_pair,
+    recorded_stream,
+    text,
+    unusual_stream,
+)
 from haru_lib.chapters.ch12_streaming_async.predictions import order_prediction
 from haru_lib.chapters.ch12_streaming_async.stops import (
     not_stopped,
@@ -26,6 +35,9 @@ from haru_lib.chapters.ch12_streaming_async.together import (
 )
 
 __all__ = [
+    "joins_any_split",
+    "longer_streams",
+    "reads_every_pair",
     "OTHER_ENDINGS",
     "call",
     "execute_any",

@@ -1,6 +1,6 @@
 """Checks of how a stream ends. A chunk is given as its text, its total of tokens and its finish reason, or None."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from google import genai
@@ -13,13 +13,14 @@ from haru_lib.checks.runaway import PATIENCE, Runaway
 from haru_lib.model import Origin, client_for
 from haru_lib.model.wire import Json, Reply, Request, text_of
 
-Row = tuple[str | None, int | None, str | None]
+Text = str | list[str] | None  # a list is a chunk of several parts
+Row = tuple[Text, int | None, str | None]
 
 OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value != "STOP"]
 
 _QUESTION = "환불은 언제 되나요?"
 _COUNTS = "답의 글과 그 요청이 쓴 토큰 수를 돌려줍니다."
-_SPARSE = "사용량이나 후보가 없는 청크도 다룹니다."
+_SPARSE = "조각이 여럿인 청크도, 사용량이나 후보가 없는 청크도 다룹니다."
 _SLIPS = {  # by a sign in Python's own error
     "NoneType": Mistake(
         "missing-field-not-handled",
@@ -57,11 +58,12 @@ class _AsyncOnly:
         return Reply([_event(*row) for row in self._rows], Origin.SCRIPT)
 
 
-def _event(text: str | None, tokens: int | None, reason: str | None) -> Json:
+def _event(text: Text, tokens: int | None, reason: str | None) -> Json:
     """An empty text comes as no part beside a finish reason, and otherwise as an empty part."""
     event: Json = {}
     if text is not None:
-        parts = [{"text": text}] if text or not reason else []
+        pieces = text if isinstance(text, list) else [text]
+        parts = [{"text": piece} for piece in pieces if piece or not reason]
         event["candidates"] = [{"content": {"role": "model", "parts": parts}, "finishReason": reason}]
     if tokens is not None:
         event["usageMetadata"] = {"totalTokenCount": tokens}
@@ -111,6 +113,23 @@ def sparse_stream(function: Function, rows: Sequence[Row], text: str, tokens: in
     _answers(function, rows, text, tokens)
 
 
+@check(_SPARSE)
+def joins_any_split(function: Function) -> None:
+    """Three parts in every split into chunks, and then after an empty part."""
+    text = "하하!"
+    for chunks in _groupings(list(text)):
+        rows: list[Row] = [(parts, 50 + place, None) for place, parts in enumerate(chunks[:-1])]
+        _answers(function, [*rows, (chunks[-1], 60, "STOP")], text, 60)
+    _answers(function, [(["", *text], 60, "STOP")], text, 60)
+
+
+def _groupings(parts: list[str]) -> Iterator[list[list[str]]]:
+    for size in range(1, len(parts)):
+        for rest in _groupings(parts[size:]):
+            yield [parts[:size], *rest]
+    yield [parts]
+
+
 def _answers(function: Function, rows: Sequence[Row], text: str, tokens: int) -> None:
     given = {"청크(글, 토큰, 종료 이유)": rows}
     answer = _ask(function, rows, given)
@@ -121,6 +140,9 @@ def _answers(function: Function, rows: Sequence[Row], text: str, tokens: int) ->
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         fail("(답의 글, 토큰 수) 두 값을 돌려주세요.", seen, id="not-a-pair")
     if answer[0] != text:
+        if any(isinstance(parts, list) and len(parts) > 1 for parts, _, _ in rows):
+            advice = "조각이 여럿인 청크에서 글이 달라졌습니다. 조각 하나가 아니라 chunk.text를 잇는지 확인하세요."
+            fail(advice, seen, id="only-first-part-read")
         fail("종료 이유 뒤에 온 것까지 모든 청크의 글을, 공백도 떼지 말고 온 순서대로 이으세요.", seen, id="text-lost")
     if answer[1] != tokens:
         if answer[1] == sum(count or 0 for _, count, _ in rows):

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 from google.genai import types
 
@@ -19,6 +19,8 @@ Stream = Sequence[types.Part | list[types.Part]]
 Chunk = types.GenerateContentResponse
 
 _MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 모읍니다."
+_UNUSUAL = "글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다."
+_AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
 _NO_PARTS = Mistake("parts-none-not-handled", "조각이 없는 청크의 parts는 None입니다. chunk.parts or []를 도세요.")
 _NO_TEXT = Mistake(
     "text-none-not-handled",
@@ -46,15 +48,36 @@ def call(order_id: str, *, signed: bool = False) -> types.Part:
     return types.Part(function_call=asked, thought_signature=b"\xffcall" if signed else None)
 
 
+def longer_streams() -> list[Stream]:
+    """A signature amid text, repeats, white space, parts with no text, and a long answer."""
+    return [
+        [text("가"), text("나", signed=True), text("다"), text(""), text("라")],
+        [text("하"), text("하"), text("하"), call("O1"), text("하"), text("!")],
+        [text("\n"), text("첫째"), text(" "), text("줄"), text("\n")],
+        [text("네"), types.Part(), types.Part(thought_signature=b"\xff"), text("네")],
+        [text(f"{number}번째 안내입니다.") for number in range(120)],
+    ]
+
+
 @check(_MERGES)
 def read_stream(function: Function, *streams: Stream) -> None:
     _reads(function, streams)
 
 
-@check("글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다.")
+@check(_UNUSUAL)
 def unusual_stream(function: Function, *streams: Stream) -> None:
     """As `read_stream`, but a requirement of its own."""
     _reads(function, streams)
+
+
+@check(_UNUSUAL)
+def reads_every_pair(function: Function) -> None:
+    """Each kind of part after each kind, in two chunks and in one."""
+    kinds = [text("네"), text(""), text("네", signed=True), text("", signed=True), call("O1"), call("O2", signed=True)]
+    pairs = [list(pair) for pair in product(kinds, repeat=2) if not all(map(_is_blank, pair))]
+    _reads(function, [[[call("O1"), text("그리고"), call("O2"), text("끝")]]])
+    _reads(function, pairs)
+    _reads(function, [[pair] for pair in pairs])
 
 
 def _reads(function: Function, streams: Sequence[Stream]) -> None:
@@ -99,14 +122,7 @@ def _merged(function: Function, chunks: Sequence[Chunk]) -> None:
     seen = {**given, "돌려준 조각": _drawn(parts)}
     _says_the_same(came, parts, seen, read_all=len(shown_before) == len(chunks))
     _joined_the_text(came, parts, seen)
-    so_far = list(accumulate(map(_text_in, chunks)))
-    _showed_the_text(shown, came, given)
-    with requirement("글이 오면 다음 청크를 기다리지 않고 보여 줍니다."):
-        if shown_before != so_far:
-            if shown_before == [words.strip() for words in so_far]:
-                fail(_SPACES.advice, {**given, "show에 넘긴 것": shown}, id=_SPACES.id)
-            advice = "다 받은 뒤에 보여 주면 스트리밍이 아닙니다. 청크를 꺼내는 반복문 안에서 바로 show를 부르세요."
-            fail(advice, {**given, "청크마다 화면에 있던 글": shown_before}, id="shown-too-late")
+    _showed_the_text(chunks, shown, shown_before, given)
     with requirement("서명이 붙은 조각은 받은 그대로 제자리에 둡니다."):
         _kept_signatures(came, parts, seen)
     with requirement("글도 호출도 서명도 없는 조각은 버립니다."):
@@ -179,13 +195,30 @@ def _joined_the_text(came: Parts, parts: Parts, seen: Details) -> None:
             fail("서명 없는 글 조각이 이웃해 있으면 하나로 이어 붙이세요.", seen, id="text-not-joined")
 
 
-def _showed_the_text(shown: Sequence[object], came: Parts, given: Details) -> None:
+def _showed_the_text(
+    chunks: Sequence[Chunk], shown: Sequence[object], screens: Sequence[object], given: Details
+) -> None:
+    """`screens` are what was on the screen when each chunk was done with."""
+    so_far = list(accumulate(map(_text_in, chunks)))
     seen = {**given, "show에 넘긴 것": shown}
-    whole = "".join(part.text or "" for part in came)
-    unsigned = "".join(part.text or "" for part in came if not part.thought_signature)
-    if unsigned != whole and shown[-1:] == [unsigned]:
-        fail("서명이 붙은 조각의 글도 답의 일부입니다. 그 글도 show로 보여 주세요.", seen, id="signed-text-not-shown")
-    _showed_it_all(shown, whole, seen)
+    missed = [chunk for chunk, screen, due in zip(chunks, screens, so_far, strict=False) if screen != due]
+    if missed and any(part.text and part.thought_signature for part in missed[0].parts or []):
+        with requirement(_AT_ONCE):
+            advice = (
+                "서명이 붙은 글이 온 뒤의 화면이 지금까지 온 글과 다릅니다. 그 글도 이어서 show를 부르는지 확인하세요."
+            )
+            fail(advice, seen, id="signed-text-not-shown")
+        return
+    _showed_it_all(shown, so_far[-1], seen)
+    with requirement(_AT_ONCE):
+        if screens != so_far:
+            if screens == [words.strip() for words in so_far]:
+                fail(_SPACES.advice, seen, id=_SPACES.id)
+            advice = (
+                "글이 왔는데 보여 주지 않은 채 다음 청크를 꺼냈습니다. "
+                "청크를 꺼내는 반복문 안에서, 글이 올 때마다 show를 부르는지 확인하세요."
+            )
+            fail(advice, {**given, "청크마다 화면에 있던 글": screens}, id="shown-too-late")
 
 
 def _showed_it_all(shown: Sequence[object], whole: str, seen: Details) -> None:
