@@ -3,17 +3,20 @@
 from haru_lib.chapters.ch13_long_term_memory.citing import (
     NO_ANSWER,
     cites,
+    finds_sources_anywhere,
     no_grounds,
     reads_every_source,
     refuses_invented,
     refuses_uncited,
 )
+from haru_lib.chapters.ch13_long_term_memory.extremes import extreme_chunks, extreme_notes, extreme_sources
 from haru_lib.chapters.ch13_long_term_memory.forgetting import forgets, forgets_both_or_neither, keeps_the_rest
 from haru_lib.chapters.ch13_long_term_memory.indexing import builds_index, embeds_in_batches, updates_index
 from haru_lib.chapters.ch13_long_term_memory.predictions import match_prediction
 from haru_lib.chapters.ch13_long_term_memory.ranking import (
     close_notes,
     close_scores,
+    counts_any_form,
     many_chunks,
     many_notes,
     nearest_notes,
@@ -21,6 +24,7 @@ from haru_lib.chapters.ch13_long_term_memory.ranking import (
     rare_first,
     top_chunks,
     top_notes,
+    top_notes_at_any_bar,
 )
 from haru_lib.chapters.ch13_long_term_memory.remembering import (
     expires,
@@ -32,6 +36,12 @@ from haru_lib.chapters.ch13_long_term_memory.remembering import (
 from haru_lib.chapters.ch13_long_term_memory.stage import new_db
 
 __all__ = [
+    "extreme_chunks",
+    "extreme_notes",
+    "extreme_sources",
+    "finds_sources_anywhere",
+    "counts_any_form",
+    "top_notes_at_any_bar",
     "NO_ANSWER",
     "builds_index",
     "cites",

@@ -13,6 +13,8 @@ Chunks = Mapping[str, str]
 NO_ANSWER = "규정에서 답을 찾지 못했습니다. 고객센터에 문의해 주세요."
 
 _AS_WRITTEN = "글은 그대로, 출처는 답에 나온 순서로 한 번씩 돌려줍니다."
+_INVENTED = "건네지 않은 출처가 든 답은 버립니다."
+_SETTINGS = ["{} 및 {}입니다.", "{}과{}에 따릅니다.", "[{}, {}]", "안내입니다.\n{}\n{}", "규정({}·{})", "{}{}"]
 
 
 class _Asking:
@@ -107,6 +109,20 @@ def reads_every_source(function: Function, count: int) -> None:
         fail(advice, many.seen, id="sources-cut-short")
 
 
+@check(_AS_WRITTEN)
+def finds_sources_anywhere(function: Function) -> None:
+    """Two sources in each setting. Once all are read, the second is invented, so that no slip costs twice."""
+    question, found = "환불은 어떻게 돼요?", {"제8조 2항": "사흘 걸립니다.", "제21조 1항": "카드로 돌려드립니다."}
+    advice = "답에 적힌 출처를 놓쳤습니다. 앞뒤에 어떤 글자가 붙어 있어도 '제N조 M항' 꼴을 모두 찾는지 확인하세요."
+    for setting in _SETTINGS:
+        asking = _Asking(function, question, found, setting.format(*found))
+        if set(map(str, asking.sources)) != set(found):
+            fail(advice, {**asking.seen, "기대한 출처": list(found)}, id="source-missed")
+    with requirement(_INVENTED):
+        for setting in _SETTINGS:
+            _refuses(_Asking(function, question, found, setting.format("제8조 2항", "제3조 4항")))
+
+
 def _carries(prompt: str, question: str, found: Chunks) -> None:
     seen = {"보낸 글": prompt}
     if question not in prompt and "{question}" in prompt:
@@ -130,17 +146,21 @@ def no_grounds(function: Function, question: str) -> None:
         fail("찾은 것이 없으면 NO_ANSWER와 빈 리스트를 돌려주세요.", asking.seen, id="no-answer-not-said")
 
 
-@check("건네지 않은 출처가 든 답은 버립니다.")
+@check(_INVENTED)
 def refuses_invented(function: Function, question: str, found: Chunks, replies: Sequence[str]) -> None:
     for reply in replies:
         asking = _Asking(function, question, found, reply)
-        if not asking.gave_up:
-            advice = (
-                "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요. "
-                "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
-            )
-            fail(advice, asking.seen, id="invented-source-accepted")
+        _refuses(asking)
         asking.asked_no_more()
+
+
+def _refuses(asking: _Asking) -> None:
+    if not asking.gave_up:
+        advice = (
+            "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요. "
+            "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
+        )
+        fail(advice, asking.seen, id="invented-source-accepted")
 
 
 @check("출처가 없는 답은 버립니다.")

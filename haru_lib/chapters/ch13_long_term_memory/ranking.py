@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,9 +18,22 @@ Vector = Sequence[float]
 Ranks = Sequence[Sequence[str]]  # best first, each with those that tie for it
 
 _HIGHEST_FIRST = "점수가 낮은 것이 앞에 왔습니다. sorted에 reverse=True를 주세요."
-_MANY_CHUNKS = "청크가 많거나, 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다."
+_MANY_CHUNKS = "글의 꼴이 달라도, 청크가 많거나 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다."
 _TOP_CHUNKS = "k개까지만 돌려줍니다."
 _TOP_NOTES = "이 고객의 메모 가운데에서 k개를 고릅니다."
+_FORMS = ["{}", "{}는", "새{}", "({})\n", "{0} {0} {0}"]  # in which a word may stand in a text
+_TOO_CLOSE = Mistake(
+    "close-scores-misordered",
+    "점수가 가까운 것끼리 순서가 다릅니다. 문제의 식 그대로인지, 도중에 반올림하지 않는지 확인하세요.",
+)
+_FORM_MISCOUNTED = Mistake(
+    "chunks-miscounted",
+    "더 드문 말이 든 청크가 뒤로 밀렸습니다. 청크의 수를 글 그대로가 아니라 bigrams(글)에서 찾아 세는지 확인하세요.",
+)
+_TWINS_MISCOUNTED = Mistake(
+    "equal-texts-counted-once",
+    "글이 같은 청크가 있을 때 순서가 다릅니다. 글이 같아도 출처마다 하나로 세는지 확인하세요.",
+)
 _PAST_THE_END = {
     "^IndexError": Mistake(
         "k-exceeds-count", "k는 있는 개수보다 클 수 있습니다. 하나씩 k번 꺼내지 말고 [:k]로 자르세요."
@@ -103,6 +117,25 @@ def many_chunks(function: Function, question: str, chunks: Chunks, ranks: Ranks)
             _cuts_a_tie(*_search_chunks(function, question, chunks, 1, [ranks[0][0]]))
 
 
+@check(_MANY_CHUNKS)
+def counts_any_form(function: Function) -> None:
+    """Two chunks with one word rank above three with another, however the words are written, and if texts repeat."""
+    for form, in_question, in_text in product(_FORMS, [str.lower, str.upper], [str.lower, str.upper]):
+        question = in_question("tv pc")
+        for rare, common in [(in_text(form.format("tv")), "pc"), ("tv", in_text(form.format("pc")))]:
+            texts = [f"{words} {number}" for number, words in enumerate([rare] * 2 + [common] * 3, 1)]
+            _first_two_lead(function, question, texts, _FORM_MISCOUNTED)
+    _first_two_lead(function, "우산 가방", ["우산 1", "우산 2", "가방", "가방", "가방"], _TWINS_MISCOUNTED)
+
+
+def _first_two_lead(function: Function, question: str, texts: Sequence[str], mistake: Mistake) -> None:
+    """The two stand amid the others, so that no way of breaking a tie puts them first."""
+    chunks = dict(sorted(zip("나라가다마", texts, strict=True)))
+    ranks = [["나", "라"], ["가", "다", "마"]]
+    found, seen = _search_chunks(function, question, chunks, len(chunks), _in_a_row(ranks))
+    _ranked_as(found, ranks, seen, mistake)
+
+
 def _cuts_a_tie(found: list[str], seen: Details) -> None:
     if len(found) > 1:
         fail("동점이어도 k개까지만 돌려줍니다. 줄을 세운 다음 [:k]로 자르세요.", seen, id="tie-exceeds-k")
@@ -112,7 +145,7 @@ def _in_a_row(ranks: Ranks) -> list[str]:
     return [item for rank in ranks for item in rank]
 
 
-def _ranked_as(found: list[str], ranks: Ranks, seen: Details) -> None:
+def _ranked_as(found: list[str], ranks: Ranks, seen: Details, misordered: Mistake = _TOO_CLOSE) -> None:
     """What is found beyond `ranks` is for another check to judge."""
     places = {item: place for place, rank in enumerate(ranks) for item in rank}
     ranked = [item for item in found if item in places]
@@ -120,8 +153,7 @@ def _ranked_as(found: list[str], ranks: Ranks, seen: Details) -> None:
         advice = "빠진 것이 있습니다. 점수나 글이 서로 같아도, 점수가 작아도 k개 안에서는 모두 돌려주세요."
         fail(advice, seen, id="match-missing")
     if ranked != sorted(ranked, key=places.__getitem__):
-        advice = "점수가 가까운 것끼리 순서가 다릅니다. 문제의 식을 그대로 쓰고, 셈하는 도중에도 반올림하지 마세요."
-        fail(advice, seen, id="close-scores-misordered")
+        fail(misordered.advice, seen, id=misordered.id)
 
 
 @check("겹치는 것이 없는 청크는 돌려주지 않습니다.")
@@ -190,6 +222,18 @@ def top_notes(function: Function, notes: Notes, customer_id: str, query: Vector,
         fail(advice, seen, id="filtered-after-ranking")
     if found != expected:
         fail("이 고객의 메모 모두로 줄을 세운 다음 앞에서 k개를 돌려주세요.", seen, id="k-ignored")
+
+
+@check(_TOP_NOTES)
+def top_notes_at_any_bar(function: Function, notes: Notes, customer_id: str, query: Vector) -> None:
+    """Every k with several `min_score`s. The function is compared with itself, so no slip of filtering counts."""
+    for min_score in (0.9, 0.5, 0, -0.5):
+        kept, _ = _search_notes(function, notes, customer_id, query, len(notes), min_score, [])
+        for k in range(1, len(notes)):
+            found, seen = _search_notes(function, notes, customer_id, query, k, min_score, kept[:k])
+            if found != kept[:k]:
+                advice = "k를 줄였더니 앞의 k개가 아닌 것이 나왔습니다. 거르고 줄을 세운 뒤에 자르는지 확인하세요."
+                fail(advice, seen, id="k-ignored")
 
 
 @check("메모가 많거나, 유사도가 같거나 아주 가까워도 바르게 줄을 세웁니다.")

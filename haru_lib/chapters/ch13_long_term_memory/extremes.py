@@ -1,0 +1,42 @@
+"""Visible cases that are too long for a test cell. Each function only calls checks, as the cell would."""
+
+from haru_lib.chapters.ch13_long_term_memory.citing import cites, reads_every_source, refuses_invented
+from haru_lib.chapters.ch13_long_term_memory.ranking import (
+    close_notes,
+    close_scores,
+    many_chunks,
+    many_notes,
+    only_matches,
+)
+from haru_lib.checks.core import Function
+
+
+def extreme_chunks(function: Function) -> None:
+    """Ties, many chunks, one chunk, none, and scores that all but tie."""
+    goods = {"가": "우산", "나": "가방 신발 모자", "다": "모자 신발 가방"}
+    many_chunks(function, "우산 가방 신발 모자", goods, ranks=[["나", "다"], ["가"]])
+    goods = {f"공지 {number}": "가방" if number % 2 else "신발" for number in range(61)}
+    many_chunks(function, "가방 신발", goods, ranks=[list(goods)[1::2], list(goods)[::2]])
+    only_matches(function, "환불", {"가": "환불됩니다"}, expected=["가"])
+    only_matches(function, "환불", {}, expected=[])
+    close_scores(function, higher=[12, 43, 59], lower=[18, 24, 38])  # 1/12 + 1/43 + 1/59 is larger by a hair
+
+
+def extreme_notes(function: Function) -> None:
+    """Many notes, each a little further off than the one numbered before it, with ties. Then no notes at all."""
+    shuffled = [number * 7 % 30 for number in range(30)]
+    notes = [{"customer_id": "C007", "text": f"메모 {n}", "vector": [1000, 0, 0, 0, n]} for n in shuffled]
+    notes += [notes[0], notes[0] | {"text": "쌍둥이"}]
+    ranks = [["메모 0", "메모 0", "쌍둥이"]] + [[f"메모 {number}"] for number in range(1, 30)]
+    many_notes(function, notes, "C007", query=[1, 0, 0, 0, -1], ranks=ranks)
+    close_notes(function, [], "C007", query=[2, 0], min_score=0, expected=[])
+
+
+def extreme_sources(function: Function) -> None:
+    """Many long chunks, a padded reply, a source that only a chunk's text names, and a reply of many sources."""
+    question = "반품하면 돈은 어떻게 돼요?"
+    found = {f"제{n}조 {n}항": "상담원이 확인합니다. " * 30 + f"{n}일 걸립니다." for n in range(90, 115)}
+    cites(function, question, found, " [안내] 제114조 114항과 제90조 90항입니다.\n", ["제114조 114항", "제90조 90항"])
+    found = {"제6조 1항": "배송비를 뺍니다.", "제6조 2항": "불량품은 제7조 1항을 따릅니다."}
+    refuses_invented(function, question, found, ["[제7조 1항] 무료입니다.", "[제6조 1항] 제9조 9항도 보세요."])
+    reads_every_source(function, count=25)
