@@ -51,9 +51,7 @@ def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Ou
         if exercise.answer_ids and untouched.issuperset(exercise.answer_ids):
             _refuse_untouched(exercise.id, test, result)
         elif test.error:
-            result.failures[exercise.id] = _failure(test, answer)
-            if result.failures[exercise.id] == _NOT_ATTEMPTED and exercise.answer_ids:
-                result.failures[exercise.id], test.requirements = _UNFINISHED, {}
+            _record_failure(exercise, test, answer, result)
             result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
             result.notes += _notes_on_rivals(assignment, runnable, exercise)
         result.notes += _notes_on_second_chances(test)
@@ -100,6 +98,14 @@ def _refuse_untouched(name: str, test: Outcome, result: Result) -> None:
             "traceback": [_NOT_ATTEMPTED.headline],
         }
         result.notes.append(Note("untouched", name))
+
+
+def _record_failure(exercise: Exercise, test: Outcome, answer: Outcome | None, result: Result) -> None:
+    """The student has changed the answer, so a stub that the test met is no sign of a blank."""
+    failure = _failure(test, answer)
+    if failure == _NOT_ATTEMPTED and exercise.answer_ids:
+        failure, test.requirements = _UNFINISHED, {}
+    result.failures[exercise.id] = failure
 
 
 def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:

@@ -77,13 +77,12 @@ def _read(piece: str, provided: frozenset[str]) -> _Piece:
     strings: list[_Words] = []
     previous = ""
     for kind, text, line in tokens(piece):
-        if kind in ("comment", "string"):
-            is_a_note = kind == "comment" or text.endswith(('"""', "'''"))
-            if is_a_note:
-                words += _words(text, line)
-            else:
-                strings += [_words(stretch, line) for stretch in _NOT_TEXT.split(text)]
-            if previous and not is_a_note:
+        if _is_a_note(kind, text):
+            words += _words(text, line)
+            continue
+        if kind == "string":
+            strings += _stretches(text, line)
+            if previous:  # or else it may be a docstring
                 shapes.append("<string>")
                 typed.append("<string>")
             continue
@@ -99,6 +98,14 @@ def _read(piece: str, provided: frozenset[str]) -> _Piece:
             names.pop()  # it may be a keyword argument; a variable counts where it is read
         previous = text
     return _Piece(shapes, typed, [name for name in names if len(name) >= _SHORTEST_NAME], words, strings, depth)
+
+
+def _is_a_note(kind: str, text: str) -> bool:
+    return kind == "comment" or (kind == "string" and text.endswith(('"""', "'''")))
+
+
+def _stretches(string: str, line: int) -> list[_Words]:
+    return [_words(stretch, line) for stretch in _NOT_TEXT.split(string)]
 
 
 def _statements(read: list[tuple[int, _Piece]], shortest: int) -> Iterator[_Statement]:
