@@ -28,7 +28,7 @@ _NO_TEXT = "호출이 있으면 text는 빈 문자열입니다."
 _AS_TOLD = "요청을 문제에서 정한 설정으로 보냅니다."
 _COLLECTS = "조회하려는 주문번호를 빠짐없이 모읍니다."
 _OTHER_TOOLS = "다른 도구의 호출은 건너뜁니다."
-_ONCE_IN_ORDER = "같은 주문번호는 한 번만, 처음 나온 순서대로 담습니다."
+ONCE_IN_ORDER = "같은 주문번호는 한 번만, 처음 나온 순서대로 담습니다."
 
 
 @check(_PEEKS)
@@ -136,11 +136,11 @@ def _order_ids(result: object, asked: list[str], others: list[object], seen: Det
             id="call-name-not-checked",
         )
     if set(asked) - set(result) - set(others):
-        fail("빠진 주문번호가 있습니다. 한 응답에 호출이 여러 개 올 수 있습니다.", seen, id="calls-skipped")
+        fail("빠진 주문번호가 있습니다. 응답에 든 호출을 끝까지 보는지 확인하세요.", seen, id="calls-skipped")
     if set(asked) - set(result):
         advice = "다른 도구의 호출에 나온 주문번호는 이미 본 번호로 치지 않습니다. 호출의 name부터 보세요."
         fail(advice, seen, id="call-name-checked-too-late")
-    with requirement(_ONCE_IN_ORDER):
+    with requirement(ONCE_IN_ORDER):
         _once_in_order(result, asked, seen)
 
 
@@ -148,7 +148,8 @@ def _once_in_order(result: list[str], asked: list[str], seen: Details) -> None:
     if len(result) > len(set(result)):
         fail("같은 주문번호는 한 번만 담으세요.", seen, id="duplicates-kept")
     if result != sorted(result, key=asked.index):
-        fail("처음 나온 순서를 지키세요. set은 순서를 지키지 않습니다.", seen, id="order-lost")
+        advice = "처음 나온 순서와 다릅니다. 정렬하거나, set에 넣거나, 같은 번호 가운데 뒤의 것을 남기는지 확인하세요."
+        fail(advice, {**seen, "기대한 값": sorted(result, key=asked.index)}, id="order-lost")
 
 
 class _Look:

@@ -24,9 +24,9 @@ from haru_lib.model.wire import Json
 
 _DECLARED = "모델이 읽을 도구 선언을 갖췄습니다."
 _WORKS = "모델이 부를 수 있고, 보통의 인자에 맞는 결과를 돌려주는 도구입니다."
-_DEFAULTS = "생략할 수 있는 매개변수에만 기본값을 주었습니다."
+DEFAULTS = "생략할 수 있는 매개변수에만 기본값을 주었습니다."
 _DESCRIBED = "독스트링에 도구의 쓰임과 매개변수의 뜻을 적었습니다."
-_RESULTS = "도구 결과가 맞습니다."
+RESULTS = "도구 결과가 맞습니다."
 _ERRORS = "처리할 수 없는 인자에는 오류 결과를 돌려줍니다."
 _SCHEMA_TYPES = {str: "string", int: "integer", bool: "boolean"}
 # Words that stand beside a parameter's name in a docstring and do not say what it means.
@@ -45,7 +45,7 @@ def working_tool(
     _declared(tool, about, required, optional, _WORKS)
     for arguments, expected in ordinary:
         _result(tool, arguments, expected)
-        with requirement(_RESULTS):
+        with requirement(RESULTS):
             _same_again(tool, arguments, expected)
 
 
@@ -81,7 +81,7 @@ def _declared(
                 {**seen, "있어야 할 힌트": f"{name}: {kind.__name__}"},
                 id="wrong-type-hint",
             )
-    with requirement(_DEFAULTS if optional else main):
+    with requirement(DEFAULTS if optional else main):
         if set(schema.get("required", [])) != set(required):
             fail(
                 "생략할 수 있는 매개변수에만 기본값을 주세요.",
@@ -114,12 +114,12 @@ def _described(manual: str, about: str, wanted: Collection[str], seen: Details) 
         )
 
 
-@check(_RESULTS)
+@check(RESULTS)
 def results(tool: Function, cases: Iterable[tuple[Json, Json | None]]) -> None:
     """A case is the arguments and the result. None stands for an error result, however it is worded."""
     attempted(tool)
     for arguments, expected in cases:
-        with requirement(_ERRORS if expected is None else _RESULTS):
+        with requirement(_ERRORS if expected is None else RESULTS):
             _result(tool, arguments, expected)
 
 
