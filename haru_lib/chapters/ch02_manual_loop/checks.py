@@ -20,6 +20,7 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
     stops_reworded,
     tells_calls_apart,
 )
+from haru_lib.chapters.ch02_manual_loop.near_repeats import passes_near_repeats
 from haru_lib.chapters.ch02_manual_loop.outcomes import (
     fails_without_args,
     outcome_without_args,
@@ -28,7 +29,8 @@ from haru_lib.chapters.ch02_manual_loop.outcomes import (
 )
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
 from haru_lib.chapters.ch02_manual_loop.results import results_message, runs_each_once, wraps_any_value
-from haru_lib.chapters.ch02_manual_loop.thoughts import keeps_thoughts
+from haru_lib.chapters.ch02_manual_loop.sweeps import answers_without_ids, guards_no_other_name, keeps_every_argument
+from haru_lib.chapters.ch02_manual_loop.thoughts import keeps_blank_parts, keeps_thoughts
 from haru_lib.chapters.ch02_manual_loop.unusual import announces_any_call, answers_any_call, collects_any_call
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
@@ -44,18 +46,23 @@ __all__ = [
     "answer_within",
     "answers_any_call",
     "answers_at_length",
+    "answers_without_ids",
     "carries_on",
     "collect_messages",
     "collects_any_call",
     "collects_at_length",
     "count_prediction",
     "fails_without_args",
+    "guards_no_other_name",
+    "keeps_blank_parts",
+    "keeps_every_argument",
     "keeps_thoughts",
     "leaves_to_run_tool",
     "long_turn",
     "matches_exactly",
     "outcome_without_args",
     "passes_by_name",
+    "passes_near_repeats",
     "reads_every_part",
     "recorded_answer",
     "results_message",

@@ -9,7 +9,7 @@ from haru_lib.chat import run_tool
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 
 _GUARDS = "검사를 통과한 호출만 실행합니다."
-_OTHER_TOOLS = "cancel_order가 아닌 호출은 검사하지 않고 실행합니다."
+OTHER_TOOLS = "cancel_order가 아닌 호출은 검사하지 않고 실행합니다."
 _NO_ORDER = "order_id가 없는 취소는 거절합니다."
 _ASKS_ONCE = "이 고객의 주문을 취소할 때만 한 번 묻습니다."
 _REFUSAL = "거절할 때도 name, id, error를 갖춘 조각을 돌려줍니다."
@@ -19,11 +19,11 @@ _REFUSAL = "거절할 때도 name, id, error를 갖춘 조각을 돌려줍니다
 def run_if_allowed(function: Function, my_order_ids: Sequence[str], calls: Calls, agrees: bool) -> None:
     for call in make_calls(calls):
         cancelling = _GUARDS if "order_id" in (call.args or {}) else _NO_ORDER
-        with requirement(cancelling if call.name == "cancel_order" else _OTHER_TOOLS):
+        with requirement(cancelling if call.name == "cancel_order" else OTHER_TOOLS):
             _run_if_allowed(function, my_order_ids, call, agrees)
 
 
-@check(_OTHER_TOOLS)
+@check(OTHER_TOOLS)
 def leaves_to_run_tool(function: Function, name: str) -> None:
     """There is no tool of this name, which `run_tool` turns into a result."""
     [call] = make_calls([(name, {"order_id": "O000001"})])

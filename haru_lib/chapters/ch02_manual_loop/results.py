@@ -18,7 +18,7 @@ from haru_lib.chapters.ch02_manual_loop.calls import (
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 
 _ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
-_PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
+PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
 _ROLE = "도구 결과 메시지의 role이 맞습니다."
 
 
@@ -48,7 +48,7 @@ def _results_message(function: Function, registry: Mapping[str, Function], case:
         fail("도구 호출마다 조각이 하나씩 있어야 합니다.", {**given, "돌려준 메시지": message}, id="results-miscounted")
     for call, part in zip(calls, message.parts or [], strict=True):
         result = result_in(part, given)
-        with requirement(_PAIRED):
+        with requirement(PAIRED):
             answers_the_call(result, call, given)
         _holds_the_result(result.response or {}, call, registry, given)
 
