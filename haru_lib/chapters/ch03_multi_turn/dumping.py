@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable
-from copy import deepcopy
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 from google.genai import types
 
 from haru_lib.chat import is_turn_start
 from haru_lib.chat.describe import kind_of
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
-from haru_lib.checks.histories import Messages, make_history, make_turn_in_parts
+from haru_lib.checks.histories import Messages, make_history, make_turn_in_parts, make_turns
+from haru_lib.checks.repeats import unshared
 
 _DUMPS = "메시지마다 한 줄씩 적고, 턴의 시작을 표시했습니다."
 _FORMAT = "줄 번호는 0부터, 턴 번호는 1부터 세고 빈칸으로 띄워 적습니다."
 _MANY_PARTS = "조각이 여럿인 메시지도 모든 조각을 보고 한 줄로 적습니다."
+_UNEVEN = "첫인사나 답 없는 질문이 든 이력도 메시지를 보고 적습니다."
 _READS_ONLY = "받은 history를 바꾸지 않고, 빈 이력에는 빈 리스트를 돌려줍니다."
 
 
@@ -27,7 +28,7 @@ def dump_history(function: Function, shapes: Iterable[str], text_last: bool = Fa
             _dump_history(function, _history(shape, text_last), _history(shape, text_last))
 
 
-@check("첫인사나 답 없는 질문이 든 이력도 메시지를 보고 적습니다.")
+@check(_UNEVEN)
 def dumps_uneven(function: Function, shape: str) -> None:
     """A greeting and a question with no answer come before `shape`. That alone goes first, so no other slip counts."""
     question, greeting = make_turn_in_parts(["여보세요?", "거기 있나요?"], ["무엇을 도와드릴까요?"])
@@ -38,6 +39,21 @@ def dumps_uneven(function: Function, shape: str) -> None:
             "이력이 늘 질문과 답의 짝은 아닙니다. role과 턴의 시작은 자리나 앞 줄이 아니라 그 메시지를 보고 정하세요."
         )
         fail(advice, seen, id="even-history-assumed")
+
+
+@check(_UNEVEN)
+def dumps_any_order(function: Function) -> None:
+    """Questions, calls, results and answers in every order. Whole turns go first, so no other slip counts."""
+    if _wrong_line(function, make_history("ctc")):
+        return
+    turns = make_turns("ccc")
+    for length in range(1, len(turns) + 1):
+        for history in product(*turns[:length]):
+            if seen := _wrong_line(function, list(history)):
+                advice = (
+                    "턴이 중간에 끊긴 이력에서 틀렸습니다. 종류와 턴의 시작을 그 메시지만 보고 정하는지 확인하세요."
+                )
+                fail(advice, seen, id="even-history-assumed")
 
 
 @check(_MANY_PARTS)
@@ -55,7 +71,7 @@ def dumps_bare_calls(function: Function) -> None:
 def _wrong_line(function: Function, history: Messages) -> Details | None:
     given = {"history": history}
     with trying(given):
-        lines = function(deepcopy(history))
+        lines = function(unshared(history))
     due = [_words_of(history, index) for index in range(len(history))]
     for expected, line in zip_longest(due, lines, fillvalue=""):
         if str(line).split() != expected:

@@ -78,10 +78,14 @@ class _Log:
 
     def is_unchanged(self, given: Details) -> None:
         with requirement(_ONLY_FAILURES) if self.arguments else nullcontext():
+            seen = {**given, "성공하기 전의 unfinished": self._before, "성공한 뒤의 unfinished": self._messages}
+            if self._messages[: len(self._before)] != self._before:
+                advice = "턴이 성공하자 unfinished에 있던 메시지가 사라졌습니다. 앞서 실패한 턴은 그대로 두세요."
+                fail(advice, seen, id="failed-turns-erased")
             if self._messages != self._before:
                 fail(
-                    "성공한 턴은 unfinished를 바꾸지 않습니다. finally는 성공했을 때도 실행됩니다.",
-                    {**given, "성공한 뒤의 unfinished": self._messages},
+                    "성공한 턴이 unfinished에 들어갔습니다. finally처럼 성공해도 지나는 곳에서 잇는지 확인하세요.",
+                    seen,
                     id="finished-turn-logged",
                 )
 

@@ -16,7 +16,7 @@ from haru_lib.shop import CustomerSession
 _OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
 _LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
 _REFUSES_FIRST = "거절할 때는 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
-_OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
+OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
 _numbers = count(1)
 
 
@@ -48,7 +48,7 @@ def starts_afresh(function: Function) -> None:
         )
 
 
-@check(_OWN_TOOLS)
+@check(OWN_TOOLS)
 def keeps_names_apart(function: Function) -> None:
     """Each customer opens a thread whose name is nearly another's. A plainly different name goes first."""
     name, desk = f"Chat-{next(_numbers)}", _Desk(function)
@@ -123,7 +123,7 @@ class _Desk:
             fail(advice, {**given, "보낸 요청 수": len(sent)}, id="turn-run-twice")
         if len(sent) != 2:
             fail(advice, seen, id="answer-not-returned")
-        with requirement(_OWN_TOOLS):
+        with requirement(OWN_TOOLS):
             if answer != "답":
                 fail(advice, seen, id="answer-not-returned")
         if not isinstance(self.threads.get(thread_id), ChatSession):
@@ -134,7 +134,7 @@ class _Desk:
             )
         own_questions(sent[0], self.said.setdefault(thread_id, []), {**given, "보낸 요청": sent[0]})
         self.said[thread_id].append(text)
-        with requirement(_OWN_TOOLS):
+        with requirement(OWN_TOOLS):
             result = (sent[1][-1].parts or [])[0].function_response
             if not result or result.response != {"result": login.get_my_orders()}:
                 fail("로그인한 고객의 도구가 아닙니다. ChatSession에 customer를 넘기세요.", given, id="wrong-customer")

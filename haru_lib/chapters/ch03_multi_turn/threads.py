@@ -18,7 +18,7 @@ Parents = Mapping[str, str] | None  # which thread each branches from; None for 
 
 _OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
 _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
-_ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
+ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
 _FRESH_START = "새로 부르면 빈 이력에서 시작합니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
@@ -31,11 +31,11 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *,
     events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
     answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], _given(events, parents)
     longest = max(Counter(order).values(), default=0)
-    ordinary = _OWN_HISTORY if order else _ANSWERS
+    ordinary = _OWN_HISTORY if order else ANSWERS
     with requirement(_NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary):
         returned, openings = _run_events(function, events, parents, _model_answering(answers, tools_at))
         _own_turns(openings, events, parents or {}, tools_at, given)
-        with requirement(_ANSWERS):
+        with requirement(ANSWERS):
             if returned != answers:
                 fail(
                     "답의 글을 events의 순서대로 리스트에 담아 돌려주세요.",
@@ -145,7 +145,7 @@ def recorded_threads(function: Function, events: Events, *, parents: Parents = N
     advice, seen = "녹음된 대화와 답이나 요청의 수가 다릅니다.", {"기대한 답": expected, "실제 답": answers}
     if len(sent) != sum(len(turn.requests) for thread in threads.values() for turn in thread.usage):
         fail(advice, seen, id="replay-differs")
-    with requirement(_ANSWERS):
+    with requirement(ANSWERS):
         if answers != expected:
             fail(advice, seen, id="replay-differs")
 
@@ -235,7 +235,7 @@ def keeps_own_client(thread_class: Function) -> None:
         fail("다른 객체의 client로 보냈습니다. 받은 client는 self에 두세요.", given, id="client-shared")
 
 
-@check(_ANSWERS)
+@check(ANSWERS)
 def answers_repeats(function: Function, events: Events) -> None:
     """`events` holds the same words in the same thread more than once. Different words must give as many messages."""
     different = [(thread, f"질문 {number}") for number, (thread, _) in enumerate(events)]
