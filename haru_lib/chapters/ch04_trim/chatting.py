@@ -67,6 +67,24 @@ def _sizes_after(function: Function, questions: list[str], answers: list[str]) -
     return len(record), len(model.sent[-1]) if model.requests else 0
 
 
+@check(REPEATS)
+def unsigns_repeats(function: Function) -> None:
+    """The turn that is cut opens with the same words as the one that stays. Different words must go well."""
+    questions = ["네"] * 3
+    given = {"questions": questions, "max_turns": 1, "참고": "둘째 턴에서 도구를 씁니다."}
+    with trying(given):
+        is_confused = _ends_signed(function, questions) and not _ends_signed(function, ["질문 1", "질문 2", "질문 3"])
+    if is_confused:
+        advice = "같은 질문이 되풀이되자 자른 뒤에도 서명이 남았습니다. 잘렸는지는 내용이 아니라 길이로 견주세요."
+        fail(advice, given, id=MIXED_UP.id)
+
+
+def _ends_signed(function: Function, questions: list[str]) -> bool:
+    model = ScriptedModel("답", Call("get_membership"), "답", "답")
+    function(model.client, list(questions), 1)
+    return any(part.thought_signature for sent in model.sent[-1:] for message in sent for part in message.parts or [])
+
+
 @check(_FULL_RECORD)
 def keeps_record_signed(function: Function) -> None:
     """Two turns use a tool. One is cut, and the other is kept and loses its signature in the history."""

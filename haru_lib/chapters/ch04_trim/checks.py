@@ -1,6 +1,12 @@
 """Checks for the assignment of chapter 4. Histories are given as shapes: see `histories`."""
 
-from haru_lib.chapters.ch04_trim.chatting import chat_with_record, keeps_record_signed, recorded_chat, records_repeats
+from haru_lib.chapters.ch04_trim.chatting import (
+    chat_with_record,
+    keeps_record_signed,
+    recorded_chat,
+    records_repeats,
+    unsigns_repeats,
+)
 from haru_lib.chapters.ch04_trim.fitting import counts_as_a_whole, counts_signatures_too, keep_recent, trim_to_budget
 from haru_lib.chapters.ch04_trim.predictions import cut_prediction, memory_prediction
 from haru_lib.chapters.ch04_trim.repairing import (
@@ -11,6 +17,12 @@ from haru_lib.chapters.ch04_trim.repairing import (
     repair_history,
 )
 from haru_lib.chapters.ch04_trim.splitting import refuses_negative, split_history
+from haru_lib.chapters.ch04_trim.sweeps import (
+    keeps_any_history,
+    repairs_any_damage,
+    splits_any_history,
+    trims_any_history,
+)
 from haru_lib.chapters.ch04_trim.unanswered import parts_unanswered
 from haru_lib.chapters.ch04_trim.wordy import reads_past_words
 from haru_lib.checks.core import Details, Function
@@ -25,6 +37,7 @@ __all__ = [
     "cut_prediction",
     "damaged_history",
     "keep_recent",
+    "keeps_any_history",
     "keeps_blank_parts",
     "keeps_record_signed",
     "keeps_reordered_results",
@@ -36,7 +49,11 @@ __all__ = [
     "records_repeats",
     "refuses_negative",
     "repair_history",
+    "repairs_any_damage",
     "split_history",
+    "splits_any_history",
     "tells_repeats_apart",
     "trim_to_budget",
+    "trims_any_history",
+    "unsigns_repeats",
 ]

@@ -38,14 +38,17 @@ def _as_many_as_fit(kept: Messages, history: Messages, limit: int, seen: Details
 
 
 @check(_WITHIN_BUDGET)
-def trim_to_budget(function: Function, shapes: Iterable[str], count: Callable[[Messages], int]) -> None:
-    """Tries budgets at and just under the cost of each possible result, and one with room to spare."""
+def trim_to_budget(
+    function: Function, shapes: Iterable[str], count: Callable[[Messages], int], *, least_turns: int = 1
+) -> None:
+    """Tries budgets at and just under the cost of each result of `least_turns` or more, and one with room to spare."""
     for shape in shapes:
-        turns = make_turns(shape)
-        costs = _tail_sizes(turns, count)
-        for budget in sorted({0, *costs, *(cost - 1 for cost in costs), max(costs, default=0) + 1}):
+        priced = _Priced(shape, count)
+        costs = priced.costs
+        tried = costs[least_turns - 1 :]
+        for budget in sorted({0, *tried, *(cost - 1 for cost in tried), max(costs, default=0) + 1}):
             with requirement(_requirement_for(budget, costs, ordinary=_WITHIN_BUDGET, too_small=_LAST_TURN)):
-                _trims(function, shape, budget, count)
+                priced.trims(function, budget)
 
 
 @check("남길 이력 전체를 한꺼번에 셉니다.")
@@ -55,9 +58,10 @@ def counts_as_a_whole(function: Function, shape: str, overhead: int) -> None:
     def count(messages: Messages) -> int:
         return overhead + len(messages)
 
-    for cost in _tail_sizes(make_turns(shape), count)[1:]:
+    priced = _Priced(shape, count)
+    for cost in priced.costs[1:]:
         for budget in (cost - 1, cost + 1):
-            _trims(function, shape, budget, count)
+            priced.trims(function, budget)
 
 
 @check(_EXACT_FIT)
@@ -77,11 +81,19 @@ def counts_signatures_too(function: Function) -> None:
         fail(advice, given, id="counted-without-signatures")
 
 
-def _trims(function: Function, shape: str, budget: int, count: Callable[[Messages], int]) -> None:
-    turns, history = make_turns(shape), make_history(shape)
-    given = {"history": join(turns), "턴마다의 토큰": [count(turn) for turn in turns], "budget": budget}
-    kept = messages_in(call_on(function, history, budget, count, given=given), history, given)
-    _as_many_as_afforded(kept, join(turns), budget, _tail_sizes(turns, count), {**given, "실제 결과": kept})
+class _Priced:
+    """A history that is counted once, and then tried at several budgets."""
+
+    def __init__(self, shape: str, count: Callable[[Messages], int]) -> None:
+        turns = make_turns(shape)
+        self.costs = _tail_sizes(turns, count)
+        self._shape, self._count, self._history = shape, count, join(turns)
+        self._given = {"history": self._history, "턴마다의 토큰": [count(turn) for turn in turns]}
+
+    def trims(self, function: Function, budget: int) -> None:
+        history, given = make_history(self._shape), {**self._given, "budget": budget}
+        kept = messages_in(call_on(function, history, budget, self._count, given=given), history, given)
+        _as_many_as_afforded(kept, self._history, budget, self.costs, {**given, "실제 결과": kept})
 
 
 def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: list[int], seen: Details) -> None:

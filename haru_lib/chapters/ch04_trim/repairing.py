@@ -10,7 +10,7 @@ from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _REPAIRS = "깨진 턴만 골라서 버립니다."
 _BOTH_ENDS = "고객의 말로 시작해 모델의 답으로 끝나는 턴만 남깁니다."
-_SAME_IDS = "이웃한 메시지마다 도구 호출과 도구 결과의 id를 견줍니다."
+SAME_IDS = "이웃한 메시지마다 도구 호출과 도구 결과의 id를 견줍니다."
 
 
 # How a turn gets damaged, the requirement that drops it, and what to say to someone who kept it.
@@ -47,34 +47,34 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
     ),
     "lost_result": (
         lambda turn: [*turn[:-2], types.Content(role="user", parts=(turn[-2].parts or [])[:-1]), turn[-1]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake(
             "results-miscounted", "도구 호출보다 도구 결과가 적은 턴이 남았습니다. 있는지만 보지 말고 id를 견주세요."
         ),
     ),
     "extra_result": (
         lambda turn: [*turn[:-2], _with_stray_result(turn[-2].parts or []), turn[-1]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake("results-miscounted", "도구 호출보다 도구 결과가 많은 턴이 남았습니다. 양쪽의 id가 꼭 같아야 합니다."),
     ),
     "second_wrong_id": (
         lambda turn: [*turn[:-2], _with_stray_result((turn[-2].parts or [])[:1]), turn[-1]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake("result-mismatched", "둘째 도구 결과의 id가 다른 턴이 남았습니다. 한 메시지의 id를 모두 견주세요."),
     ),
     "wrong_id": (
         lambda turn: [*turn[:-2], _stray_result(), turn[-1]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake("result-mismatched", "도구 결과의 id가 도구 호출과 다른 턴이 남았습니다."),
     ),
     "early_wrong_id": (
         lambda turn: [*turn[:2], _stray_result(), *turn[3:]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake("result-mismatched", "앞쪽의 도구 결과가 어긋난 턴이 남았습니다. 이웃한 메시지를 모두 견주세요."),
     ),
     "swapped_results": (
         lambda turn: [*turn[:2], turn[4], turn[3], turn[2], *turn[5:]],
-        _SAME_IDS,
+        SAME_IDS,
         Mistake("result-mismatched", "도구 결과의 자리가 바뀐 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
     ),
 }
@@ -98,11 +98,13 @@ def damaged_history(shape: str, damage: Mapping[int, str]) -> Messages:
     """`damage` maps a turn's index to what happened to it."""
     history: Messages = []
     for index, turn in enumerate(make_turns(shape)):
-        if index in damage:
-            harm, _, _ = _DAMAGE[damage[index]]
-            turn = harm(turn)
-        history += turn
+        history += damaged_turn(turn, damage[index]) if index in damage else turn
     return history
+
+
+def damaged_turn(turn: Messages, kind: str) -> Messages:
+    harm, _, _ = _DAMAGE[kind]
+    return harm(turn)
 
 
 @check(_REPAIRS)
@@ -117,7 +119,7 @@ def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, s
             _whole_turns_only(repaired, make_turns(shape), damage, given)
 
 
-@check(_SAME_IDS)
+@check(SAME_IDS)
 def keeps_two_answers(function: Function) -> None:
     """A turn that keeps all three rules, though the model speaks twice. It is compared with the plain turn."""
     history = [*make_history("t"), make_history("tt")[-1]]
@@ -129,7 +131,7 @@ def keeps_two_answers(function: Function) -> None:
         fail(advice, {**given, "실제 결과": repaired}, id="whole-turn-dropped")
 
 
-@check(_SAME_IDS)
+@check(SAME_IDS)
 def keeps_reordered_results(function: Function) -> None:
     """The results come in another order than their calls. It is compared with the plain turn."""
     history = make_history("p")
