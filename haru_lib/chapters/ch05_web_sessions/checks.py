@@ -1,6 +1,6 @@
 """Checks for the assignment of chapter 5. They call the student's handlers directly, so none needs a port."""
 
-from haru_lib.chapters.ch05_web_sessions.cookies import who_is
+from haru_lib.chapters.ch05_web_sessions.cookies import trusts_only_the_cookie, who_is
 from haru_lib.chapters.ch05_web_sessions.expiring import expiry
 from haru_lib.chapters.ch05_web_sessions.locking import (
     answers_at_length,
@@ -8,10 +8,18 @@ from haru_lib.chapters.ch05_web_sessions.locking import (
     overlap,
     unlocks,
     unlocks_after_any_failure,
+    unlocks_after_stopping,
 )
 from haru_lib.chapters.ch05_web_sessions.owners import any_failure_changes_nothing, ownership, says_at_length
 from haru_lib.chapters.ch05_web_sessions.predictions import race_prediction, visit_prediction
 from haru_lib.chapters.ch05_web_sessions.stage import ModelDown, Think
+from haru_lib.chapters.ch05_web_sessions.sweeps import (
+    expires_around_busy,
+    expires_near_the_limit,
+    fails_in_any_state,
+    stopping_changes_nothing,
+    tells_owners_apart,
+)
 from haru_lib.chapters.ch05_web_sessions.tabs import (
     any_failure_leaves_nothing,
     failure_leaves_nothing,
@@ -29,7 +37,10 @@ __all__ = [
     "answers_verbatim",
     "any_failure_changes_nothing",
     "any_failure_leaves_nothing",
+    "expires_around_busy",
+    "expires_near_the_limit",
     "expiry",
+    "fails_in_any_state",
     "failure_leaves_nothing",
     "long_thread",
     "other_tab_goes_on",
@@ -40,9 +51,13 @@ __all__ = [
     "replies_verbatim",
     "says_at_length",
     "says_verbatim",
+    "stopping_changes_nothing",
     "tabs_apart",
+    "tells_owners_apart",
+    "trusts_only_the_cookie",
     "unlocks",
     "unlocks_after_any_failure",
+    "unlocks_after_stopping",
     "visit_prediction",
     "who_is",
     "whole_answer",

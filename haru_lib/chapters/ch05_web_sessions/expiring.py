@@ -9,6 +9,9 @@ from haru_lib.chapters.ch05_web_sessions.stage import returns
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_history
 
+KEEPS_BUSY = "답하는 중인 대화 스레드는 남깁니다."
+AT_THE_LIMIT = "딱 limit초를 쉰 때부터 지웁니다."
+
 
 @check("오래 쉰 대화 스레드만 지웁니다.")
 def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, limit: int, busy: str = "") -> None:
@@ -63,9 +66,9 @@ def _same_locks(locks: Mapping[str, object], before: Mapping[str, object], seen:
 
 def _rule_for(idle: int, limit: int, is_busy: bool) -> AbstractContextManager[None]:
     if is_busy:
-        return requirement("답하는 중인 대화 스레드는 남깁니다.")
+        return requirement(KEEPS_BUSY)
     if idle == limit:
-        return requirement("딱 limit초를 쉰 대화 스레드도 지웁니다.")
+        return requirement(AT_THE_LIMIT)
     return nullcontext()
 
 

@@ -21,3 +21,13 @@ def lets_failure_out(call: Callable[[Think], object], given: Details, kind: type
         call(think)
         fail("think가 낸 예외는 삼키지 말고 그대로 내보내세요.", given, id="error-swallowed")
     return think
+
+
+def fails_with(kind: type[BaseException], call: Callable[[Think], object], given: Details) -> None:
+    """For a check of what a failure leaves behind, whether or not it comes out."""
+
+    def down() -> None:
+        raise kind
+
+    with trying(given), suppress(kind):
+        call(Think(down))

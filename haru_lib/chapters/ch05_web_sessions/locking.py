@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 from haru_lib.chapters.ch05_web_sessions import races
-from haru_lib.chapters.ch05_web_sessions.failures import FAILURES, lets_failure_out
+from haru_lib.chapters.ch05_web_sessions.failures import FAILURES, fails_with, lets_failure_out
 from haru_lib.chapters.ch05_web_sessions.stage import (
     ANSWERING,
+    STOPPED,
     Stage,
+    StopButton,
     Think,
     asked_once,
     nothing_trimmed,
@@ -72,6 +74,16 @@ def unlocks_after_any_failure(function: Function, shape: str) -> None:
                 advice = "think가 실패하자 이력이 바뀌었습니다. 앞선 턴은 threads에서 빼지 말고 그대로 두세요."
                 fail(advice, given, id="history-lost-on-failure")
             _takes_the_next(stage, given)
+
+
+@check(_SURVIVES)
+def unlocks_after_stopping(function: Function) -> None:
+    given = {"상황": "think가 도는 동안 정지 버튼을 눌렀습니다"}
+    with Stage(function, "t", given) as stage:
+        fails_with(StopButton, partial(_send, stage), given)
+        if status_and_value(_send(stage, Think()), given)[0] != 200:
+            advice = f"정지 버튼에 끊긴 뒤로 계속 잠겨 있습니다. {STOPPED} finally에서 락을 푸세요."
+            fail(advice, given, id="interrupt-not-handled")
 
 
 @check("긴 이력도, 조각이 여럿인 답도 자르지 않습니다.")

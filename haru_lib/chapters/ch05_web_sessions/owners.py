@@ -24,7 +24,9 @@ from haru_lib.checks.repeats import unshared
 
 _OWNER_ONLY = "주인만 대화 스레드를 이어 갑니다."
 _ANSWERS = "think에 고객 번호를 주고, 답의 글을 돌려줍니다."
-_UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
+READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."
+REFUSES_FIRST = "거절할 요청에는 think를 부르지 않습니다."
+UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
 
 
 @check(_OWNER_ONLY)
@@ -38,10 +40,10 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
         mine = thread["owner"] == customer
         history = thread["history"] if mine else None
         if action == "읽기":
-            with requirement("read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."):
+            with requirement(READS):
                 _reading(read, (threads, customer, tab), history, given)
         elif action == "실패" and mine:
-            with requirement(_UNCHANGED):
+            with requirement(UNCHANGED):
                 lets_failure_out(partial(say, threads, customer, tab, "질문"), given)
         else:
             _speaking(say, (threads, customer, tab, f"질문 {number}"), history, given)
@@ -65,7 +67,7 @@ def says_at_length(say: Function, turns: int, parts: Sequence[str]) -> None:
         returns_whole_answer(answer, parts, given)
 
 
-@check(_UNCHANGED)
+@check(UNCHANGED)
 def any_failure_changes_nothing(say: Function) -> None:
     """Each kind of failure, in a thread of one's own and in a new one."""
     for kind, tab in product(FAILURES, ["탭1", "새 탭"]):
@@ -84,7 +86,7 @@ def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, giv
 
 
 def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], given: Details) -> None:
-    with requirement(_UNCHANGED):
+    with requirement(UNCHANGED):
         if threads != expected:
             threads.clear()
             threads.update(copy.deepcopy(expected))  # so that the steps after this one are judged on their own
@@ -113,7 +115,7 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
     with trying(given):
         result = status_and_value(say(*args, think), given)
     if history is None:
-        with requirement("거절할 요청에는 think를 부르지 않습니다."):
+        with requirement(REFUSES_FIRST):
             if think.histories:
                 fail(
                     "남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.",

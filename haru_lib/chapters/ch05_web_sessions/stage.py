@@ -13,6 +13,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_history
 
 ANSWERING = "답하는 중"
 UNTRIMMED = "긴 대화도 자르지 않습니다."
+STOPPED = "이때 나는 KeyboardInterrupt도 예외인데, except Exception에는 잡히지 않습니다."
 _NOT_HELD = Mistake(
     "released-without-holding",
     "집지 않았거나 이미 푼 락을 풀었습니다. acquire와 409는 try 앞에 두고, release는 finally에서 한 번만 하세요.",
@@ -21,6 +22,10 @@ _NOT_HELD = Mistake(
 
 class ModelDown(ConnectionError):
     """What `think` raises when a check makes the model fail."""
+
+
+class StopButton(KeyboardInterrupt):
+    """A pretended interrupt, which a check can tell from a real one."""
 
 
 class Think:

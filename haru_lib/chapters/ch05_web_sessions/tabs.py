@@ -23,7 +23,7 @@ from haru_lib.checks.histories import Messages, make_history
 from haru_lib.shop import CustomerSession
 
 _ANSWERS = "답의 글을 돌려줍니다."
-_NO_TRACE = "실패한 턴은 흔적을 남기지 않습니다."
+NO_TRACE = "실패한 턴은 흔적을 남기지 않습니다."
 
 
 @check("탭마다 자기 대화만 기억합니다.")
@@ -75,13 +75,13 @@ def long_thread(function: Function, turns: int) -> None:
     nothing_trimmed(think, before, threads.get("탭1", []), given)
 
 
-@check(_NO_TRACE)
+@check(NO_TRACE)
 def failure_leaves_nothing(function: Function, shape: str) -> None:
     threads = {"탭1": make_history(shape)} if shape else {}
     _fails_cleanly(function, threads, ModelDown, {"탭1의 이력": make_history(shape)})
 
 
-@check(_NO_TRACE)
+@check(NO_TRACE)
 def any_failure_leaves_nothing(function: Function, tabs: Sequence[str]) -> None:
     """`tabs` have spoken before. 탭1 meets each kind of failure, and must not try again."""
     for kind in FAILURES:
