@@ -12,6 +12,7 @@ from haru_lib.checks.histories import Messages, join, make_dialogue, make_turn_i
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.checks.wrapping import unwrapped
 
+_UP_TO_TRIES = "꼭 tries번까지 시도하고, 끝내 안 되면 Conflict를 냅니다."
 _ONLY_CONFLICTS = "Conflict가 아닌 오류는 그대로 내보냅니다."
 _ANSWERS = "저장한 턴의 답을 글로 돌려줍니다."
 
@@ -19,8 +20,16 @@ _ANSWERS = "저장한 턴의 답을 글로 돌려줍니다."
 @check("끼어든 턴을 읽고 다시 답합니다.")
 def retries(function: Function, shape: str, rivals: int, tries: int) -> None:
     """Another server saves a turn while `think` runs, the first `rivals` times."""
-    with apart_if(rivals >= tries - 1, "꼭 tries번까지 시도하고, 끝내 안 되면 Conflict를 냅니다."):
+    with apart_if(rivals >= tries - 1, _UP_TO_TRIES):
         _against_rivals(function, shape, rivals, tries)
+
+
+@check(_UP_TO_TRIES)
+def retries_up_to(function: Function, most: int) -> None:
+    """Each `tries` up to `most`, against as many rivals as use them all up, and against one fewer."""
+    for tries in range(1, most + 1):
+        for rivals in (tries, tries - 1):
+            _against_rivals(function, "t", rivals, tries)
 
 
 def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> None:

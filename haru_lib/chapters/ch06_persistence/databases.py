@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import product
+from itertools import combinations, product
 
 from google.genai import types
 
@@ -13,6 +13,7 @@ from haru_lib.checks.core import Details, Function, Mistake, check, explaining, 
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.wrapping import unwrapped
 
+_BACKS_OFF = "자리가 이미 찼으면 그 행은 그대로 두고, 이번 턴은 한 행도 남기지 않습니다."
 _RIVAL = "다른 서버의 메시지"
 _QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
 _CLOSED = Mistake("database-closed", "받은 db는 닫지 마세요. 부른 쪽이 계속 씁니다.")
@@ -73,35 +74,54 @@ def saves_at_start(function: Function, taken: Sequence[int], start: int) -> None
         fail(mistake.advice, {**given, "넣은 position": added}, id=mistake.id)
 
 
-@check("도중에 실패한 턴은 한 행도 남기지 않습니다.")
+@check(_BACKS_OFF)
 def all_or_nothing(function: Function, shape: str) -> None:
     """Another server has taken one of the turn's positions: each in its turn."""
     [turn] = make_turns(shape)
     for taken in range(len(turn)):
-        row, given = ("탭1", taken, _RIVAL), {"turn": turn, "이미 찬 position": taken}
-        with _database(_MESSAGES) as db:
-            with db:
-                db.execute("INSERT INTO messages VALUES (?, ?, ?)", row)
-            with trying(given), unwrapped(sqlite3.IntegrityError, given), suppress(sqlite3.IntegrityError):
-                function(db, "탭1", 0, turn)
-                fail(
-                    "자리가 이미 찼으면 덮어쓰거나 숨기지 말고 IntegrityError를 그대로 내보내세요.",
-                    given,
-                    id="error-swallowed",
-                )
-            pending = db.execute("SELECT * FROM messages").fetchall()
-            db.rollback()
-            if db.execute("SELECT * FROM messages").fetchall() != [row]:
-                fail("반쪽 턴이 커밋됐습니다. 턴 전체를 한 트랜잭션에 넣으세요.", given, id="half-turn-committed")
-            if pending != [row]:
-                fail(
-                    "넣다 만 행을 취소하지 않았습니다. 다음 커밋 때 반쪽 턴이 함께 확정됩니다.",
-                    given,
-                    id="not-rolled-back",
-                )
+        _backs_off(function, turn, 0, [taken])
 
 
-@check("이미 있던 행은 건드리지 않고, 다른 대화 스레드의 행에 막히지 않습니다.")
+@check(_BACKS_OFF)
+def yields_to_any_rival(function: Function, shape: str, start: int) -> None:
+    """The thread has `start` earlier rows, and another server has taken each subset of the turn's positions."""
+    [turn] = make_turns(shape)
+    for count in range(1, len(turn) + 1):
+        for taken in combinations(range(start, start + len(turn)), count):
+            _backs_off(function, turn, start, taken)
+
+
+def _backs_off(function: Function, turn: Messages, start: int, taken: Sequence[int]) -> None:
+    """What becomes of the earlier rows is `spares_other_rows`'s to judge."""
+    earlier = [("탭1", position, "앞선 메시지") for position in range(start)]
+    rivals = {("탭1", position, _RIVAL) for position in taken}
+    given = {"turn": turn, "start": start, "이미 찬 position": list(taken)}
+    with _database(_MESSAGES) as db:
+        with db:
+            db.executemany("INSERT INTO messages VALUES (?, ?, ?)", [*earlier, *rivals])
+        with trying(given), unwrapped(sqlite3.IntegrityError, given), suppress(sqlite3.IntegrityError):
+            function(db, "탭1", start, turn)
+            fail(
+                "자리가 이미 찼으면 덮어쓰거나 숨기지 말고 IntegrityError를 그대로 내보내세요.",
+                given,
+                id="error-swallowed",
+            )
+        pending = set(db.execute("SELECT * FROM messages")).difference(earlier)
+        db.rollback()
+        committed = set(db.execute("SELECT * FROM messages")).difference(earlier)
+    if lost := sorted(rivals - (committed & pending)):
+        fail(
+            "다른 서버가 먼저 넣은 행이 사라졌습니다. 넣다 만 행은 DELETE 대신 트랜잭션으로 취소하세요.",
+            {**given, "사라진 행": lost},
+            id="rival-row-deleted",
+        )
+    if committed != rivals:
+        fail("반쪽 턴이 커밋됐습니다. 턴 전체를 한 트랜잭션에 넣으세요.", given, id="half-turn-committed")
+    if pending != rivals:
+        fail("넣다 만 행을 취소하지 않았습니다. 다음 커밋 때 반쪽 턴이 함께 확정됩니다.", given, id="not-rolled-back")
+
+
+@check("앞선 턴과 다른 대화 스레드의 행은 건드리지 않고, 그 행에 막히지도 않습니다.")
 def spares_other_rows(function: Function, thread_id: str, others: Sequence[str], start: int) -> None:
     """`others` have filled the turn's positions in their own threads. The turn is saved, and then meets a conflict."""
     [turn] = make_turns("c")

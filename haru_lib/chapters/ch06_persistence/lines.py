@@ -76,6 +76,18 @@ def _plain(message: object) -> object:
 
 @check(_REFUSES)
 def refuses_version(from_line: Function, version: float | str | None, *, reads_0: bool = False) -> None:
+    _refuses(from_line, version, reads_0=reads_0)
+
+
+@check(_REFUSES)
+def refuses_any_version(from_line: Function) -> None:
+    """Numbers around the known ones, their look-alikes as text, and all that is falsy but does not equal 0."""
+    versions: list[object] = [-1, None, *range(2, 12), -2, 1.5, 0.5, "1", "0", "", [], {}, [1]]
+    for version in versions:
+        _refuses(from_line, version, reads_0=True)
+
+
+def _refuses(from_line: Function, version: object, *, reads_0: bool) -> None:
     known = "0도 1도" if reads_0 else "1이"
     record = json.loads(line_of(make_dialogue("질문", "답"))) | {"version": version}
     if reads_0:  # with the keys of both formats, only its version tells that the line is unreadable

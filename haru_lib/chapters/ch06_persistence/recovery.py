@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import product
 from pathlib import Path
 
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
@@ -80,6 +81,38 @@ def _keeps_separators(function: Function) -> None:
         with splitting_at_newlines({"파일에 있던 질문": [describe(turn[0]) for turn in turns]}):
             if function(path) != expected or bytes_of(path) != data:
                 raise ValueError("줄의 수나 파일의 내용이 달라졌습니다.")
+
+
+@check(ANY_LETTERS)
+def ends_lines_at_newlines(function: Function) -> None:
+    """A carriage return in each place of a line and of a torn piece. To JSON it is white space, like a tab.
+
+    The function is compared with itself on the same file with tabs, so that another slip does not cost this share too.
+    """
+    whole = line_of(make_dialogue("질문", "답")).rstrip()
+    lines = [whole, b"\r" + whole, whole + b"\r\r", whole.replace(b" ", b"\r", 1), whole + b"\r" + whole]
+    with scratch_file() as path, default_encoding("utf-8", function):
+        for torn, line, rest in product([b"", b"{\r", whole + b"\r{"], lines, [b"", b"oops\n"]):
+            data = line + b"\n" + rest + torn
+            expected = _outcome(function, path, data.replace(b"\r", b"\t"))
+            actual = _outcome(function, path, data)
+            if actual != expected:
+                fail(
+                    "\\r가 든 파일에서 틀렸습니다. splitlines()와 글로 연 파일은 \\r에서도 나눕니다. "
+                    '바이트를 b"\\n"에서만 나누는지 확인하세요.',
+                    {"파일": repr(data.decode()), "기대한 결과": expected, "실제 결과": actual},
+                    id="line-split-at-carriage-return",
+                )
+
+
+def _outcome(function: Function, path: Path, data: bytes) -> str:
+    path.write_bytes(data)
+    try:
+        result = f"돌려준 값 {function(path)}"
+    except Exception as error:
+        named = _NAMED_LINE.search(str(error))
+        result = f"오류({named[1]}번째 줄)" if named else "오류"
+    return f"{result}, 남은 파일 {len(bytes_of(path))}바이트"
 
 
 def _mends_elsewhere(function: Function, path: Path, default: str) -> None:

@@ -35,6 +35,7 @@ from haru_lib.model import Call, Fault, ScriptedModel, capture
 _CARRIES_ON = "파일만으로 대화를 이어 갑니다."
 _STARTS_EMPTY = "파일이 없으면 빈 이력으로 시작합니다."
 _FAILS_CLEANLY = "모델의 오류는 그대로 내보내고, 파일에는 적지 않습니다."
+_AS_WRITTEN = "부를 때마다 파일의 줄을 모두 읽고, 앞의 줄은 적힌 그대로 둡니다."
 _ANSWERS = "답의 글을 돌려줍니다."
 _SIGNATURES = "서명은 파일에 그대로 두고, 요청에서는 턴을 잘랐을 때만 뗍니다."
 _EMPTY_FILE = Mistake(
@@ -56,7 +57,7 @@ def carries_on(function: Function, shape: str, max_turns: int) -> None:
             turns.append(_answers(function, path, turns, max_turns))
         with requirement(ANY_COMPUTER):
             for default in OTHER_DEFAULTS:
-                _carries_on_elsewhere(function, path, default)
+                _carries_on_elsewhere(function, path.with_stem(default), default)
 
 
 @check(_CARRIES_ON)
@@ -78,7 +79,7 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
             )
         _added_turn(path, before, given)
         with requirement(ANY_LETTERS):
-            _reads_separators(function, path, model)
+            _reads_separators(function, path.with_stem("탭2"), model)
 
 
 @check(_CARRIES_ON)
@@ -88,11 +89,39 @@ def carries_on_from_any_file(function: Function, question: str) -> None:
         with requirement(_STARTS_EMPTY):
             path.write_bytes(b"")
             _answers(function, path, [], 2)
-        with requirement("앞의 줄은 적힌 그대로 두고, 똑같은 줄도 모두 읽습니다."):
-            turn = make_dialogue(question, "답")
+        with requirement(_AS_WRITTEN):
+            other, turn = path.with_stem("탭2"), make_dialogue(question, "답")
             line = json.dumps(json.loads(line_of(turn)), separators=(",", ":")) + "\n"
-            path.write_bytes(line.encode("ascii") * 2)
-            _answers(function, path, [turn, turn], 2)
+            other.write_bytes(line.encode("ascii") * 2)
+            _answers(function, other, [turn, turn], 2)
+
+
+@check(_AS_WRITTEN)
+def rereads_file(function: Function) -> None:
+    """The file changes between calls. Each request is compared with the function's own for a copy of that file."""
+    model = ScriptedModel("새 답", repeat=True)
+
+    def sent_for(path: Path) -> Messages:
+        with trying():
+            function(model.client, path, "새 질문", 5)
+        return model.sent[-1][:-1]
+
+    with scratch_file() as path, default_encoding("utf-8", function):
+        path.write_bytes(line_of(make_dialogue("첫 질문", "답")))
+        sent_for(path)
+        added = bytes_of(path) + line_of(make_dialogue("다른 서버가 받은 질문", "답"))
+        changes = {"다른 서버가 한 턴을 덧붙임": added, "새 대화로 바뀜": line_of(make_dialogue("새 대화", "답"))}
+        for number, (change, data) in enumerate(changes.items()):
+            copy = path.with_stem(f"사본{number}")
+            path.write_bytes(data)
+            copy.write_bytes(data)
+            sent, expected = sent_for(path), sent_for(copy)
+            if sent != expected:
+                fail(
+                    "바뀐 파일이 요청에 반영되지 않았습니다. 이력을 변수에 남겨 두지 말고 부를 때마다 읽으세요.",
+                    {"파일에 생긴 일": change, "기대한 이력": expected, "요청에 실린 이력": sent},
+                    id="history-cached",
+                )
 
 
 @check(_FAILS_CLEANLY)
@@ -195,11 +224,15 @@ def _recent_turns(sent: Messages, turns: list[Messages], max_turns: int, given: 
             seen,
             id="earlier-turns-not-sent",
         )
-    advice = "서명은 턴을 실제로 잘랐을 때만 뗍니다. trim_for_sending이 그렇게 합니다."
     with requirement(_SIGNATURES):
         if len(turns) > max_turns and sent != unsigned:
-            fail(advice, seen, id="signature-kept-after-cut")
+            fail(
+                "턴을 잘랐는데 서명이 남았습니다. 이력을 미리 자르지 않고 trim_for_sending에 주는지 확인하세요.",
+                seen,
+                id="signature-kept-after-cut",
+            )
         if len(turns) <= max_turns and sent != recent:
+            advice = "서명은 턴을 실제로 잘랐을 때만 뗍니다. trim_for_sending이 그렇게 합니다."
             fail(advice, seen, id="signature-dropped-without-cut")
 
 
