@@ -10,12 +10,14 @@ from haru_lib.chapters.ch07_summary_memory.folding import (
 from haru_lib.chapters.ch07_summary_memory.pinning import find_order_ids, finds_among_lookalikes, new_pins, update_pins
 from haru_lib.chapters.ch07_summary_memory.predictions import fold_prediction
 from haru_lib.chapters.ch07_summary_memory.summarising import (
+    keeps_talks_apart,
     next_summary,
     summarises_at_length,
     summarises_every_part,
     summary_uncut,
     takes_long_summary,
 )
+from haru_lib.chapters.ch07_summary_memory.sweeps import finds_beside_any_letter, pins_any_mentions
 from haru_lib.chapters.ch07_summary_memory.verbatim import asks_verbatim, folds_verbatim, summarises_verbatim
 from haru_lib.checks.core import Function
 from haru_lib.checks.replies import reads_every_part
@@ -27,12 +29,15 @@ __all__ = [
     "asks_without_loss",
     "find_order_ids",
     "finds_among_lookalikes",
+    "finds_beside_any_letter",
     "fold_prediction",
     "fold_safely",
     "folds_any_memory",
     "folds_verbatim",
+    "keeps_talks_apart",
     "new_pins",
     "next_summary",
+    "pins_any_mentions",
     "reads_every_part",
     "recorded_chat",
     "summarises_at_length",

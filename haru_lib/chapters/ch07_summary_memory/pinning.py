@@ -10,6 +10,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.repeats import unshared
 from haru_lib.checks.slips.raised import NESTED
 
+NEIGHBOURS = "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다."
 _FINDS = "고객이 말한 주문번호만 바르게 뽑습니다."
 _Case = tuple[Messages, list[str], Mistake]
 
@@ -155,7 +156,7 @@ _ORDER_ID_RULES = {
             "texts-run-together",
             "sign-taken-for-letter",
         ],
-        "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다.",
+        NEIGHBOURS,
     ),
     **dict.fromkeys(
         ["case-not-normalised", "duplicates-differ-in-case"],
@@ -169,6 +170,7 @@ _ORDER_ID_RULES = {
 
 
 _Pins = Sequence[str]  # order numbers, or a text with one letter for each
+MOVES_REPEATS = "다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다."
 _LISTS_LEFT_ALONE = "받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."
 
 
@@ -177,7 +179,7 @@ def update_pins(function: Function, cases: Iterable[tuple[_Pins, _Pins, int, _Pi
     """A case is (pinned, mentioned, limit, expected)."""
     for before, new, limit, expected in cases:
         with _pin_rule(before, new, limit):
-            _pinned(function, before, new, limit, expected)
+            pinned_as(function, before, new, limit, expected)
 
 
 def _pin_rule(before: _Pins, new: _Pins, limit: int) -> AbstractContextManager[None]:
@@ -187,11 +189,11 @@ def _pin_rule(before: _Pins, new: _Pins, limit: int) -> AbstractContextManager[N
     if limit == 1 or not both:
         return requirement("limit이 1이거나 번호가 하나도 없을 때도 다룹니다.")
     if len(set(both)) < len(both):
-        return requirement("다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다.")
+        return requirement(MOVES_REPEATS)
     return nullcontext()
 
 
-def _pinned(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
+def pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
     pinned, mentioned = list(map(unshared, before)), list(map(unshared, new))
     given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
     with trying(given):

@@ -4,16 +4,26 @@ from collections.abc import Sequence
 
 from haru_lib.chat import ChatSession, split_turns
 from haru_lib.checks.core import check, fail
-from haru_lib.checks.predictions import filled_in, whole_numbers
+from haru_lib.checks.predictions import filled_in, no_blank_left, whole_numbers
 from haru_lib.model import Fault, ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 
 
 @check("예측이 맞았습니다.")
 def fold_prediction(
-    predictions: object, numbers: Sequence[int], max_turns: int, failures: int = 0, *, unjudged: object = None
+    predictions: object,
+    numbers: Sequence[int],
+    max_turns: int,
+    failures: int = 0,
+    *,
+    unjudged: object = None,
+    names: Sequence[str] = (),
 ) -> None:
-    """The first `failures` requests for a summary get a 503. `unjudged` are predictions that need only be filled in."""
+    """The first `failures` requests for a summary get a 503. `unjudged` are predictions that need only be filled in.
+
+    `names` are what the notebook calls the two tables, so that a student is told which still has a blank.
+    """
+    no_blank_left(dict(zip(names, [predictions, unjudged], strict=False)))
     if unjudged is not None:
         filled_in(unjudged, [])
     predicted = whole_numbers(predictions, numbers)

@@ -92,6 +92,22 @@ def summarises_at_length(function: Function, count: int) -> None:
         )
 
 
+@check("요청에는 이번에 받은 요약과 대화만 담습니다.")
+def keeps_talks_apart(function: Function) -> None:
+    """Two customers' conversations are folded in turn."""
+    model = ScriptedModel("첫 고객의 새 요약", repeat=True)
+    client = limited_client(model, rules_of="gemini-3.5-flash")
+    for who in ("첫 고객", "둘째 고객"):
+        with stopping({}):
+            function(client, f"{who}의 요약", make_dialogue(f"{who}의 질문", f"{who}에게 한 답"), 100)
+    if "첫 고객" in (sent := _text_of(model.requests[-1])):
+        fail(
+            "앞서 접은 다른 대화가 요청에 섞였습니다. 전역 변수나 매개변수의 기본값에 글을 모으지 않는지 확인하세요.",
+            {"둘째 고객의 요청": sent},
+            id="customers-mixed",
+        )
+
+
 @check(_UNCUT)
 def takes_long_summary(function: Function, written: str, max_chars: int) -> None:
     """The model answers with `written`, which is too long. That is no reason to ask again, or to have stopped it."""
