@@ -9,9 +9,10 @@ from google.genai import types
 
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, trying
 
-_BILLS = "토큰에 단가를 곱해 항목별 요금을 돌려줍니다."
+BILLS = "토큰에 단가를 곱해 항목별 요금을 돌려줍니다."
 _UNROUNDED = "요금을 반올림하지 않습니다."
-_SURCHARGES = "입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."
+NONE_IS_ZERO = "None은 0으로 읽습니다."
+SURCHARGES = "입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."
 _ITEMS = {
     "입력": Mistake(
         "cached-tokens-billed-twice",
@@ -25,7 +26,7 @@ _ITEMS = {
 }
 
 
-@check(_BILLS)
+@check(BILLS)
 def itemize(
     function: Function,
     prices: Mapping[str, float],
@@ -46,7 +47,7 @@ def _with_limit(function: Function, limit: int | None) -> Function:
 
 def _usage_rule(requests: Sequence[Sequence[int | None]]) -> AbstractContextManager[None]:
     if any(None in tokens for tokens in requests):
-        return requirement("None은 0으로 읽습니다.")
+        return requirement(NONE_IS_ZERO)
     if any(prompt == cached for prompt, cached, *_ in requests):
         return requirement(_ONLY_IMPOSSIBLE)
     return nullcontext()
@@ -59,7 +60,7 @@ _ITEM_RULES = {"입력": "캐시된 토큰은 입력 요금에서 뺍니다.", "
 def _itemized(
     function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], expected: Sequence[float]
 ) -> None:
-    usages = [_usage(*tokens) for tokens in requests]
+    usages = [usage_of(*tokens) for tokens in requests]
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices}
     with trying(given):
         try:
@@ -91,7 +92,7 @@ def refuses_usage(
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests}
     is_billed = False
     with _usage_rule(requests), trying(given), suppress(ValueError):
-        _with_limit(function, limit)([_usage(*tokens) for tokens in requests], dict(prices))
+        _with_limit(function, limit)([usage_of(*tokens) for tokens in requests], dict(prices))
         is_billed = True
     if is_billed:
         fail(
@@ -101,38 +102,38 @@ def refuses_usage(
         )
 
 
-@check(_BILLS)
+@check(BILLS)
 def surcharges(
     function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], limit: int
 ) -> None:
     """Some of `requests` are longer than `limit`. A slip in the plain prices is `itemize`'s to find, so the bill is
     compared with the function's own for each request alone, under a limit that none reaches.
     """
-    with _usage_rule(requests), share_for(_SURCHARGES if limit == 0 else None):
-        _surcharged(function, prices, requests, limit)
+    with _usage_rule(requests), share_for(SURCHARGES if limit == 0 else None):
+        surcharged(function, prices, requests, limit)
 
 
-def _surcharged(
+def surcharged(
     function: Function, prices: Mapping[str, float], requests: Sequence[Sequence[int | None]], limit: int
 ) -> None:
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices, "limit": limit}
     plain, expected = dict.fromkeys(_ITEMS, 0.0), dict.fromkeys(_ITEMS, 0.0)
     with trying(given):
-        actual = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
+        actual = function([usage_of(*tokens) for tokens in requests], dict(prices), limit)
         for tokens in requests:
-            alone = function([_usage(*tokens)], dict(prices), 10 * sum(filter(None, tokens)))
+            alone = function([usage_of(*tokens)], dict(prices), 10 * sum(filter(None, tokens)))
             for name in _ITEMS:
                 plain[name] += alone[name]
                 expected[name] += alone[name] * (2 if (tokens[0] or 0) > limit else 1)
     seen = {**given, "기대한 값": {name: round(won, 9) for name, won in expected.items()}, "실제 값": actual}
-    if _same_bill(actual, plain):
+    if same_bill(actual, plain):
         fail(
             "limit을 넘는 요청에 할증이 붙지 않았습니다. 요청마다 prompt_token_count를 받은 limit과 견주세요.",
             seen,
             id="long-request-not-surcharged",
         )
-    with requirement(_SURCHARGES):
-        if not _same_bill(actual, expected):
+    with requirement(SURCHARGES):
+        if not same_bill(actual, expected):
             fail(
                 "할증이 다릅니다. 캐시를 포함한 입력이 limit보다 많은 요청만, 그 요청의 세 항목을 모두 두 배로 셉니다.",
                 seen,
@@ -146,8 +147,8 @@ def unrounded(function: Function, prices: Mapping[str, float], requests: Sequenc
     given, factor = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": prices}, 2**40
     higher = {name: price * factor for name, price in prices.items()}
     with trying(given):
-        actual = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
-        scaled = function([_usage(*tokens) for tokens in requests], higher, limit)
+        actual = function([usage_of(*tokens) for tokens in requests], dict(prices), limit)
+        scaled = function([usage_of(*tokens) for tokens in requests], higher, limit)
     for name in _ITEMS:
         if not math.isclose(actual[name], scaled[name] / factor):
             fail(
@@ -163,12 +164,12 @@ def same_keys(function: Function, prices: Mapping[str, float], requests: Sequenc
     backwards = dict(reversed(list(prices.items())))
     given = {"(입력, 캐시, 출력, 생각) 토큰": requests, "prices": backwards}
     with trying(given):
-        expected = function([_usage(*tokens) for tokens in requests], dict(prices), limit)
-        actual = function([_usage(*tokens) for tokens in requests], dict(backwards), limit)
+        expected = function([usage_of(*tokens) for tokens in requests], dict(prices), limit)
+        actual = function([usage_of(*tokens) for tokens in requests], dict(backwards), limit)
     seen = {**given, "실제 값": actual}
     if set(actual) != set(_ITEMS):
         fail("돌려주는 딕셔너리에는 입력, 캐시, 출력의 세 키만 담으세요.", seen, id="extra-keys-returned")
-    if not _same_bill(actual, expected):
+    if not same_bill(actual, expected):
         fail(
             "prices에 적힌 순서는 다를 수 있습니다. 단가는 순서가 아니라 키로 찾으세요.",
             seen,
@@ -176,11 +177,11 @@ def same_keys(function: Function, prices: Mapping[str, float], requests: Sequenc
         )
 
 
-def _same_bill(actual: Mapping[str, float], expected: Mapping[str, float]) -> bool:
+def same_bill(actual: Mapping[str, float], expected: Mapping[str, float]) -> bool:
     return all(math.isclose(actual[name], won, abs_tol=1e-9) for name, won in expected.items())
 
 
-def _usage(
+def usage_of(
     prompt: int | None, cached: int | None, output: int | None, thoughts: int | None
 ) -> types.GenerateContentResponseUsageMetadata:
     return types.GenerateContentResponseUsageMetadata(

@@ -3,6 +3,7 @@
 from haru_lib.chapters.ch08_caching_and_cost.bills import itemize, refuses_usage, same_keys, surcharges, unrounded
 from haru_lib.chapters.ch08_caching_and_cost.breaks import find_breaks, finds_breaks_in_turn, finds_small_breaks
 from haru_lib.chapters.ch08_caching_and_cost.clock import ask_with_clock, asks_after_history
+from haru_lib.chapters.ch08_caching_and_cost.odd_bills import bills_any_mix, bills_edge_cases
 from haru_lib.chapters.ch08_caching_and_cost.predictions import cached_prediction, total_prediction
 from haru_lib.chapters.ch08_caching_and_cost.trimming import recorded_chat, trim_by_tokens, trims_at_length
 from haru_lib.chapters.ch08_caching_and_cost.verbatim import asks_verbatim, trims_verbatim
@@ -14,6 +15,8 @@ __all__ = [
     "ask_with_clock",
     "asks_after_history",
     "asks_verbatim",
+    "bills_any_mix",
+    "bills_edge_cases",
     "cached_prediction",
     "find_breaks",
     "finds_breaks_in_turn",

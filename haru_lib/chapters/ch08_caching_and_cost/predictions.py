@@ -6,16 +6,25 @@ from haru_lib.chapters.ch08_caching_and_cost.stage import made_request, text_of_
 from haru_lib.chat import count_tokens, trim
 from haru_lib.checks.core import check, fail
 from haru_lib.checks.histories import Messages, make_dialogue
-from haru_lib.checks.predictions import filled_in, whole_numbers
+from haru_lib.checks.predictions import filled_in, no_blank_left, whole_numbers
 from haru_lib.model.caching import PrefixCache
 from haru_lib.model.tokens import estimate_text
 
 
 @check("예측이 맞았습니다.")
 def total_prediction(
-    predictions: object, numbers: Sequence[int], max_turns: int | None = None, *, unjudged: object = None
+    predictions: object,
+    numbers: Sequence[int],
+    max_turns: int | None = None,
+    *,
+    unjudged: object = None,
+    names: Sequence[str] = (),
 ) -> None:
-    """`unjudged` are predictions that need only be filled in."""
+    """`unjudged` are predictions that need only be filled in.
+
+    `names` are what the notebook calls the two tables, so that a student is told which still has a blank.
+    """
+    no_blank_left(dict(zip(names, [predictions, unjudged], strict=False)))
     if unjudged is not None:
         filled_in(unjudged, [])
     predicted, sizes = whole_numbers(predictions, numbers), list[int]()
