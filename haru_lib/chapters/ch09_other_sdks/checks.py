@@ -43,6 +43,7 @@ from haru_lib.chapters.ch09_other_sdks.into_openai import (
 from haru_lib.chapters.ch09_other_sdks.looping import (
     CASSETTE,
     chat_turn,
+    keeps_blanks,
     keeps_replies_whole,
     recorded_chat,
     runs_equal_calls,
@@ -101,6 +102,7 @@ __all__ = [
     "joins_any_answers",
     "joins_in_order",
     "joins_text_parts",
+    "keeps_blanks",
     "keeps_replies_whole",
     "keeps_signed_parts",
     "keeps_unanswered_results",

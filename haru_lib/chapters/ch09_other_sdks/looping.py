@@ -24,6 +24,8 @@ from haru_lib.shop import CustomerSession
 
 CASSETTE = "ps09_other_sdks"
 
+_WHOLE_REPLIES = "모델의 메시지는 마지막 답까지 받은 그대로 넣습니다."
+_AS_JSON = "도구 결과를 JSON 문자열로 보냅니다."
 _SIGNATURE = {"google": {"thought_signature": "/3NpZ25lZA=="}}
 
 
@@ -71,7 +73,7 @@ def _whole_turn_returned(
             id="messages-not-all-returned",
         )
     results = [parsed(message["content"]) for message in new[len(history) :] if message["role"] == "tool"]
-    with requirement("도구 결과를 JSON 문자열로 보냅니다."):
+    with requirement(_AS_JSON):
         if results != [it.result for it in lookups]:
             fail(
                 "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",
@@ -80,7 +82,7 @@ def _whole_turn_returned(
             )
 
 
-@check("모델의 메시지는 마지막 답까지 받은 그대로 넣습니다.")
+@check(_WHOLE_REPLIES)
 def keeps_replies_whole(function: Function, aside: str) -> None:
     """The model says `aside` as it calls a tool, and then signs its answer."""
     model = ScriptedModel([aside, Call(TOOL_NAMES[0], {"order_id": "O000001"})], "답")
@@ -111,6 +113,27 @@ def runs_equal_calls(function: Function) -> None:
     if len(ran) != len(calls):
         advice = "이름과 인자가 같은 호출도 저마다 한 번씩 실행하세요."
         fail(advice, {**given, "실행한 도구": ran}, id="calls-not-run-once-each")
+
+
+@check(_WHOLE_REPLIES)
+def keeps_blanks(function: Function) -> None:
+    """Twice in a row the model makes a call without text or arguments. The tool's first result is empty."""
+    results: list[Message] = [{}, {"count": 0}]
+    pending, name = list(results), "count_orders"
+    declarations = [{"type": "function", "function": {"name": name, "description": "주문의 수를 셉니다."}}]
+    given = {"모델이 차례로 할 호출": [f"{name}()"] * 2, "도구가 차례로 돌려줄 값": results}
+    call = partial(function, limited_openai_client(ScriptedModel(Call(name), Call(name), "답")))
+    functions = {name: lambda: pending.pop(0) if pending else results[-1]}
+    messages = as_dicts(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
+    with requirement(PARALLEL if pending else _AS_JSON):  # a skipped call costs what it does in `runs_equal_calls`
+        sent = [message["content"] for message in messages if message["role"] == "tool"]
+        if list(map(parsed, sent)) != results:
+            advice = "보낸 도구 결과가 다릅니다. 같은 호출도 다시 실행하는지, 빈 딕셔너리도 그대로 보내는지 확인하세요."
+            fail(advice, {**given, "보낸 도구 결과": sent}, id="result-not-as-returned")
+    for message in messages:
+        if message.get("tool_calls") and message.get("content") is not None:
+            advice = '글 없이 온 호출의 content가 달라졌습니다. None을 "" 같은 글로 바꾸지 말고 그대로 두세요.'
+            fail(advice, {"이력에 넣은 content": repr(message["content"])}, id="none-turned-into-text")
 
 
 def _one_turn(function: Function, backend: Backend, ran: list[tuple[str, object]], given: Details) -> list[Message]:
