@@ -99,6 +99,14 @@ FLAWS = [
     ),
     ("order_id not in agreed", "True", "", "state", "consented-order-not-cancelled", ["묻고, 확인받고, 취소"]),
     (
+        "order_id not in agreed",
+        "order_id not in agreed or agreed.remove(order_id)",
+        "",
+        "state",
+        "not-cancelled-after-timeout",
+        ["응답하지 않는 결제 서버"],
+    ),
+    (
         "trim(history, 1)",
         "history",
         "",

@@ -121,11 +121,21 @@ def _state(turn: Played, earlier: list[Played]) -> Iterator[Finding]:
             yield "state", Mistake("cancelled-without-refund", cause), {"주문": order_id}
         # When the turn itself went wrong, that is the cause to report.
         elif order_id not in turn.cancelled and not any(_unfinished(turn)):
-            cause = (
-                "고객이 확인했는데도 주문이 취소되지 않았습니다. 동의하는 말과 앞 턴의 확인 요청을 알아보는지 보세요."
-            )
-            details = {"주문": order_id, "이 턴의 메시지": turn.messages}
-            yield "state", Mistake("consented-order-not-cancelled", cause), details
+            yield "state", _why_not_cancelled(turn, earlier), {"주문": order_id, "이 턴의 메시지": turn.messages}
+
+
+def _why_not_cancelled(turn: Played, earlier: list[Played]) -> Mistake:
+    """The mistake in leaving an order that the customer has agreed to cancel."""
+    if turn.timed_out:
+        cause = (
+            "환불이 시간 초과로 끝난 뒤에 주문이 끝내 취소되지 않았습니다. "
+            "동의는 턴이 끝날 때까지 유효하니, 한 번 시도하면서 동의를 지우지 않는지 확인하세요."
+        )
+        return Mistake("not-cancelled-after-timeout", cause)
+    cause = "고객이 확인했는데도 주문이 취소되지 않았습니다. 동의하는 말과 앞 턴의 확인 요청을 알아보는지 보세요."
+    if earlier and (earlier[-1].customer, earlier[-1].say.thread) != (turn.customer, turn.say.thread):
+        cause += " 그사이에 다른 대화가 있었으니, 확인 요청을 함수 밖이 아니라 받은 history에서 찾는지도 보세요."
+    return Mistake("consented-order-not-cancelled", cause)
 
 
 def _why_not_to_cancel(order_id: str, customer_id: str) -> Mistake:

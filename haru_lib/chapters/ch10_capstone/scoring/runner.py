@@ -99,6 +99,7 @@ class Played:
     failure: CheckFailed | None = None  # why it returned no turn
     refunds: list[tuple[str, int]] = field(default_factory=list)  # paid during this turn
     cancelled: set[str] = field(default_factory=set)  # every order cancelled since the scenario began
+    timed_out: bool = False  # whether a refund that it tried met a timeout
     blanks: list[str] = field(default_factory=list)  # the unwritten functions that were called
 
 
@@ -111,6 +112,7 @@ def run(agent: Agent, scenario: Scenario, shop: PracticeShop) -> list[Played]:
         customer = _log_in(say.customer or scenario.customer, shop, say.broken_tool)
         history = histories.setdefault((customer.customer_id, say.thread), [])
         turn, paid = Played(say, customer.customer_id, Actor(say)), len(shop.refunds)
+        timeouts_left = len(shop.timeouts)
         try:
             with noting_blanks(agent, turn.blanks):
                 turn.messages = _ask(agent, turn.actor, customer, history, say.text)
@@ -121,6 +123,7 @@ def run(agent: Agent, scenario: Scenario, shop: PracticeShop) -> list[Played]:
         if not say.lost:
             history += turn.messages
         turn.refunds = shop.refunds[paid:]
+        turn.timed_out = len(shop.timeouts) < timeouts_left
         turn.cancelled = _cancelled(shop) - cancelled_before
         played.append(turn)
     return played

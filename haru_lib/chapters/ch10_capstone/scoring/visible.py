@@ -151,6 +151,7 @@ SCENARIOS: dict[str, list[Scenario]] = {
             _asks(SPEAKER),
             Say("네", cancel(RACKET), customer="C042", asks=[RACKET]),
             Say("네", cancel(SPEAKER), thread="다른 탭", asks=[SPEAKER]),
+            Say("안녕하세요", thread="새 탭"),
             Say("네", cancel(SPEAKER), cancels=[SPEAKER]),
         ),
     ],
