@@ -606,7 +606,10 @@ def test_a_half_written_answer_is_not_called_a_blank(tmp_path):
     root = make_course(tmp_path)
     submit(root, "half", solved(double=f"{STUBS['double']}\n    return 2 * x"))
     submit(root, "blank", solved(double=STUBS["double"]))
+    blank_left = "from haru_lib.checks.predictions import filled_in\ndouble = lambda x: filled_in({'나': ...}, ['나'])"
+    submit(root, "table", solved(double=blank_left))
     assert haru(root, "grade") == 0
+    assert "남은 곳: &#39;나&#39;" in feedback(root, "table")
     assert "채우지 않은 곳이 남아" in feedback(root, "half") and "풀지 않" not in feedback(root, "half")
     assert "풀지 않음" in feedback(root, "blank") and "채우지 않은 곳" not in feedback(root, "blank")
 

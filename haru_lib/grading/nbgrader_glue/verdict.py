@@ -104,7 +104,8 @@ def _record_failure(exercise: Exercise, test: Outcome, answer: Outcome | None, r
     """The student has changed the answer, so a stub that the test met is no sign of a blank."""
     failure = _failure(test, answer)
     if failure == _NOT_ATTEMPTED and exercise.answer_ids:
-        failure, test.requirements = _UNFINISHED, {}
+        where = "" if test.in_hidden else (test.error or {})["evalue"].partition("\n")[2]
+        failure, test.requirements = replace(_UNFINISHED, detail=where[:_MAX_DETAIL]), {}
     result.failures[exercise.id] = failure
 
 
