@@ -4,8 +4,6 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from google.genai import types
-
 from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
@@ -61,17 +59,12 @@ def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
                 {**given, "오류": f"{type(error).__name__}: {error}"},
                 id="old-format-not-read",
             )
-    if not isinstance(loaded, list) or list(map(_plain, loaded)) != list(map(_plain, expected)):
+    if not isinstance(loaded, list) or loaded != list(expected):
         fail(
             'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
             {**given, "기대한 값": expected, "실제 값": loaded},
             id="old-format-misread",
         )
-
-
-def _plain(message: object) -> object:
-    """The SDK's UserContent and ModelContent equal no Content, though they send the same."""
-    return message.model_dump() if isinstance(message, types.Content) else None
 
 
 @check(_REFUSES)
