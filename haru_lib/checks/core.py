@@ -170,6 +170,11 @@ def requirement(name: str) -> Iterator[None]:
             raise
 
 
+def has_failed() -> bool:
+    """Whether the test has lost a share. A sweep over several requirements then stops, or one slip would cost two."""
+    return any(current_tally().failures.values())
+
+
 def _put_down_to_a_slip(failure: CheckFailed) -> None:
     """If the answer shows a slip of Python, that becomes the advice, and what the check made of it a detail."""
     if failure.misconception in _NO_SLIP or not (found := current_watch().slip(failure.misconception)):

@@ -3,6 +3,7 @@
 from haru_lib.chapters.ch11_structured_output.drafts import keeps_false, merges, merges_every_mix, starts_anew
 from haru_lib.chapters.ch11_structured_output.limits import (
     doubles_limit,
+    keeps_any_ceiling,
     keeps_ceiling,
     retries_only_cuts,
     returns_others_after_cut,
@@ -29,7 +30,7 @@ from haru_lib.chapters.ch11_structured_output.repairs import (
     stops_at_once,
     unfinished_replies,
 )
-from haru_lib.chapters.ch11_structured_output.replies import tells_cut, tells_stopped, tells_unreadable
+from haru_lib.chapters.ch11_structured_output.replies import reads_any_text, tells_cut, tells_stopped, tells_unreadable
 from haru_lib.chapters.ch11_structured_output.schemas import (
     only_default,
     order_id_form,
@@ -42,6 +43,8 @@ from haru_lib.chapters.ch11_structured_output.schemas import (
 from haru_lib.chapters.ch11_structured_output.stage import NO_CANDIDATES, OTHER_ENDINGS
 
 __all__ = [
+    "keeps_any_ceiling",
+    "reads_any_text",
     "repairs_odd_replies",
     "unfinished_replies",
     "refuses_near_ids",

@@ -1,6 +1,7 @@
 """Checks of `ask_whole`. `due` are the output limits that its requests must carry, in order."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 from google.genai import types
@@ -17,6 +18,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
 )
 from haru_lib.checks.core import Function, Mistake, check, fail, requirement
 from haru_lib.checks.runaway import limited_client
+from haru_lib.model import Cut, Empty
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
 
@@ -85,6 +87,9 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
         fail("ceiling으로는 한 번만 보내세요. 같은 한도에서는 또 잘립니다.", seen, id="too-many-tries")
     if retry.limits != list(due) and isinstance(retry.result, types.GenerateContentResponse):
         fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
+    if retry.limits != list(due) and retry.limits[-1] == due[-1]:
+        advice = "ceiling에 이르기까지의 한도가 다릅니다. 두 배가 ceiling을 넘지 않으면 꼭 두 배로 보내세요."
+        fail(advice, seen, id="limit-raised-wrongly")
     if retry.limits != list(due):
         fail(
             "횟수나 다른 상한을 두지 마세요. 포기하기 전에 ceiling으로도 한 번 보내 보아야 합니다.",
@@ -94,6 +99,13 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
     if not isinstance(retry.result, RuntimeError):
         fail("ceiling에서도 잘리면 RuntimeError를 내세요.", seen, id="giving-up-not-reported")
     Retry(function, schema, [*[cut] * (len(due) - 1), good], due[0], due[-1]).returns_the_last_reply()
+
+
+def keeps_any_ceiling(function: Function, schema: Schema, good: str) -> None:
+    """A ceiling at, just over and just under a doubled limit, for a reply cut anywhere. Then a long way up."""
+    cuts = cycle([Empty("MAX_TOKENS"), Cut(good), Cut(good[:-1])])
+    for due in ([10, 11], [10], [10, 19], [10, 20, 21], [10, 20, 39], [2**power for power in range(4, 18)]):
+        keeps_ceiling(function, schema, next(cuts), good, due)
 
 
 @check(_ONLY_CUTS)

@@ -228,8 +228,12 @@ def stays_short(
         if len(attempt.model.requests[number].contents) != 3:
             advice = "지난 실패가 요청에 쌓입니다. 덧붙이지 말고 메시지 세 개짜리 리스트를 새로 만드세요."
             fail(advice, attempt.showing(number), id="failures-pile-up")
-        if _left_out(schema, reply, feedback):
-            fail("방금 받은 답의 오류를 보내세요.", attempt.showing(number), id="error-not-fed-back")
+        if missing := _left_out(schema, reply, feedback):
+            advice = (
+                "방금 받은 답의 오류 가운데 빠진 것이 있습니다. "
+                "까닭이 같아도 틀린 필드마다 적는지, 지난 답의 오류를 보내지는 않는지 확인하세요."
+            )
+            fail(advice, {**attempt.showing(number), "빠진 것": missing}, id="error-not-fed-back")
         reasons = attempt.problems.get(reply) or _reasons_against(schema, reply)
         if stale := [reason for reason in earlier if reason in feedback and reason not in "\n".join(reasons)]:
             advice = "셋째 메시지에 지난 실패의 오류가 남았습니다. 문제의 리스트는 바퀴마다 새로 만드세요."

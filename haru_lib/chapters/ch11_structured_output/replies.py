@@ -1,9 +1,11 @@
 """Checks of `read_reply`. Each is given replies with the status that they are due."""
 
+import json
 from collections.abc import Sequence
 
-from haru_lib.chapters.ch11_structured_output.stage import Schema, response_to, slips_in_reading, told
+from haru_lib.chapters.ch11_structured_output.stage import OTHER_ENDINGS, Schema, response_to, slips_in_reading, told
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, trying
+from haru_lib.model import Cut
 from haru_lib.model.scripted import Step
 
 Cases = Sequence[tuple[Step, str]]
@@ -22,7 +24,8 @@ _MISTAKES = {
         "empty-reply-missed", "STOP인데 글이 없으면 빈 답입니다. text는 None일 수도, 빈 문자열일 수도 있습니다."
     ),
     "모양 오류": Mistake(
-        "invalid-reply-accepted", "검증에 실패한 글은 모양 오류입니다. 덜 닫힌 JSON을 닫거나 앞뒤를 떼어 읽지 마세요."
+        "invalid-reply-accepted",
+        "검증에 실패한 글은 모양 오류입니다. 글을 고치거나 일부만 떼어 읽지 않는지 확인하세요.",
     ),
 }
 # By the status that was due and the one that was given, where the pair tells more.
@@ -54,6 +57,19 @@ def tells_stopped(function: Function, schema: Schema, cases: Cases) -> None:
 @check("빈 답과 모양 오류를 가려냅니다.")
 def tells_unreadable(function: Function, schema: Schema, cases: Cases) -> None:
     _reads(function, schema, cases)
+
+
+def reads_any_text(function: Function, schema: Schema, good: str) -> None:
+    """The JSON object `good` in every layout, with every kind of damage, and missing under every ending."""
+    fields = json.loads(good)
+    layouts: list[Step] = [f" {good}", f"\n{good}\r\n", json.dumps(fields, indent=2), [good[:9], good[9:]]]
+    around = [("답: ", ""), ("", " 이상입니다."), ("", "\n끝"), ("", good), ("[", "]"), ("```json\n", "\n```")]
+    damaged = [" ", "null", "[1]", "{}", good[:-1], good[:-1] + ",}", good + "}", repr(fields)]
+    damaged += [json.dumps(good), json.dumps(fields | {"memo": "가\n나"}).replace("\\n", "\n")]
+    damaged += [start + good + end for start, end in around]
+    tells_unreadable(function, schema, [(text, "모양 오류") for text in damaged])
+    tells_unreadable(function, schema, [(layout, "성공") for layout in layouts])
+    tells_stopped(function, schema, [(Cut([], reason), "중단") for reason in [None, *OTHER_ENDINGS]])
 
 
 def _reads(function: Function, schema: Schema, cases: Cases) -> None:

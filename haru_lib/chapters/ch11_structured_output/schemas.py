@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import product
 from types import NoneType
 from typing import Any, get_args
 
@@ -14,6 +15,7 @@ from haru_lib.model import GEMINI_MODEL, capture, simulator_client
 from haru_lib.model.wire import Json
 
 _ID_FORM = "주문번호를 대문자로 바꾸고 형식을 검사합니다."
+_BLANKS = [*" \n\r\t\v\f\xa0\u3000", "\r\n"]
 _RANGE = Mistake("range-wrong", "수량의 범위가 다릅니다. Field의 ge(이상)와 le(이하)는 그 값까지 받아 줍니다.")
 _TYPE = Mistake("type-too-wide", "타입이 맞지 않는 값이 통과했습니다. quantity는 int이고 order_id와 memo는 str입니다.")
 _ONLY_SIZE = Mistake("null-accepted", "null을 받는 필드는 size뿐입니다. 다른 필드의 타입에서는 | None을 빼세요.")
@@ -22,6 +24,9 @@ _NULL = Mistake("null-refused", "size가 null이어도 받아야 합니다. 타�
 _LOWER_CASE = Mistake("id-not-normalised", "소문자 주문번호는 먼저 대문자로 바꾸고, 바꾼 값을 검사해서 돌려주세요.")
 _FORM = Mistake(
     "id-form-unchecked", "형식이 틀린 주문번호가 통과했습니다. 공백을 떼지 말고 값 전체를 re.fullmatch로 검사하세요."
+)
+_NUMERAL = Mistake(
+    _FORM.id, "한자나 분수가 든 주문번호가 통과했습니다. isnumeric()은 이런 글자에도 참이니 [0-9]로 검사하세요."
 )
 _MEMO = Mistake("memo-restricted", "memo는 어떤 문자열이든 그대로 받습니다. 길이를 제한하거나 공백을 떼지 마세요.")
 _NO_VALIDATOR = Mistake(
@@ -101,11 +106,13 @@ def refuses_near_ids(schema: Any, sample: Json) -> None:
     """The sample's order number with a character too many, a wrong one or one too few, at every place."""
     good = sample["order_id"]
     for place in range(len(good) + 1):
-        near = [good[:place] + extra + good[place:] for extra in "O0 \n"]
+        near = [good[:place] + extra + good[place:] for extra in ["O", "0", *_BLANKS]]
         if place < len(good):
-            near += [good[:place] + wrong + good[place + 1 :] for wrong in [*"A|+-_. \n", ""]]
+            near += [good[:place] + wrong + good[place + 1 :] for wrong in [*"A가|+-_.,", *_BLANKS, ""]]
         for order_id in near:
             _refuses(schema, sample | {"order_id": order_id}, _FORM)
+    for place, numeral in product(range(1, len(good)), "四Ⅳ½"):
+        _refuses(schema, sample | {"order_id": good[:place] + numeral + good[place + 1 :]}, _NUMERAL)
 
 
 @check("memo는 어떤 글이든 받고, 기본값은 memo에만 있습니다.")

@@ -20,11 +20,12 @@ from haru_lib.chapters.ch12_streaming_async.predictions import order_prediction
 from haru_lib.chapters.ch12_streaming_async.stops import (
     not_stopped,
     stopped_midway,
-    stops_equal_calls,
+    stops_any_calls,
     switch_after,
     switch_turn,
 )
 from haru_lib.chapters.ch12_streaming_async.together import (
+    ends_any_mix,
     execute_any,
     lets_stop_through,
     limits_time,
@@ -35,6 +36,7 @@ from haru_lib.chapters.ch12_streaming_async.together import (
 )
 
 __all__ = [
+    "ends_any_mix",
     "joins_any_split",
     "longer_streams",
     "reads_every_pair",
@@ -52,7 +54,7 @@ __all__ = [
     "run_together",
     "sparse_stream",
     "stopped_midway",
-    "stops_equal_calls",
+    "stops_any_calls",
     "stream_answer",
     "survives_failure",
     "switch_after",

@@ -163,6 +163,9 @@ def _why_refused(function: Function, rows: Sequence[Row], given: Details) -> Mis
         return Mistake("stop-not-recognised", advice)
     if not any(text for text, _, _ in rows):
         return Mistake("empty-answer-refused", "글이 비어 있어도 종료 이유가 STOP이면 그대로 돌려주세요.")
+    if not isinstance(_ask(function, [(text, tokens or 1, end) for text, tokens, end in rows], given), RuntimeError):
+        advice = "사용량이 없는 청크에도 글과 종료 이유가 옵니다. 그 청크를 통째로 건너뛰지 않는지 확인하세요."
+        return Mistake("chunk-without-usage-skipped", advice)
     if rows[-1][2] is None:
         return Mistake(
             "whole-answer-refused", "종료 이유 뒤에도 청크가 옵니다. 적어 둔 종료 이유를 None으로 덮지 마세요."

@@ -60,6 +60,7 @@ class OwnLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         self.clock = _Clock()
         self.has_used_a_thread = False
+        self.waits_for_threads = True
         super().__init__(self.clock)
         self.set_exception_handler(lambda loop, context: None)  # the advice says it better than asyncio's log
 
@@ -69,6 +70,8 @@ class OwnLoop(asyncio.SelectorEventLoop):
     def run_in_executor(self, executor: Any, func: Callable[..., T], *args: Any) -> asyncio.Future[T]:  # type: ignore[override]
         """On another thread, as ever, but the clock stands still until the work is done."""
         self.has_used_a_thread = True
+        if not self.waits_for_threads:
+            return super().run_in_executor(executor, func, *args)
         with ThreadPoolExecutor(1) as pool:
             work = pool.submit(func, *args)
         return asyncio.wrap_future(work, loop=self)

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Coroutine, Sequence
+from itertools import cycle
 from typing import Any, TypeVar
 
 from google.genai import types
@@ -167,7 +168,12 @@ class SlowTools:
         ]
         self.events: list[tuple[str, int]] = []  # 시작, 끝 or 취소, and the call's place
         self.cancelled_at: list[float] = []
-        self._seconds, self._failing, self._wrapped = seconds, failing, wrapped
+        self._seconds, self.failing, self._wrapped = seconds, failing, wrapped
+
+    def alternate_two_calls(self) -> None:
+        """Two tools take turns, with the same arguments. So every other call is the same but for its id."""
+        for call, name in zip(self.calls, cycle(["get_order_status", "get_delivery_status"])):
+            call.name, call.args = name, self.calls[0].args
 
     def value(self, place: int) -> object:
         return ODD_VALUES.get(place, {"order_id": _order_id(place), "status": "배송중"})
@@ -192,7 +198,7 @@ class SlowTools:
             self.cancelled_at.append(asyncio.get_running_loop().time())
             raise
         self.events.append(("끝", place))
-        if place in self._failing:
+        if place in self.failing:
             raise (ConnectionError(FAILURE), KeyError(FAILURE), ValueError(FAILURE), Unforeseen())[place % 4]
         return self.wrapped_value(place) if self._wrapped else self.value(place)
 

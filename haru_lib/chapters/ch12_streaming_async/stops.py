@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from google.genai import types
@@ -20,6 +21,8 @@ def _waiting_history(tools: SlowTools) -> Messages:
     calls[0].thought_signature = b"\xffsigned"
     thought = types.Part(text="먼저 조회해야겠다.", thought=True)
     words = [thought, types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
+    if len({call.name for call in tools.calls}) > 1:
+        calls.insert(1, types.Part(text="배송도 보겠습니다."))
     asked = types.Content(role="model", parts=[*words, *calls])
     return [*make_history("c"), user_message("주문들 상태 알려 주세요"), asked]
 
@@ -55,13 +58,18 @@ def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float,
     _stops(function, SlowTools(seconds, wrapped=True), seconds, stop_at, stopped)
 
 
-@check("이름과 인자가 같은 호출도 따로 다룹니다.")
-def stops_equal_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
-    """As `stopped_midway`, but the calls differ only in their ids."""
+@check("호출이 몇 개든, 서로 같든 다르든 따로 다룹니다.")
+def stops_any_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
+    """As `stopped_midway`, but the calls differ only in their ids. Then every mix of one to three other calls."""
     tools = SlowTools(seconds, wrapped=True)
     for call in tools.calls:
         call.args = tools.calls[0].args
     _stops(function, tools, seconds, stop_at, stopped)
+    for mix in (mix for count in (1, 2, 3) for mix in product([stop_at / 2, stop_at * 2], repeat=count)):
+        if max(mix) > stop_at:
+            tools = SlowTools(mix, wrapped=True)
+            tools.alternate_two_calls()
+            _stops(function, tools, mix, stop_at, stopped)
 
 
 def _stops(

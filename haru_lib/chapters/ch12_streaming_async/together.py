@@ -8,6 +8,7 @@ from typing import Any
 
 from google.genai import types
 
+from haru_lib.chapters.ch12_streaming_async.busy_thread import freezes_on_stop
 from haru_lib.chapters.ch12_streaming_async.own_loop import OwnLoop
 from haru_lib.chapters.ch12_streaming_async.stage import (
     FAILURE,
@@ -22,7 +23,7 @@ from haru_lib.chapters.ch12_streaming_async.stage import (
     slip_in,
     stopped_after,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement
 
 _ESCAPED = "도구 하나의 오류가 함수 밖으로 나와서 다른 결과까지 잃었습니다. 호출마다 오류를 잡아 도구 결과로 바꾸세요."
 _LISTED = Mistake(
@@ -35,6 +36,8 @@ _ODD_VALUE = Mistake(
     '도구가 오류를 내지 않았으면 성공입니다. 값이 비어 있거나 "error" 키가 있어도 그대로 {"result": 값}에 담으세요.',
 )
 _ANY_VALUE = "도구가 돌려준 값은 무엇이든 성공으로 담습니다."
+_IN_TIME = "제한 시간을 넘긴 도구는 취소하고 오류로 알립니다."
+_COMMON_ERRORS = (TimeoutError, TypeError, ValueError, RuntimeError)
 _TOOL = "look_up"
 
 
@@ -115,9 +118,28 @@ def survives_failure(function: Function, seconds: Sequence[float], failing: Sequ
         fail(_RETRIED.advice, {**given, "일어난 순서": tools.story()}, id=_RETRIED.id)
 
 
-@check("제한 시간을 넘긴 도구는 취소하고 오류로 알립니다.")
+@check(_IN_TIME)
 def limits_time(function: Function, seconds: Sequence[float], limit: float) -> None:
-    tools, given = SlowTools(seconds), {"도구마다 걸리는 초": seconds, "seconds": limit}
+    _limits(function, SlowTools(seconds), seconds, limit, {"도구마다 걸리는 초": seconds, "seconds": limit})
+
+
+@check(_IN_TIME)
+def ends_any_mix(function: Function) -> None:
+    """One call or two, each of which succeeds, fails or is late. Then longer mixes, with equal calls among them."""
+    for seconds, limit in [([0.2, 0.8, 0.4], 0.5), ([130, 110], 120)]:
+        limits_time(function, seconds, limit)
+    if has_failed():
+        return
+    mixes = [mix for count in (1, 2) for mix in product(["성공", "오류", "늦음"], repeat=count)]
+    for mix in [*mixes, ("늦음",) * 4, ("성공", "늦음", "성공", "늦음", "오류")]:
+        seconds = [60 if fate == "늦음" else 4 - place / 2 for place, fate in enumerate(mix)]
+        tools = SlowTools(seconds, [place for place, fate in enumerate(mix) if fate == "오류"])
+        tools.alternate_two_calls()
+        given = {"호출": [(call.name, call.args) for call in tools.calls], "호출마다 일어나는 일": mix, "seconds": 5}
+        _limits(function, tools, seconds, 5, given)
+
+
+def _limits(function: Function, tools: SlowTools, seconds: Sequence[float], limit: float, given: Details) -> None:
     parts, returned_at, running = _run(function, tools, limit, given)
     late = [place for place, taken in enumerate(seconds) if taken > limit]
     if returned_at > limit + 0.5 or set(late) & set(tools.places("끝")):
@@ -130,8 +152,9 @@ def limits_time(function: Function, seconds: Sequence[float], limit: float) -> N
             fail(advice, seen, id="limits-set-in-turn")
         fail("받은 seconds가 지나면 느린 도구를 더 기다리지 마세요.", seen, id="no-time-limit")
     outcomes = tools.outcomes(parts, given)
-    _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in late], given)
-    for place in late:
+    failed = [*late, *tools.failing]
+    _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in failed], given)
+    for place in failed:
         _is_an_error(outcomes[place], given)
     if running:
         fail("제한 시간을 넘긴 도구가 뒤에서 계속 돕니다. 취소하세요.", given, id="tool-left-running")
@@ -149,7 +172,7 @@ class _Shelf:
 
         tool = waiting if kind == "async_tool" else plain
         tool.__name__ = _TOOL
-        self.by_name = {_TOOL: tool}
+        self.by_name: dict[str, Function] = {"get_points": dict, _TOOL: tool, "search": dict}
         self.has_freed_the_loop = False
         self.threads: list[threading.Thread] = []
         self.loop_thread: threading.Thread | None = None
@@ -213,6 +236,18 @@ def wraps_any_value(function: Function, values: Sequence[object]) -> None:
     for value, tool in product(values, [plain, waiting]):
         call = types.FunctionCall(id="call-1", name=_TOOL, args={"value": value})
         _wraps(value, perform(awaited(function, call, {_TOOL: tool}), {"도구의 값": repr(value)}))
+    _passes_any_names(function)
+
+
+def _passes_any_names(function: Function) -> None:
+    """Names that a helper of the answer's is likely to use for parameters of its own."""
+    arguments = dict.fromkeys(["func", "fn", "tool", "call", "name", "args", "timeout"], 1)
+    for kind in ("plain_tool", "async_tool"):
+        given = {"call.args": arguments}
+        outcome = perform(_Shelf(kind).ask(function, _TOOL, arguments), given)
+        if outcome != {"result": {"받은 인자": arguments}}:
+            advice = "인자가 도구에 그대로 닿지 않았습니다. 인자의 이름이 다른 함수의 매개변수와 겹치는지 확인하세요."
+            fail(advice, {**given, "돌려준 값": outcome}, id="argument-name-clashes")
 
 
 def _mishandled(name: str, outcome: object, *, on_the_loop: bool) -> Mistake | None:
@@ -242,23 +277,27 @@ def _mishandled(name: str, outcome: object, *, on_the_loop: bool) -> Mistake | N
 def reports_errors(function: Function, unknown_name: str) -> None:
     async def scene(shelf: _Shelf, name: str) -> Any:
         try:
-            return await shelf.ask(function, name, {})
+            return await shelf.ask(function, name, {"query": "텀블러"})
         except KeyError:
             advice = "없는 도구의 이름을 try 밖에서 찾다가 KeyError가 났습니다. 이것도 도구 결과로 알리세요."
             fail(advice, {"도구 이름": name}, id="unknown-tool-raises")
         except ConnectionError:
             fail(_ESCAPED, {"도구 이름": name}, id="one-failure-ruins-all")
-        except Unforeseen:
-            fail(_LISTED.advice, {"도구 이름": name}, id=_LISTED.id)
+        except Exception as error:
+            if isinstance(error, Unforeseen) or error.args == (FAILURE,):
+                fail(_LISTED.advice, {"도구 이름": name, "오류": repr(error)}, id=_LISTED.id)
+            raise
 
-    for kind, error in product(["plain_tool", "async_tool"], [ConnectionError(FAILURE), Unforeseen()]):
+    errors = [ConnectionError(FAILURE), Unforeseen(), *(kind(FAILURE) for kind in _COMMON_ERRORS)]
+    for kind, error in product(["plain_tool", "async_tool"], errors):
         given = {"도구": kind, "도구가 내는 오류": repr(error)}
         shelf = _Shelf(kind, error)
         _is_an_error(perform(scene(shelf, _TOOL), given), given)
         if len(shelf.threads) > 1:
             fail(_RETRIED.advice, given, id=_RETRIED.id)
-    given = {"도구 이름": unknown_name}
-    _is_an_error(perform(scene(_Shelf("plain_tool"), unknown_name), given), given)
+    for name in (unknown_name, _TOOL.upper(), _TOOL[:-1], f"{_TOOL} "):
+        given = {"부른 이름": repr(name), "있는 도구": _TOOL}
+        _is_an_error(perform(scene(_Shelf("plain_tool"), name), given), given)
 
 
 @check("취소는 도구 결과로 바꾸지 않고 올려 보냅니다.")
@@ -270,6 +309,12 @@ def lets_stop_through(function: Function) -> None:
     given = {"상황": "보통 도구를 기다리는 중에 취소"}
     if perform(_ignores_stop_on_a_thread(function), given):
         fail(advice, given, id="cancellation-swallowed")
+    if perform(freezes_on_stop(function), given):
+        advice = (
+            "취소한 뒤 도구가 끝날 때까지 이벤트 루프가 막혔습니다. "
+            "with ThreadPoolExecutor()는 블록을 나갈 때 스레드를 기다립니다. asyncio.to_thread를 await하세요."
+        )
+        fail(advice, given, id="event-loop-blocked")
 
 
 async def _ignores_stop_on_a_thread(function: Function) -> bool:

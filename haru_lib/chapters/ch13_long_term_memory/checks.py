@@ -9,7 +9,14 @@ from haru_lib.chapters.ch13_long_term_memory.citing import (
     refuses_invented,
     refuses_uncited,
 )
-from haru_lib.chapters.ch13_long_term_memory.extremes import extreme_chunks, extreme_notes, extreme_sources
+from haru_lib.chapters.ch13_long_term_memory.extremes import (
+    extreme_chunks,
+    extreme_edits,
+    extreme_facts,
+    extreme_notes,
+    extreme_sources,
+    extreme_tables,
+)
 from haru_lib.chapters.ch13_long_term_memory.forgetting import forgets, forgets_both_or_neither, keeps_the_rest
 from haru_lib.chapters.ch13_long_term_memory.indexing import builds_index, embeds_in_batches, updates_index
 from haru_lib.chapters.ch13_long_term_memory.predictions import match_prediction
@@ -36,6 +43,9 @@ from haru_lib.chapters.ch13_long_term_memory.remembering import (
 from haru_lib.chapters.ch13_long_term_memory.stage import new_db
 
 __all__ = [
+    "extreme_edits",
+    "extreme_facts",
+    "extreme_tables",
     "extreme_chunks",
     "extreme_notes",
     "extreme_sources",

@@ -1,14 +1,40 @@
 """Visible cases that are too long for a test cell. Each function only calls checks, as the cell would."""
 
 from haru_lib.chapters.ch13_long_term_memory.citing import cites, reads_every_source, refuses_invented
+from haru_lib.chapters.ch13_long_term_memory.forgetting import forgets, forgets_in_uneven_tables, keeps_the_rest
+from haru_lib.chapters.ch13_long_term_memory.indexing import notices_any_edit, updates_index
 from haru_lib.chapters.ch13_long_term_memory.ranking import (
     close_notes,
     close_scores,
+    counts_common_words,
     many_chunks,
     many_notes,
     only_matches,
 )
+from haru_lib.chapters.ch13_long_term_memory.remembering import keeps_any_two, keeps_quotes, replaces
 from haru_lib.checks.core import Function
+
+
+def extreme_facts(function: Function) -> None:
+    """Empty topics and values, and facts that are nearly the same."""
+    keeps_quotes(function, "색상", "")
+    keeps_quotes(function, "", "M")
+    replaces(function, "색상", old="남색", new="")
+    keeps_any_two(function)
+
+
+def extreme_tables(function: Function) -> None:
+    """A topic that differs only in case, many facts, and tables that do not hold the same topics."""
+    keeps_the_rest(function, [("C007", "VIP", "예")], "C007", topics=["vip"])
+    many = [("C002", "메모 0", "값"), *(("C007", f"메모 {number}", "값") for number in range(32))]
+    forgets(function, many, "C007", topics=[None])
+    forgets_in_uneven_tables(function)
+
+
+def extreme_edits(function: Function) -> None:
+    """Texts that change by a line end, by case, or by a character."""
+    updates_index(function, before={"가": "글", "나": "vip"}, chunks={"가": "글\n", "나": "VIP"})
+    notices_any_edit(function)
 
 
 def extreme_chunks(function: Function) -> None:
@@ -20,6 +46,7 @@ def extreme_chunks(function: Function) -> None:
     only_matches(function, "환불", {"가": "환불됩니다"}, expected=["가"])
     only_matches(function, "환불", {}, expected=[])
     close_scores(function, higher=[12, 43, 59], lower=[18, 24, 38])  # 1/12 + 1/43 + 1/59 is larger by a hair
+    counts_common_words(function)
 
 
 def extreme_notes(function: Function) -> None:

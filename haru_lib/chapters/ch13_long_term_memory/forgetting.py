@@ -6,7 +6,7 @@ from contextlib import closing
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_sql
 from haru_lib.chapters.ch13_long_term_memory.stage import Fact, committed, keys_in, new_db
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement, trying
 from haru_lib.shop import CustomerSession
 
 Keys = set[tuple[str, str]]  # customer and topic
@@ -146,3 +146,35 @@ def _both_tables(db: sqlite3.Connection) -> tuple[Keys, Keys]:
 
 def _given(facts: Sequence[Fact], customer_id: str, topic: str | None) -> Details:
     return {"저장된 사실": facts, "로그인한 고객": customer_id, "topic": repr(topic)}
+
+
+@check(_VECTORS)
+def forgets_in_uneven_tables(function: Function) -> None:
+    """Two customers each have a topic in both tables, one without a vector and one without a fact."""
+    if has_failed():
+        return
+    facts = [(owner, topic, "값") for owner in ("C007", "C002") for topic in ("사이즈", "색상", "취미")]
+    for topic in ("없는 항목", "사이즈", "색상", "취미", None):
+        with closing(new_db(facts)) as db:
+            db.executescript("DELETE FROM vectors WHERE topic = '색상'; DELETE FROM facts WHERE topic = '취미';")
+            before = dict(zip(("facts", "vectors"), _both_tables(db), strict=True))
+            given = {"로그인한 고객": "C007", "topic": repr(topic)}
+            with explaining_sql(given):
+                count = function(db, CustomerSession("C007"), topic)
+            gone = {table: keys - keys_in(db, table) for table, keys in before.items()}
+        for table, keys in before.items():
+            doomed = {key for key in keys if key[0] == "C007" and topic in (None, key[1])}
+            seen = {
+                **given,
+                f"{table} 표": sorted(keys),
+                "지워야 할 것": sorted(doomed),
+                "지운 것": sorted(gone[table]),
+            }
+            if gone[table] != doomed:
+                advice = (
+                    "두 표의 항목이 서로 다를 때 지운 것이 다릅니다. "
+                    "다른 표에 짝이 있는지는 보지 말고, 두 표 모두 customer_id와 topic으로만 고르세요."
+                )
+                fail(advice, seen, id="deleted-by-other-table")
+        if count != len(gone["facts"]):
+            fail("facts 표에서 지운 행의 수만 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-count")

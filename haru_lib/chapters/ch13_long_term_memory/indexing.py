@@ -10,7 +10,7 @@ import numpy as np
 
 from haru_lib.chapters.ch13_long_term_memory.searches import EMBEDDING_MODEL
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.model import client_for, routes
 from haru_lib.model.embedding import MAX_BATCH, embed
@@ -19,6 +19,7 @@ from haru_lib.model.wire import Json, Reply, Request, text_of
 
 Chunks = Mapping[str, str]
 
+_UPDATES = "바뀐 규정에 맞게 색인을 고칩니다."
 _IN_BATCHES = "많은 청크는 100개씩 묶어 보냅니다."
 _DIMENSIONS = 8  # enough to tell texts apart, and quick
 
@@ -124,7 +125,7 @@ def builds_index(function: Function, chunks: Chunks) -> None:
     _Refresh(function, {}, chunks).all_have_their_vectors()
 
 
-@check("바뀐 규정에 맞게 색인을 고칩니다.")
+@check(_UPDATES)
 def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
     refresh = _Refresh(function, before, chunks)
     changed, sent = refresh.changed, refresh.sent
@@ -145,13 +146,26 @@ def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
     if any(
         source in before and chunks[source] not in sent and not refresh.has_its_vector(source) for source in changed
     ):
-        advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처가 있는지만 보지 말고 글도 ==로 견주세요."
+        advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처마다 글 전체를 ==로 견주는지 확인하세요."
         fail(advice, seen, id="stale-vector")
     refresh.all_have_their_vectors()
     with requirement(_IN_BATCHES):
         if len(refresh.batches) > 1 and len(sent) <= MAX_BATCH:
             advice = "한 요청에 실을 수 있는 것을 나누어 보냈습니다. 새 청크와 글이 바뀐 청크를 함께 모아 보내세요."
             fail(advice, {**refresh.given, "요청마다 실린 글": refresh.batches}, id="too-many-requests")
+
+
+def notices_any_edit(function: Function) -> None:
+    """The smallest changes to one text, at its start and at its end, and to which source has which text."""
+    if has_failed():
+        return
+    text, other = "반품은 17일 안에 합니다.", "배송은 이틀 걸립니다."
+    before = {"반품": text, "배송": other}
+    for edited in (text.replace("17", "19"), text.replace("17", "71"), text.replace(" 안", "안"), text[:-1] + "!"):
+        updates_index(function, before, before | {"반품": edited})
+    for chunks in ({"반품": other, "배송": text}, {"교환": text, "배송": other}):
+        updates_index(function, before, chunks)
+    updates_index(function, {"반품": other * 100 + "7일"}, {"반품": other * 100 + "9일"})
 
 
 @check(_IN_BATCHES)

@@ -128,6 +128,17 @@ def counts_any_form(function: Function) -> None:
     _first_two_lead(function, "우산 가방", ["우산 1", "우산 2", "가방", "가방", "가방"], _TWINS_MISCOUNTED)
 
 
+@check(_MANY_CHUNKS)
+def counts_common_words(function: Function) -> None:
+    """However many chunks there are, a word is in all of them, or in all but one."""
+    for count, others in product([1, 2, 3, 4, 5, 10, 30], [{}, {"가입": "무료입니다"}]):
+        holders = {f"공지 {number}": f"환불 안내 {number}" for number in range(count)}
+        found, seen = _search_chunks(function, "환불", holders | others, count + 1, list(holders))
+        if holders.keys() - found:
+            advice = "겹치는 바이그램이 있는 청크가 빠졌습니다. 모든 청크에 든 바이그램에도 식 그대로 무게를 주세요."
+            fail(advice, seen, id="common-bigram-skipped")
+
+
 def _first_two_lead(function: Function, question: str, texts: Sequence[str], mistake: Mistake) -> None:
     """The two stand amid the others, so that no way of breaking a tie puts them first."""
     chunks = dict(sorted(zip("나라가다마", texts, strict=True)))

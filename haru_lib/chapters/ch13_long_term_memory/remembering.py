@@ -4,16 +4,19 @@ import inspect
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import product
 from typing import Any, Literal
 
 from haru_lib.base.equality import vetted
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names, explaining_sql
 from haru_lib.chapters.ch13_long_term_memory.stage import Fact, committed, keys_in, new_db
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, replay_client, requirement, trying
 from haru_lib.shop import CustomerSession
 
 KEEP_DAYS = 180
+
+_REPLACES = "같은 항목은 새 값으로 바꿉니다."
 
 
 class _Visit:
@@ -119,7 +122,7 @@ def _own_facts(recalled: Mapping[str, str], customer_id: str, facts: Sequence[Fa
         fail("어제 저장한 이 고객의 사실을 모두 {항목: 값}으로 돌려주세요.", seen, id="facts-not-recalled")
 
 
-@check("같은 항목은 새 값으로 바꿉니다.")
+@check(_REPLACES)
 def replaces(function: Function, topic: str, old: str, new: str) -> None:
     _recalls_day_zero(function, topic, old)
     neighbour = ("C007", f"가족의 {topic}", old)
@@ -138,6 +141,29 @@ def replaces(function: Function, topic: str, old: str, new: str) -> None:
     if len(redated) > 1:
         advice = "다른 사실의 날짜까지 바뀌었습니다. day는 방금 저장한 고객의 그 항목에서만 바꾸세요."
         fail(advice, {"날짜가 바뀐 (고객, 항목)": [tuple(row) for row in redated]}, id="other-days-renewed")
+
+
+@check(_REPLACES)
+def keeps_any_two(function: Function) -> None:
+    """A second fact shares any of its customer, topic, value and day with the first, or nearly so."""
+    if has_failed():
+        return
+    first = ("C007", "size", "095", 0)
+    for second in product(["C007", "C002"], ["size", "SIZE", "s%"], ["095", "M"], [0, KEEP_DAYS + 1]):
+        customer_id, topic, value, today = second
+        with closing(new_db()) as db:
+            _Visit(function, db, first[0], first[3]).remember(*first[1:3])
+            visit = _Visit(function, db, customer_id, today)
+            visit.remember(topic, value)
+            recalled = visit.recall()
+        earlier = {first[1]: first[2]} if (customer_id, today) == (first[0], first[3]) else {}
+        if recalled != (expected := earlier | {topic: value}):
+            advice = (
+                "사실 둘을 차례로 저장하자 recall의 값이 다릅니다. "
+                "고객과 항목이 글자까지 같을 때만 바꾸는지, 값과 날짜를 그대로 저장하고 읽는지 확인하세요."
+            )
+            seen = {"저장한 (고객, 항목, 값, 날)": [first, second], "기대한 값": expected, "recall()": recalled}
+            fail(advice, seen, id="facts-interfere")
 
 
 def _recalls_day_zero(function: Function, topic: str, value: str) -> None:
