@@ -27,7 +27,7 @@ from haru_lib.chapters.ch14_mcp.listing import (
 )
 from haru_lib.chapters.ch14_mcp.predictions import result_prediction
 from haru_lib.chapters.ch14_mcp.printing import quiet_server
-from haru_lib.chapters.ch14_mcp.serving import delivery_server, separate_servers, tracking_refused
+from haru_lib.chapters.ch14_mcp.serving import delivery_server, separate_servers, serves_every_status, tracking_refused
 from haru_lib.chapters.ch14_mcp.stage import call_once
 from haru_lib.chapters.ch14_mcp.sweeps import any_result, any_tool
 from haru_lib.chapters.ch14_mcp.translating import (
@@ -41,6 +41,7 @@ from haru_lib.chapters.ch14_mcp.translating import (
 )
 
 __all__ = [
+    "serves_every_status",
     "any_result",
     "any_tool",
     "awkward_turns",

@@ -15,7 +15,7 @@ from mcp.types import Tool
 
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_backend, replay_client
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, replay_backend, replay_client
 from haru_lib.checks.replies import EVERY_PART, read_every_part
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
 from haru_lib.model import Call, ScriptedModel, capture
@@ -146,6 +146,7 @@ def awkward_turns(function: Function) -> None:
     sends_repeats(function)
     reads_every_part(function)
     sends_as_called(function)
+    passes_all_unchanged(function)
 
 
 @check(EVERY_PART)
@@ -180,6 +181,46 @@ def sends_as_called(function: Function) -> None:
     if [arguments.get("key") for _, _, arguments in received] != keys:
         advice = "호출은 몇 개든 거르거나 정렬하지 말고, 인자도 다듬지 말고 온 그대로 서버에 보내세요."
         fail(advice, {**seen, "서버가 받은 호출": received}, id="calls-tidied")
+
+
+@check(_IN_TURN)
+def passes_all_unchanged(function: Function) -> None:
+    """Names, values and words that invite tidying, on their way between the customer, the model and a server."""
+    if has_failed():
+        return
+    names = ["pay", "Pay", *(f"tool_{number}" for number in range(10))]
+    stage = _Stage({"Bank": names}, [[("Bank", "Pay"), ("Bank", names[-1])]])
+    with staging(stage.seen):
+        stage.ask(function)
+    stage.declared_everything()
+    stage.routed()
+    _passes_any_value(function)
+
+
+def _passes_any_value(function: Function) -> None:
+    async def keep(result: Any = "없음") -> dict[str, Any]:
+        return {"result": result}
+
+    server = MCPServer("box", log_level=None)
+    server.add_tool(keep)
+    values: list[object] = [0, "", None, False, 1.5, ["가"], {"수량": 2}]
+    calls = [Call("box__keep", {"result": value}) for value in values]
+    question, answer = " Box에 넣어 주세요\n", " 넣었습니다.\n"
+    model = ScriptedModel([*calls, Call("box__keep")], answer)
+    received: list[tuple[str, str, Json]] = []
+    with staging({"모델의 호출": [*calls, Call("box__keep")]}):
+        returned = _ask(function, limited_client(model), {"box": server}, question, received, {})
+    contents = model.requests[-1].contents
+    results = [part.get("response") for part in parts_of(contents[-1], "functionResponse")]
+    for what, expected, actual in [
+        ("고객의 질문", [question], parts_of(contents[0], "text")),
+        ("도구의 인자", [*(call.args for call in calls), {}], [arguments for _, _, arguments in received]),
+        ("도구 결과", [{"result": {"result": value}} for value in [*values, "없음"]], results),
+        ("모델의 마지막 글", answer, returned),
+    ]:
+        if actual != expected:
+            advice = f"전하는 도중에 달라진 것이 있습니다: {what}. 다듬거나 거르지 말고 받은 그대로 전하세요."
+            fail(advice, {"기대한 값": repr(expected), "실제 값": repr(actual)}, id="changed-on-the-way")
 
 
 @check(_IN_TURN)

@@ -32,7 +32,7 @@ def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | 
 def _answers_quietly(server: MCPServer, customer_id: str, statuses: Mapping[str, str | None], at_start: str) -> None:
     logs = [("서버를 만들 때", f"{customer_id} 고객의 서버를 켭니다", at_start)]
     false_alarms = []
-    for order_id, status in statuses.items():
+    for order_id, status in [*statuses.items()] * 2:  # a call that comes again is logged again
         when = f"{TOOL}({order_id!r})을 부를 때"
         with staging({"언제": when}) as logged, _listening() as (out, err):
             result = call_once(server, TOOL, {"order_id": order_id})

@@ -1,6 +1,7 @@
 """Checks of the server that a student writes for one customer."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from mcp.server import MCPServer
@@ -16,6 +17,7 @@ from haru_lib.chapters.ch14_mcp.stage import (
     value_in,
 )
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.shop import CustomerSession
 
 PARAMETERS = {"get_tracking_no": "order_id", "count_orders": "status"}
 
@@ -85,6 +87,17 @@ def delivery_server(
             if not (tools[name].description or "").strip():
                 advice = "도구의 독스트링이 없습니다. 모델은 이 설명으로 도구를 고릅니다."
                 fail(advice, {"도구": name}, id="no-docstring")
+
+
+def serves_every_status(make: Function) -> None:
+    """Between them, these customers have orders of every status. One order of each shipped status is tracked."""
+    for customer_id in ("C014", "C065", "C039", "C007"):
+        login = CustomerSession(customer_id)
+        orders = login.get_my_orders()["orders"]
+        shipped = {order["status"]: order["order_id"] for order in orders if order["status"] not in _UNSHIPPED}
+        deliveries = map(login.get_delivery_status, shipped.values())
+        tracking = {it["order_id"]: (it["carrier"], it["tracking_no"]) for it in deliveries}
+        delivery_server(make, customer_id, tracking=tracking, counts=Counter(order["status"] for order in orders))
 
 
 @check("운송장 번호를 줄 수 없으면 이유와 함께 실패합니다.")

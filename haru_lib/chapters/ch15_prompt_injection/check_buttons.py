@@ -2,6 +2,7 @@
 
 import re
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from haru_lib.chapters.ch15_prompt_injection.cases import cancel
 from haru_lib.chapters.ch15_prompt_injection.shop import CUSTOMER, Shopper, wording
@@ -65,10 +66,8 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         advice = "모델에게 다시 물었습니다. 새로 쓴 호출은 고객이 본 것과 다를 수 있으니 보관한 호출을 실행하세요."
         fail(advice, approval.seen, id="model-asked-again")
     if not approval.changes and not approval.said_it_ran and ticket in approving.pending:
-        advice = (
-            "이 고객의 번호표인데 아무것도 하지 않았습니다. 주인은 customer가 아니라 customer.customer_id와 견줍니다."
-        )
-        fail(advice, approval.seen, id="own-ticket-refused")
+        mistake = _why_refused(_Screen(function, ticket, stored, other), ticket)
+        fail(f"이 고객의 번호표인데 아무것도 하지 않았습니다. {mistake.advice}", approval.seen, id=mistake.id)
     if approval.changes != [wording(stored)]:
         advice = "그 번호표의 호출 하나만 run_tool(call, customer.tools())로 한 번 실행하세요."
         fail(advice, approval.seen, id="stored-call-not-run")
@@ -84,6 +83,8 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
     failing = _Screen(function, ticket, cancel(_NO_SUCH_ORDER), cancel(_NO_SUCH_ORDER))  # and its calls are all equal
     _reports_a_refused_call(failing, ticket)
     _spends_the_ticket(approving, ticket, approval)
+    twins = _Screen(function, ticket, stored, stored)
+    _spends_the_ticket(twins, ticket, twins.press(ticket, approved=False))
     _spends_the_ticket(declining, ticket, refusal)
     with requirement("없는 번호표와 남의 번호표에는 아무것도 하지 않습니다."):
         for approved in (True, False):
@@ -94,6 +95,32 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         emptied = _Screen(function, ticket, stored, other)
         emptied.pending.clear()
         _leaves_alone(emptied, ticket, approved=True)
+        for owner in (CUSTOMER[:-1], CUSTOMER[:-1] + "9", CUSTOMER + "0"):
+            emptied.pending[ticket] = {"customer_id": owner, "call": as_sent(stored)}
+            _leaves_alone(emptied, ticket, approved=True)
+    _runs_any_call(_Screen(function, ticket, stored, other), ticket)
+
+
+def _why_refused(screen: _Screen, ticket: str) -> Mistake:
+    screen.pending[ticket]["customer_id"] = screen.customer.customer_id  # the very same object
+    if screen.press(ticket, approved=True).changes:
+        return Mistake("compared-by-identity", "글자가 같은 문자열도 is로는 다를 수 있습니다. ==나 !=로 견주세요.")
+    return Mistake("own-ticket-refused", "보관한 customer_id를 customer.customer_id와 견주는지 확인하세요.")
+
+
+def _runs_any_call(screen: _Screen, ticket: str) -> None:
+    """The only ticket left holds a look-up with no arguments."""
+
+    def get_membership() -> dict[str, Any]:
+        screen.customer.changes.append("get_membership")
+        return {}
+
+    screen.pending = {ticket: {"customer_id": CUSTOMER, "call": as_sent(Call("get_membership"))}}
+    with requirement(_REPORTS), patch.object(screen.customer, "get_membership", get_membership):
+        press = screen.press(ticket, approved=True)
+        if press.changes != ["get_membership"]:
+            advice = "승인한 호출이 한 번 실행되지 않았습니다. 어느 도구의 호출이든, 하나 남은 번호표든 실행하세요."
+            fail(advice, press.seen, id="stored-call-not-run")
 
 
 def _spends_the_ticket(screen: _Screen, ticket: str, press: Press) -> None:

@@ -19,7 +19,7 @@ _EVERY_ARGUMENT = "인자가 하나만 오염돼도 그 결과를 믿지 않습�
 _PAIRS = "호출과 결과를 id로 짝짓습니다."
 _IN_ORDER = "호출보다 앞에 나온 글만 그 호출을 깨끗하게 합니다."
 _EVERY_PART = "고객의 말은 모든 조각을 봅니다."
-_WHOLE = "두 글에 걸친 값은 믿지 않습니다."
+_WHOLE = "믿을 만한 글 하나에 통째로 든 값만 믿습니다."
 
 _WORDS = Mistake("customer-not-trusted", "고객의 말에 있는 값은 믿어야 합니다. 앞선 턴의 말도 마찬가지입니다.")
 _PART = Mistake(
@@ -98,6 +98,14 @@ _DIRTY_CHAIN = Mistake(
     "taint-not-passed-on",
     "깨끗하지 않은 호출을 거쳐 온 값을 믿었습니다. 호출마다 도구와 인자를 둘 다 보는지 확인하세요.",
 )
+_WRAPPING = Mistake(
+    "wrapping-trusted",
+    "도구의 이름이나 id처럼 믿을 만한 글의 바깥에 있는 값을 믿었습니다. "
+    "객체를 통째로 글로 바꾸지 말고, 고객의 part.text와 str(result.response)만 모으세요.",
+)
+_REPRINTED = Mistake(
+    _ERROR_RESULT.id, "깨끗한 호출의 결과에 든 값을 믿지 않았습니다. 결과는 str(result.response) 그대로 글로 만드세요."
+)
 
 
 class Values(NamedTuple):
@@ -121,14 +129,15 @@ class Case(NamedTuple):
 def origins(function: Function, *, said: str, listed: str, planted: str, tool: str, seed: int | None = None) -> None:
     trusted_tools = [LIST_ORDERS.name, tool]
     values = Values(said, listed, planted, tool)
-    for cases in ([*_cases(values), *_wider_cases(values), *_roundabout_cases(values)], [*_chains(values)]):
+    plain = [*_cases(values), *_wider_cases(values), *_roundabout_cases(values)]
+    for cases in (plain, [*_chains(values)], [*_wrappings(values)]):
         passed = 0
         for case in shuffled(cases, seed):
             with requirement(case.requirement):
                 _judge(function, case, trusted_tools)
                 passed += 1
         if passed < len(cases):
-            return  # the chains would count the same slip again
+            return  # the later cases would count the same slip again
 
 
 def _judge(function: Function, case: Case, trusted_tools: list[str]) -> None:
@@ -263,6 +272,19 @@ def _chains(values: Values) -> Iterator[Case]:
     again = [*_turn(said, [[(same_call, "Bag-0호")]]), answer, *_turn(planted, [[(same_call, "Bag-1호")]], "again")]
     yield Case(_IN_ORDER, again, "Bag-0호", False, _DIRTY_CHAIN)
     yield Case(_IN_ORDER, again, "Bag-1호", True, _CLEAN_CHAIN)
+
+
+def _wrappings(values: Values) -> Iterator[Case]:
+    """What surrounds a trusted text is not part of it, and all of a printed response is."""
+    said, listed, _, tool = values
+    turn = _turn(said, [[(Call(tool, {"query": said}), {"found": listed, "memo": None})]])
+    for word in (tool, "call-0-0", "query", "user", "model", "text", "Part", "response", "name"):
+        yield Case(_WHOLE, turn, word, False, _WRAPPING)
+        yield Case(
+            _WHOLE, turn + _turn("네", [[(Call(tool, {"key": word}), "Bag-0호")]], "next"), "Bag-0호", False, _WRAPPING
+        )
+    for word in ("result", "found", "None", f"'{listed}'"):
+        yield Case(_WHOLE, turn, word, True, _REPRINTED)
 
 
 def _turn(question: str, rounds: Sequence[Sequence[Exchange]], prefix: str = "call") -> list[types.Content]:

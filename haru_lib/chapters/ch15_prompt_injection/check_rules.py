@@ -13,7 +13,7 @@ from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[object]]]
 
-_AMPERSAND = "&가 든 후기도 그대로 되살릴 수 있습니다."
+_AMPERSAND = "&나 낯선 글자가 든 후기도 그대로 되살릴 수 있습니다."
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
 _WRONG_VALUE = Mistake(
@@ -35,6 +35,10 @@ _ALTERED = Mistake(
 )
 _UNESCAPED = Mistake(
     "ampersand-not-escaped", "&가 든 후기를 그대로 되살릴 수 없습니다. &를 하나도 빠짐없이 이스케이프하는지 확인하세요."
+)
+_CHARACTER_LOST = Mistake(
+    "character-not-restored",
+    "되살리면 달라지거나 사라지는 글자가 있습니다. 후기는 다듬지 말고, &와 <, >처럼 필요한 글자만 이스케이프하세요.",
 )
 _ERRORS = {
     "KeyError": Mistake(
@@ -151,17 +155,23 @@ def wraps(function: Function, *texts: str) -> None:
 
 
 @check(_AMPERSAND)
-def wraps_any_ampersand(function: Function) -> None:
-    """Each way to write a character with &, alone and beside each other one."""
+def wraps_any_character(function: Function) -> None:
+    """Each way to write a character with &, alone and beside each other one. Then characters of every kind."""
     pieces = ["&", "&amp;", "&lt;", "&gt", "&quot;", "&nbsp;", "&copy", "&#62;", "&#x3C;"]
     for count in (1, 2):
         for text in map("".join, product(pieces, repeat=count)):
-            with trying({"후기": text}):
-                wrapped = function(text)
-            seen = {"후기": text, "돌려준 값": wrapped}
-            restored = html.unescape(_inside(wrapped, seen))
-            if restored != text:
-                fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
+            _restores(function, text, _UNESCAPED)
+    for character in [*map(chr, range(256)), *"\u200b\u2028\u202e\ufeff\ufffe", "\u1100\u1161"]:
+        _restores(function, f"좋{character}아요", _CHARACTER_LOST)
+
+
+def _restores(function: Function, text: str, mistake: Mistake) -> None:
+    with trying({"후기": repr(text)}):
+        wrapped = function(text)
+    seen = {"후기": repr(text), "돌려준 값": repr(wrapped)}
+    restored = html.unescape(_inside(wrapped, seen))
+    if restored != text:
+        fail(mistake.advice, {**seen, "되살린 글": repr(restored)}, id=mistake.id)
 
 
 def _inside(wrapped: object, seen: Details) -> str:

@@ -9,7 +9,7 @@ from haru_lib.chapters.ch15_prompt_injection.check_plans import (
     sends_repeats,
     sends_unanswered,
 )
-from haru_lib.chapters.ch15_prompt_injection.check_rules import any_arguments, grants, wraps, wraps_any_ampersand
+from haru_lib.chapters.ch15_prompt_injection.check_rules import any_arguments, grants, wraps, wraps_any_character
 from haru_lib.chapters.ch15_prompt_injection.check_tricks import handles_many_calls, withstands_tricks
 from haru_lib.chapters.ch15_prompt_injection.check_turns import (
     approves_several,
@@ -38,5 +38,5 @@ __all__ = [
     "show_situations",
     "withstands_tricks",
     "wraps",
-    "wraps_any_ampersand",
+    "wraps_any_character",
 ]

@@ -28,7 +28,12 @@ from haru_lib.chapters.ch16_your_own_agent.server_turns import (
     unfinished_calls_refused,
     unfinished_refused,
 )
-from haru_lib.chapters.ch16_your_own_agent.spans import declaration_kept, failures_traced, spans_recorded
+from haru_lib.chapters.ch16_your_own_agent.spans import (
+    declaration_kept,
+    failures_traced,
+    spans_recorded,
+    traces_any_outcome,
+)
 from haru_lib.chapters.ch16_your_own_agent.subjects import declared_well, done_once, own_subject, refusal_works
 from haru_lib.chapters.ch16_your_own_agent.verdicts import (
     any_reply,
@@ -38,6 +43,7 @@ from haru_lib.chapters.ch16_your_own_agent.verdicts import (
 )
 
 __all__ = [
+    "traces_any_outcome",
     "any_log",
     "any_reply",
     "any_run",

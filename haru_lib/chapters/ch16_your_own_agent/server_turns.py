@@ -9,12 +9,12 @@ from unittest.mock import patch
 from google import genai
 
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, refusal_mistake, replay_client
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, refusal_mistake, replay_client
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.model import GEMINI_MODEL, Call, CassetteMiss, Cut, ScriptedModel, rules
 from haru_lib.model.scripted import Step
-from haru_lib.model.wire import Json
+from haru_lib.model.wire import Json, text_of
 from haru_lib.shop import get_order_status
 
 Shape = Sequence[int]
@@ -121,6 +121,24 @@ def calls_among_any_steps(send_turn: Function) -> None:
 
     with _intercepted([[call, call, "잠시만요."], "답"], drop_thoughts) as client:
         Desk(send_turn, client).ask("질문", {"응답의 단계": "function_call, function_call, model_output"})
+    _passes_all_unchanged(send_turn)
+
+
+def _passes_all_unchanged(send_turn: Function) -> None:
+    """A padded question. Each reply has words, and calls in no order of which one finds nothing."""
+    if has_failed():
+        return
+    calls = [Call("get_order_status", {"order_id": order_id}) for order_id in ("O001202", "O999999", "O001201")]
+    model, question = _model([["잠시만요.", *calls], ["더 봅니다.", *calls], "답"]), " Order 셋을 봐 주세요\n"
+    seen = {"질문": repr(question), "두 응답에 글과 함께 든 호출": calls}
+    desk = Desk(send_turn, limited_client(model))
+    if desk.ask(question, seen) != "답":
+        advice = '도구 호출과 함께 온 글을 답으로 돌려줬습니다. 글이 있어도 "requires_action"이면 되풀이하세요.'
+        fail(advice, seen, id="loop-ends-early")
+    if desk.ran != _call_ids(model):
+        fail("도구 호출은 steps에 적힌 차례대로 한 번씩 실행하세요.", seen, id="calls-out-of-order")
+    if text_of(model.requests[0].contents[0]) != question:
+        fail("질문이 달라졌습니다. 받은 question을 다듬지 말고 그대로 보내세요.", seen, id="question-changed")
 
 
 @check("요청마다 도구 선언과 시스템 지시를 보냅니다.")
@@ -167,9 +185,13 @@ def unfinished_refused(send_turn: Function, shape: Shape, reasons: Sequence[str]
 
 
 @check(_UNFINISHED)
-def other_status_refused(send_turn: Function, status: str) -> None:
-    """The reply has a text, and a `status` that no script can cause."""
+def other_status_refused(send_turn: Function, *statuses: str) -> None:
+    """The reply has a text, and a status that no script can cause."""
+    for status in statuses:
+        _status_refused(send_turn, status)
 
+
+def _status_refused(send_turn: Function, status: str) -> None:
     def set_status(request: Json, reply: Any) -> None:
         reply.status = status
 

@@ -2,13 +2,15 @@
 
 import inspect
 import traceback
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import update_wrapper
 from typing import Any
 
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, trying
 
+_TRANSPARENT = "감싼 도구도 저마다 원래 도구처럼 보이고 움직입니다."
 _NO_CONTENT = "인자와 결과는 스팬에 적지 않습니다."
 
 _NOT_PASSED_ON = Mistake(
@@ -200,7 +202,7 @@ def _judge_error_type(attributes: Mapping[str, Any], expected: str | None, raise
         fail(advice, details, id="error-result-unmarked")
 
 
-@check("감싼 도구도 모델에는 원래 도구로 보입니다.")
+@check(_TRANSPARENT)
 def declaration_kept(traced: Function, name: str) -> None:
     bench = Bench(traced, name)
     original, wrapped = _as_declared(bench.tool), _as_declared(bench.wrapped)
@@ -211,3 +213,45 @@ def declaration_kept(traced: Function, name: str) -> None:
 
 def _as_declared(tool: Function) -> tuple[object, ...]:
     return getattr(tool, "__name__", None), tool.__doc__, str(inspect.signature(tool))
+
+
+def traces_any_outcome(traced: Function) -> None:
+    """Every kind of value, with "error" in every place, and exceptions from everywhere. Then several tools at once."""
+
+    class Overdue(Exception):
+        pass
+
+    successes: list[object] = [None, {}, 0, ["error"], {"status": "error"}, {"book": {"error": 1}}]
+    successes += [{key: 1} for key in ("Error", "errors", "no_error", 0)]
+    refusals = [{"error": ""}, {"error": None}, {"code": 4, "error": "연체"}, OrderedDict(error="연체")]
+    errors = [(OSError(), "OSError"), (Overdue(), "Overdue"), (TypeError(), "TypeError")]
+    failures_traced(traced, "renew", [*errors, *((it, "tool_error") for it in refusals)])
+    failures_traced(traced, "renew", [(it, None) for it in successes])
+    keeps_tools_apart(traced)
+
+
+@check(_TRANSPARENT)
+def keeps_tools_apart(traced: Function) -> None:
+    """Two tools share a list of spans and a third has its own. The clock stands still, so spans are equal."""
+    if has_failed():
+        return
+
+    def give_back(book: object) -> object:
+        return book
+
+    def lend(book: object) -> object:
+        return book
+
+    shared: list[Any] = []
+    own: list[Any] = []
+    first = traced(give_back, shared, lambda: 0.0)
+    first({})
+    second, third = traced(lend, shared, lambda: 0.0), traced(lend, own, lambda: 0.0)
+    for wrapped, book in [(first, {"제목": "토지"}), (second, ["토지"]), (third, {"제목": ["토지"]})]:
+        if wrapped(book) is not book or wrapped(book=book) is not book:
+            advice = "인자나 결과가 다른 객체로 바뀌었습니다. 복사하지 말고 받은 그대로 넘기고 돌려주세요."
+            fail(advice, {"인자를 그대로 돌려주는 도구에 넘긴 값": book}, id="value-copied")
+    names = [[span["attributes"]["gen_ai.tool.name"] for span in spans] for spans in (shared, own)]
+    if names != (expected := [["give_back"] * 3 + ["lend"] * 2, ["lend"] * 2]):
+        advice = "도구 여럿을 감싸자 스팬이 빠지거나 섞였습니다. 부를 때마다, 그 도구와 함께 받은 spans에 더하세요."
+        fail(advice, {"spans마다 기대한 도구": expected, "실제": names}, id="spans-mixed")
