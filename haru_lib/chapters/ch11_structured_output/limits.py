@@ -103,9 +103,10 @@ def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due:
 
 def keeps_any_ceiling(function: Function, schema: Schema, good: str) -> None:
     """A ceiling at, just over and just under a doubled limit, for a reply cut anywhere. Then a long way up."""
-    cuts = cycle([Empty("MAX_TOKENS"), Cut(good), Cut(good[:-1])])
-    for due in ([10, 11], [10], [10, 19], [10, 20, 21], [10, 20, 39], [2**power for power in range(4, 18)]):
-        keeps_ceiling(function, schema, next(cuts), good, due)
+    cuts: list[Step] = [Empty("MAX_TOKENS"), Cut(good), Cut(good[:-1])]
+    climbs = [[10, 11], [10], [10, 19], [10, 20, 21], [10, 20, 39], [2**power for power in range(4, 18)]]
+    for due, cut in zip(climbs, cycle(cuts)):
+        keeps_ceiling(function, schema, cut, good, due)
 
 
 @check(_ONLY_CUTS)

@@ -126,8 +126,8 @@ def limits_time(function: Function, seconds: Sequence[float], limit: float) -> N
 @check(_IN_TIME)
 def ends_any_mix(function: Function) -> None:
     """One call or two, each of which succeeds, fails or is late. Then longer mixes, with equal calls among them."""
-    for seconds, limit in [([0.2, 0.8, 0.4], 0.5), ([130, 110], 120)]:
-        limits_time(function, seconds, limit)
+    limits_time(function, [0.2, 0.8, 0.4], limit=0.5)
+    limits_time(function, [130, 110], limit=120)
     if has_failed():
         return
     mixes = [mix for count in (1, 2) for mix in product(["성공", "오류", "늦음"], repeat=count)]
