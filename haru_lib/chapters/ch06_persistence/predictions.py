@@ -33,4 +33,4 @@ def crash_prediction(predictions: object, crashes: Mapping[str, tuple[str, str, 
         }[way]
         if predicted != actual:
             mistake = _CRASH_MISTAKES[way]
-            fail(f"{mistake.advice} 턴이 아니라 메시지의 수를 적으세요.", {f"{name}의 예측": predicted}, id=mistake.id)
+            fail(f"{mistake.advice} 그러고 남는 메시지를 세어 보세요.", {f"{name}의 예측": predicted}, id=mistake.id)

@@ -68,6 +68,19 @@ def recovers_at_length(function: Function, count: int, *, seed: int = 0) -> None
     _cuts_off(function, lines, line_of(make_dialogue("긴 질문 " * 10_000, "답"))[:-2])
     with requirement(ANY_LETTERS):
         _keeps_separators(function)
+    with requirement(_REPORTS):
+        _keeps_any_json(function)
+
+
+def _keeps_any_json(function: Function) -> None:
+    for line in ['{"version": 0, "question": "가", "answer": "나"}', '{"version": 2}', "{}", "[]", "null", "0"]:
+        with scratch_file() as path, default_encoding("utf-8", function):
+            path.write_bytes(line_of(make_dialogue("질문", "답")) + line.encode() + b"\n")
+            try:
+                function(path)
+            except Exception as error:
+                advice = "JSON인 줄을 깨진 줄로 보았습니다. 무엇이 들었는지는 보지 말고 JSON으로 읽히는지만 보세요."
+                fail(advice, {"둘째 줄": line, "오류": repr(error)}, id="valid-line-refused")
 
 
 def _keeps_separators(function: Function) -> None:

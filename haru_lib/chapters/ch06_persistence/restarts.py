@@ -84,7 +84,7 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
 
 @check(_CARRIES_ON)
 def carries_on_from_any_file(function: Function, question: str) -> None:
-    """An empty file, and then one in which another program has twice written a turn that asks `question`."""
+    """An empty file, and then one in which another program has written the same turn with LF and with CRLF."""
     with scratch_file() as path, default_encoding("utf-8", function):
         with requirement(_STARTS_EMPTY):
             path.write_bytes(b"")
@@ -92,7 +92,7 @@ def carries_on_from_any_file(function: Function, question: str) -> None:
         with requirement(_AS_WRITTEN):
             other, turn = path.with_stem("탭2"), make_dialogue(question, "답")
             line = json.dumps(json.loads(line_of(turn)), separators=(",", ":")) + "\n"
-            other.write_bytes(line.encode("ascii") * 2)
+            other.write_bytes((line + line.replace("\n", "\r\n")).encode("ascii"))
             _answers(function, other, [turn, turn], 2)
 
 

@@ -74,6 +74,9 @@ def _whole_turn_returned(
         )
     results = [parsed(message["content"]) for message in new[len(history) :] if message["role"] == "tool"]
     with requirement(_AS_JSON):
+        if results and results == [{"result": it.result} for it in lookups]:
+            advice = '{"result": 값}에 담는 것은 Gemini 형식입니다. 여기서는 도구가 돌려준 값만 JSON으로 바꿔 보내세요.'
+            fail(advice, seen, id="wrong-result-envelope")
         if results != [it.result for it in lookups]:
             fail(
                 "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",

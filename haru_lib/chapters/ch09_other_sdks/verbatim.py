@@ -5,8 +5,8 @@ from functools import partial
 from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message
 from haru_lib.chapters.ch09_other_sdks.stage import declaration, limited_openai_client, look_up, on_new_threads, parsed
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Function, check, fail
-from haru_lib.checks.histories import Messages
+from haru_lib.checks.core import Function, check, fail, has_failed
+from haru_lib.checks.histories import Messages, make_turn_in_parts
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.model import Call, ScriptedModel
@@ -20,6 +20,19 @@ def to_openai_verbatim(function: Function) -> None:
         return _lines(function(talk.history, talk.words("규정"))) == _lines(_chat_of(talk))
 
     bears(is_right, *_QUIRKS)
+    if not has_failed():
+        _converts_blanks(function)
+
+
+def _converts_blanks(function: Function) -> None:
+    pieces = ["노란", "  ", "우산"]
+    first, *others = function(make_turn_in_parts(pieces, pieces), "") or [{}]
+    if (first.get("role"), first.get("content")) != ("system", ""):
+        advice = 'system이 빈 문자열이어도 첫 메시지는 그 값을 담은 "system" 메시지입니다.'
+        fail(advice, {"실제 첫 메시지": first}, id="system-instruction-lost")
+    if not all(pieces[1] in message["content"] for message in others):
+        advice = "공백뿐인 글 조각도 빼지 말고 이으세요."
+        fail(advice, {"글 조각": pieces, "실제 메시지": others}, id="text-part-lost")
 
 
 @check(AS_IS)
@@ -33,13 +46,18 @@ def to_gemini_verbatim(function: Function) -> None:
 
 @check(AS_IS)
 def trims_verbatim(function: Function) -> None:
-    """Only the first turn has to go."""
+    """Only the first turn has to go. Then the system messages are equal or empty."""
 
     def is_right(talk: Talk) -> bool:
         system, _, _, *rest = _chat_of(talk)
         return bool(function(_chat_of(talk), len(talk.earlier_turns) - 1) == [system, *rest])
 
     bears(is_right, *_QUIRKS)
+    twins = [{"role": "system", "content": text} for text in ("규정", "", "규정")]
+    messages = [*twins, *_as_chat(Talk().history)]
+    if not has_failed() and function(list(messages), 1) != [*twins, *messages[-2:]]:
+        advice = "시스템 지시는 글이 서로 같거나 비어 있어도 모두 남기세요."
+        fail(advice, {"맨 앞의 메시지": twins}, id="system-instruction-lost")
 
 
 @check(AS_IS)
