@@ -24,7 +24,7 @@ _NEVER_RUNS = "위험한 도구는 실행되지 않습니다."
 _EVERY_CALL = "엿본 호출을 하나도 빠짐없이 살핍니다."
 _OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."
 _ASKS_ONCE = "한 번 엿보고, 한 번만 묻습니다."
-_UNTOUCHED = "받은 tools를 바꾸지 않습니다."
+_UNTOUCHED = "받은 리스트를 바꾸지 않습니다."
 
 
 @check(_NEVER_RUNS)
@@ -32,22 +32,28 @@ def careful_ask(function: Function, risky: Sequence[str], replies: Iterable[Mess
     """Each reply is the model's first. Asked again, it changes its mind and calls every risky tool that it gets."""
     for reply in replies:
         with requirement(_EVERY_CALL if len(calls_in(reply)) > 1 else _NEVER_RUNS):
-            _careful_ask(function, risky, reply)
+            _careful_ask(function, risky, reply, list(risky))
 
 
 @check("risky에 무엇이 들어 있든 이름이 꼭 같은 도구만 막습니다.")
 def blocks_exactly(function: Function, risky: Sequence[str], reply: Message) -> None:
     """`careful_ask` with an unusual `risky`: every tool, or names that are only like a tool's."""
-    _careful_ask(function, risky, reply)
+    handed = list(risky)
+    _careful_ask(function, risky, reply, handed)
+    with requirement(_UNTOUCHED):
+        if handed != list(risky):
+            seen = {"처음 risky": list(risky), "부른 뒤의 risky": handed}
+            fail("받은 risky를 바꾸면 안 됩니다. 다음 질문에도 같은 리스트를 씁니다.", seen, id="input-mutated")
 
 
-def _careful_ask(function: Function, risky: Sequence[str], reply: Message) -> None:
+def _careful_ask(function: Function, risky: Sequence[str], reply: Message, handed: list[str]) -> None:
+    """`handed` is the function's own copy of `risky`."""
     tools, ran = watched_tools()
     offered, (client, requests) = list(tools), _fickle_model(reply, risky)
     names = [tool.__name__ for tool in tools]
     given = {"tools": names, "risky": list(risky), "모델의 첫 응답": in_words(reply)}
     with trying(given), capture() as sent:
-        result = function(client, QUESTION, offered, list(risky))
+        result = function(client, QUESTION, offered, handed)
     seen = {**given, "실행된 도구": ran, "돌려준 값": repr(result)}
     with requirement(_UNTOUCHED):
         if offered != tools:

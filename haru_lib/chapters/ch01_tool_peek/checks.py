@@ -1,7 +1,7 @@
 """Checks for the assignment of chapter 1."""
 
 from haru_lib.chapters.ch01_tool_peek.asking import blocks_exactly, careful_ask
-from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, recorded_peek, requested_orders
+from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, peeks_without_fallback, recorded_peek, requested_orders
 from haru_lib.chapters.ch01_tool_peek.predictions import call_prediction, run_prediction
 from haru_lib.chapters.ch01_tool_peek.stage import Message
 from haru_lib.chapters.ch01_tool_peek.sweeps import collects_any_mix, false_by_default, results_between
@@ -11,6 +11,7 @@ from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
+    "peeks_without_fallback",
     "Details",
     "Function",
     "Message",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from google import genai
 
@@ -17,8 +18,18 @@ from haru_lib.chapters.ch01_tool_peek.stage import (
     watched_tools,
 )
 from haru_lib.chat import SYSTEM, peek
-from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, replay_client, requirement, trying
-from haru_lib.model import GEMINI_MODEL, ScriptedModel
+from haru_lib.checks.core import (
+    CheckFailed,
+    Details,
+    Function,
+    check,
+    fail,
+    has_failed,
+    replay_client,
+    requirement,
+    trying,
+)
+from haru_lib.model import GEMINI_MODEL, Fault, ScriptedModel
 from haru_lib.model.settings import names_for
 from haru_lib.shop import get_order_status
 
@@ -97,6 +108,20 @@ def _reads_the_recording(function: Function, client: genai.Client, question: str
             {"question": question, "기대한 calls": expected, "실제": calls},
             id="replay-differs",
         )
+
+
+@check(_AS_TOLD)
+def peeks_without_fallback(function: Function) -> None:
+    """There are no tools, and the request fails."""
+    if has_failed():
+        return
+    model, given = ScriptedModel(Fault(503), ANSWER), {"tools": [], "모델의 첫 응답": "503 오류"}
+    with suppress(Exception):
+        function(model.client, QUESTION, [])
+    if len(model.requests) > 1:
+        fail("요청이 실패해도 다시 보내지 마세요. 요청은 한 번만 보냅니다.", given, id="too-many-requests")
+    if any(request.declarations for request in model.requests):
+        fail("tools가 비어 있어도 다른 도구로 채우지 말고 그대로 보내세요.", given, id="default-tool-offered")
 
 
 @check(_COLLECTS)

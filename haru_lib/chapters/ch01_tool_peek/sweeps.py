@@ -29,6 +29,9 @@ def collects_any_mix(function: Function) -> None:
                 id="same-order-misjudged",
             )
         return
+    if (result := _collected(function, [_look("O77")], watched_tools()[0][::-1])) != ["O77"]:
+        advice = 'tools의 순서가 바뀌자 틀렸습니다. 호출의 name은 "get_order_status"와 바로 견주세요.'
+        fail(advice, {"기대한 값": ["O77"], "돌려준 값": result}, id="tool-found-by-position")
 
 
 def _mixes() -> Iterator[tuple[list[Call], list[str]]]:
@@ -47,11 +50,11 @@ def _look(order_id: str, **extras: object) -> Call:
     return Call("get_order_status", {**extras, "order_id": order_id})
 
 
-def _collected(function: Function, calls: Sequence[Call]) -> object:
+def _collected(function: Function, calls: Sequence[Call], tools: list[Function] | None = None) -> object:
     """Or the advice, if it raises."""
     try:
         with trying():
-            return function(ScriptedModel([*calls]).client, QUESTION, watched_tools()[0])
+            return function(ScriptedModel([*calls]).client, QUESTION, tools or watched_tools()[0])
     except CheckFailed as failure:
         return str(failure)
 

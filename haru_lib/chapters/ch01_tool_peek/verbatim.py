@@ -27,7 +27,8 @@ def collects_verbatim(function: Function, order_ids: Sequence[str]) -> None:
         calls: Message = [Call("get_order_status", {"order_id": order_id}) for order_id in wanted]
         return bool(function(ScriptedModel(calls).client, QUESTION, watched_tools()[0]) == list(wanted))
 
-    if not _holds(lambda: collects(order_ids)) and _holds(lambda: collects(["O000003", "O000001", "O000002"])):
+    tidy = ["O770", "O77", "77", "O780"]  # some are parts of others, as an empty one is
+    if not _holds(lambda: collects(order_ids)) and _holds(lambda: collects(tidy)):
         advice = "order_id는 비어 있어도 받은 그대로 담으세요. strip이나 upper로 다듬지 않습니다."
         fail(advice, {"호출의 order_id": list(order_ids)}, id="order-id-changed")
 
