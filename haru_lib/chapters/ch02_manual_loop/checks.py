@@ -23,19 +23,31 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
 from haru_lib.chapters.ch02_manual_loop.near_repeats import passes_near_repeats
 from haru_lib.chapters.ch02_manual_loop.outcomes import (
     fails_without_args,
+    never_retries,
     outcome_without_args,
     passes_by_name,
     safe_outcome,
 )
 from haru_lib.chapters.ch02_manual_loop.predictions import count_prediction
 from haru_lib.chapters.ch02_manual_loop.results import results_message, runs_each_once, wraps_any_value
-from haru_lib.chapters.ch02_manual_loop.sweeps import answers_without_ids, guards_no_other_name, keeps_every_argument
+from haru_lib.chapters.ch02_manual_loop.sweeps import (
+    answers_without_ids,
+    guards_no_other_name,
+    keeps_every_argument,
+    keeps_order_ids,
+)
 from haru_lib.chapters.ch02_manual_loop.thoughts import keeps_blank_parts, keeps_thoughts
 from haru_lib.chapters.ch02_manual_loop.unusual import announces_any_call, answers_any_call, collects_any_call
+from haru_lib.chapters.ch02_manual_loop.verbatim import announces_verbatim, answers_verbatim, collects_verbatim
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
+    "keeps_order_ids",
+    "never_retries",
+    "announces_verbatim",
+    "answers_verbatim",
+    "collects_verbatim",
     "Calls",
     "Details",
     "Function",

@@ -9,21 +9,23 @@ from google.genai import types
 from haru_lib.chapters.ch02_manual_loop.stage import AS_TOLD, COUNTED, KEEPS_ALL, NO_REPEATS, TELLS_FIRST, Stage
 from haru_lib.chat import manual_config, run_tool, run_turn
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement
 from haru_lib.checks.recorded import same_requests
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, capture
 from haru_lib.model.scripted import Step
+from haru_lib.model.wire import Json
 from haru_lib.shop import CustomerSession
 
 _LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니다."
 _CHATTY = "글과 함께 온 도구 호출도 실행합니다."
-_ANSWERS = "마지막 응답의 글을 돌려줍니다."
+ANSWERS = "마지막 응답의 글을 돌려줍니다."
 _SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
 _PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
 _STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
 _LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
 _OWN_LOOP = "run_turn에 맡기지 말고, generate_content로 요청하는 루프를 직접 짜세요."
+_SORTED = Mistake("arguments-sorted", "None은 크기를 견줄 수 없습니다. 호출과 인자는 정렬하지 말고 ==로 견주세요.")
 
 
 class _Notice(NamedTuple):
@@ -54,7 +56,7 @@ def _answer_question(function: Function, stage: Stage, requests: int) -> None:
         fail(_OWN_LOOP, stage.given, id="request-differs")
     with requirement(AS_TOLD):
         stage.sent_the_config()
-    with requirement(_ANSWERS):
+    with requirement(ANSWERS):
         _is_the_answer(answer, stage)
     _announced_in_time(notices, stage)
     if stage.left_to_run_turn:
@@ -97,7 +99,7 @@ def _order_id_in(announced: object) -> object:
     return announced
 
 
-@check(_ANSWERS)
+@check(ANSWERS)
 def long_turn(function: Function, script: Sequence[int]) -> None:
     stage = Stage(script)
     with stopping(stage.given), suppress(Exception):  # a loop may raise at its limit
@@ -242,17 +244,21 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
 @check(NO_REPEATS)
 def stops_reordered(function: Function, give_up: str, call: Call) -> None:
     """`call` comes twice, the second time with its arguments written in the opposite order."""
-    again = Call(call.name, dict(reversed(call.args.items())))
+    again = Call(call.name, _reordered(call.args))
     model = ScriptedModel(call, again, "답")
     given = {"응답마다의 호출": [f"{it.name} {it.args}" for it in (call, again)]}
     with stopping(given):
         answer = function(limited_client(model), "질문", Stage([]).tools, 5)
     if answer != give_up:
         fail(
-            "적힌 순서만 다른 인자는 같은 인자입니다. args를 글이나 리스트로 바꾸지 말고 딕셔너리끼리 견주세요.",
+            "적힌 순서만 다른 인자는 같은 인자입니다. args와 그 값은 글이나 리스트로 바꾸지 말고 그대로 견주세요.",
             {**given, "돌려준 값": answer},
             id="argument-order-compared",
         )
+
+
+def _reordered(args: Json) -> Json:
+    return {name: _reordered(value) if isinstance(value, dict) else value for name, value in reversed(args.items())}
 
 
 @check(NO_REPEATS)
@@ -277,7 +283,7 @@ def carries_on(function: Function, calls: Sequence[Call | list[Call]]) -> None:
     steps: list[Step] = [[*reply] for reply in replies]
     model = ScriptedModel(*steps, "답")
     given = {"응답마다의 호출": [" + ".join(f"{call.name} {call.args}" for call in reply) for reply in replies]}
-    with stopping(given):
+    with stopping(given), explaining({"'<' not supported.*'NoneType'": _SORTED}, given):
         answer = function(limited_client(model), "질문", Stage([]).tools, len(calls) + 5)
     if answer != "답":
         fail(

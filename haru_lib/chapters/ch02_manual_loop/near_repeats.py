@@ -13,6 +13,7 @@ _SCRIPTS: list[list[Call | list[Call]]] = [
     [Call("move", {"old": "가", "new": "나"}), Call("move", {"old": "나", "new": "가"})],
     [[_ONE, _OTHER], [_ONE, _GRADE], [_OTHER, _GRADE]],
     [Call("find", args) for args in ({"size": 1}, {"size": "1"}, {"count": "1"}, {"count": "1", "size": 0})],
+    [[Call("find", {"size": size}) for size in (None, 1)]],
 ]
 
 

@@ -6,11 +6,12 @@ from google.genai import types
 
 from haru_lib.chapters.ch02_manual_loop.calls import ANY_VALUE, NO_ARGS, UNPACK, described, make_calls
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement, trying
 
 _HIDES = "도구의 값은 전하고, 내부의 오류는 숨깁니다."
 _UNKNOWN = "없는 도구를 알아보고, 도구 안에서 난 KeyError와 구별합니다."
 _TELLS_WHY = "ValueError의 문장은 그대로 전합니다."
+_RUNS_ONCE = "인자를 이름대로 빠짐없이 넘겨 한 번 실행합니다."
 _NOT_CAUGHT = Mistake(
     "tool-error-not-caught",
     "도구가 낸 오류가 함수 밖으로 나왔습니다. 도구는 try 안에서 부르고, 마지막 except는 Exception을 모두 잡게 하세요.",
@@ -73,7 +74,29 @@ def fails_without_args(function: Function) -> None:
             )
 
 
-@check("인자를 이름대로, 빠짐없이 넘깁니다.")
+@check(_RUNS_ONCE)
+def never_retries(function: Function) -> None:
+    """The tool fails once, with an error that a second try might cure."""
+    if has_failed():
+        return
+    pending: list[Exception] = []
+    ran: list[str] = []
+
+    def look_up(order_id: str) -> None:
+        ran.append(order_id)
+        if pending:
+            raise pending.pop()
+
+    for error in (TimeoutError(), ConnectionResetError(), OSError(), RuntimeError()):
+        pending[:], ran[:] = [error], []
+        given = {"도구가 내는 것": repr(error)}
+        with trying(given):
+            function(make_calls([("look_up", {"order_id": "O000001"})])[0], {"look_up": look_up})
+        if len(ran) > 1:
+            fail("오류가 난 도구를 다시 실행했습니다. 어떤 오류가 나든 한 번만 실행하세요.", given, id="tool-run-twice")
+
+
+@check(_RUNS_ONCE)
 def passes_by_name(function: Function, stock: int, sold: int) -> None:
     """The call names its arguments in another order than the tool's parameters."""
     received = []

@@ -15,11 +15,14 @@ from haru_lib.chapters.ch02_manual_loop.calls import (
     make_calls,
     result_in,
 )
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 
 _ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
 PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
 _ROLE = "도구 결과 메시지의 role이 맞습니다."
+_DROPPED = Mistake(
+    "arguments-dropped", "도구에 넘긴 인자가 모자랍니다. 0이나 빈 값도 빼지 말고 call.args를 모두 **로 풀어서 넘기세요."
+)
 
 
 @check(_ALL_RESULTS)
@@ -33,7 +36,7 @@ def results_message(function: Function, registry: Mapping[str, Function], cases:
 def _results_message(function: Function, registry: Mapping[str, Function], case: Calls) -> None:
     calls = make_calls(case)
     given = {"calls": [described(call) for call in calls], "registry의 키": list(registry)}
-    with trying(given):
+    with trying(given), explaining({r"<lambda>\(\) missing \d+ required": _DROPPED}, given):
         message = function(make_calls(case), dict(registry))
     if not isinstance(message, types.Content):
         fail(

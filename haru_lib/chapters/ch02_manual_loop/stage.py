@@ -67,6 +67,9 @@ class Stage:
                 self.given,
                 id="loop-ends-early",
             )
+        if self.order_ids and not self.ran:
+            advice = "받은 도구가 한 번도 실행되지 않았습니다. 도구를 직접 적지 말고 받은 tools나 execute로 실행하세요."
+            fail(advice, self.given, id="given-tools-not-run")
         if self.ran != self.order_ids:
             seen = {**self.given, "호출된 주문": self.order_ids, "실행한 주문": self.ran}
             fail("도구 호출마다 순서대로 한 번씩 실행해야 합니다.", seen, id="calls-not-run-once-each")

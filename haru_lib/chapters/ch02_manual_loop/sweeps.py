@@ -1,6 +1,7 @@
 """Checks that make their own calls. Each tries the plain form of a failing case too, so that no other slip counts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import combinations, product
 
 from google.genai import types
@@ -10,6 +11,7 @@ from haru_lib.chapters.ch02_manual_loop.guards import OTHER_TOOLS, run_if_allowe
 from haru_lib.chapters.ch02_manual_loop.results import PAIRED
 from haru_lib.checks.core import CheckFailed, Function, check, fail, trying
 
+_UNTOUCHED = "호출의 인자와 my_order_ids를 바꾸지 않습니다."
 _ORDER = "O000877"
 _CALLS: Calls = [("find", {"word": "가"}), ("find", {"word": "나"}), ("list", {"word": "가"})]
 _EXTRAS = {"reason": "변심", "count": 0, "notify": False}
@@ -49,7 +51,21 @@ def guards_no_other_name(function: Function) -> None:
     run_if_allowed(function, [], [(name, {"order_id": _ORDER}) for name in _OTHER_NAMES], agrees=False)
 
 
-@check("실행하는 호출의 인자를 빼거나 바꾸지 않습니다.")
+@check(_UNTOUCHED)
+def keeps_order_ids(function: Function) -> None:
+    def cancel_order(order_id: str) -> str:
+        return "취소"
+
+    [call], before = make_calls([("cancel_order", {"order_id": _ORDER})]), [_ORDER, "O000720"]
+    given, mine = {"call": described(call), "처음 my_order_ids": before}, list(before)
+    with suppress(Exception):  # judged elsewhere
+        function(call, [cancel_order], mine, lambda order_id: True)
+    if mine != before:
+        advice = "받은 my_order_ids가 바뀌었습니다. 취소한 주문도 이 고객의 주문이니 리스트는 읽기만 하세요."
+        fail(advice, {**given, "부른 뒤": mine}, id="input-mutated")
+
+
+@check(_UNTOUCHED)
 def keeps_every_argument(function: Function) -> None:
     """An allowed call with every choice of further arguments."""
     choices = [chosen for count in range(len(_EXTRAS) + 1) for chosen in combinations(_EXTRAS.items(), count)]
