@@ -3,12 +3,20 @@
 from haru_lib.chapters.ch03_multi_turn.dumping import dump_history, dumps_any_order, dumps_bare_calls, dumps_uneven
 from haru_lib.chapters.ch03_multi_turn.endings import finishes_any_turn, logs_any_failure
 from haru_lib.chapters.ch03_multi_turn.failures import loop_intact, resends_same_words, send_turn, stopped_inside_tool
-from haru_lib.chapters.ch03_multi_turn.owners import guards_empty_thread, keeps_names_apart, send_as, starts_afresh
+from haru_lib.chapters.ch03_multi_turn.owners import (
+    guards_empty_thread,
+    keeps_names_apart,
+    keeps_usual_length,
+    passes_errors_on,
+    send_as,
+    starts_afresh,
+)
 from haru_lib.chapters.ch03_multi_turn.predictions import request_prediction, shape_prediction
 from haru_lib.chapters.ch03_multi_turn.threads import (
     answers_repeats,
     keeps_every_turn,
     keeps_own_client,
+    keeps_parents,
     keeps_whole_turns,
     recorded_threads,
     run_threads,
@@ -21,6 +29,9 @@ from haru_lib.checks.repeats import tells_repeats_apart
 from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
+    "keeps_parents",
+    "keeps_usual_length",
+    "passes_errors_on",
     "Details",
     "Function",
     "answers_repeats",

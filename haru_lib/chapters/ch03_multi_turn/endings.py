@@ -55,6 +55,10 @@ def finishes_any_turn(function: Function, max_steps: int) -> None:
         if left.history != ["question", *["call", "result"] * len(steps), "answer"]:
             seen = {"답 앞의 응답 수": len(steps), "history에 이은 메시지 수": len(left.history)}
             fail(mistake.advice, seen, id=mistake.id)
+    logged = _left_by(function, ScriptedModel(LOOK_UP, repeat=True), []).unfinished
+    if logged == ["question", *["call", "result"] * max_steps][:-1]:
+        advice = "마지막 응답의 도구 결과가 unfinished에 없습니다. 그 호출도 지금처럼 실행하고 결과를 붙이세요."
+        fail(advice, {"모델의 응답": "끝없는 도구 호출", "남은 메시지 수": len(logged)}, id="last-calls-not-run")
 
 
 def _used_the_tools(model: ScriptedModel) -> None:

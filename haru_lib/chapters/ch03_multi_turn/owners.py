@@ -5,9 +5,11 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from google.genai import errors
+
 from haru_lib.chapters.ch03_multi_turn.stage import own_questions
 from haru_lib.chat import ChatSession
-from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, Fault, ScriptedModel
@@ -66,14 +68,50 @@ def guards_empty_thread(function: Function) -> None:
     thread_id, desk, usual = f"A-{next(_numbers)}", _Desk(function), _Desk(function)
     if not usual.opens("C007", f"{thread_id}-usual") or not usual.refuses("C003", f"{thread_id}-usual"):
         return
+    busy = limited_client(ScriptedModel(Fault(503)))
     with stopping({}), suppress(Exception):
-        function(desk.threads, limited_client(ScriptedModel(Fault(503))), CustomerSession("C007"), thread_id, "질문")
+        function(desk.threads, busy, CustomerSession("C007"), thread_id, "질문")
     if thread_id in desk.threads and not desk.refuses("C003", thread_id):
         fail(
             "이력이 비어 있어도 threads에 있으면 주인이 있는 대화 스레드입니다. 있는지는 in으로만 확인하세요.",
             {"차례": "C007의 첫 턴이 503으로 실패한 다음, C003이 그 대화 스레드에 말합니다."},
             id="empty-thread-replaced",
         )
+    if getattr(desk.threads.get(thread_id), "client", None) is desk.client:
+        advice = "거절하면서 대화 스레드의 client를 바꿨습니다. 무엇이든 바꾸기 전에 주인부터 확인하세요."
+        fail(advice, {"차례": "C007의 대화 스레드에 C003이 다른 client로 말합니다."}, id="refusal-changes-thread")
+
+
+@check(OWN_TOOLS)
+def keeps_usual_length(function: Function) -> None:
+    thread_id, desk = f"A-{next(_numbers)}", _Desk(function)
+    if has_failed() or not desk.opens("C007", thread_id):
+        return
+    usual = ChatSession(thread_id, client=desk.client).max_turns
+    if (kept := desk.threads[thread_id].max_turns) < usual:
+        advice = "max_turns를 줄이면 앞선 턴이 일찍 잘려 나갑니다. 기본값 그대로 두세요."
+        fail(advice, {"max_turns": kept, "기본값": usual}, id="history-cut")
+
+
+@check(OWN_TOOLS)
+def passes_errors_on(function: Function) -> None:
+    """The owner's second turn fails."""
+    thread_id, login, threads = f"A-{next(_numbers)}", CustomerSession("C007"), dict[str, object]()
+    client, given = limited_client(ScriptedModel("답", Fault(503), "답")), {"차례": "주인의 둘째 턴이 503으로 실패"}
+    if has_failed():
+        return
+    with stopping(given):
+        function(threads, client, login, thread_id, "질문")
+        try:
+            function(threads, client, login, thread_id, "다음 질문")
+        except errors.ServerError:
+            return
+        except Exception as error:
+            advice = (
+                "턴의 오류를 다른 오류로 바꿨습니다. PermissionError는 다른 고객에게만 내고, 턴의 오류는 그대로 두세요."
+            )
+            fail(advice, {**given, "나온 오류": repr(error)}, id="error-wrapped")
+    fail("턴의 오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
 
 
 class _Desk:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, replay_client, requirement
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.repeats import MIXED_UP
 from haru_lib.checks.runaway import limited_client, stopping
@@ -19,7 +19,7 @@ Parents = Mapping[str, str] | None  # which thread each branches from; None for 
 _OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
 _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
 ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
-_FRESH_START = "새로 부르면 빈 이력에서 시작합니다."
+_FRESH_START = "새로 부르면 지난번의 흔적 없이 시작합니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
 _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
@@ -243,6 +243,19 @@ def answers_repeats(function: Function, events: Events) -> None:
     returned, openings = _run_events(function, events, {}, ScriptedModel("답", repeat=True))
     if _sizes(returned, openings) != _sizes(*usual):
         fail(MIXED_UP.advice, {"events": events, "마지막 요청": openings[-1], "돌려준 값": returned}, id=MIXED_UP.id)
+
+
+@check(_FRESH_START)
+def keeps_parents(function: Function) -> None:
+    if has_failed():
+        return
+    events, parents = [("갈래 1", "질문 1"), ("갈래 2", "질문 2")], {"갈래 2": "갈래 1"}
+    given, handed = _given(events, parents), dict(parents)
+    with stopping(given):
+        function(limited_client(ScriptedModel("답", repeat=True)), list(events), handed)
+    if handed != parents:
+        advice = "받은 parents가 바뀌었습니다. 다음에 부를 때도 쓰니 빼거나 넣지 말고 읽기만 하세요."
+        fail(advice, {**given, "부른 뒤의 parents": handed}, id="input-mutated")
 
 
 def _sizes(returned: object, openings: list[Messages]) -> list[int]:
