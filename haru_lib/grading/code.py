@@ -193,6 +193,11 @@ def imports(code: str) -> list[str]:
     return [ast.unparse(statement) for statement in _statements(code) if isinstance(statement, _IMPORTS)]
 
 
+def imports_everything(code: str) -> bool:
+    """`from x import *` may bind any name."""
+    return any(statement.endswith(" import *") for statement in imports(code))
+
+
 def additions(code: str, original: str) -> str:
     """The imports, definitions and assignments that `code` has and `original` lacks."""
     kinds = (*_IMPORTS, *_DEFINITIONS, ast.Assign, ast.AnnAssign)

@@ -367,6 +367,14 @@ CASES = {
     ),
     "overwritten-by-a-loop": (work(RIGHT, {"last": "for last in 'ab': pass"}), "10", "repaired", "better counts: last"),
     "overwritten-by-its-result": (work(RIGHT, {"last": "last = last([1])"}), "10", "repaired", "better counts: last"),
+    "overwritten-by-a-star-import": (
+        work(RIGHT, {"data": "%%writefile mine.py\nlast = 0", "last": "from mine import *"}),
+        *("10", "repaired", "better counts: last"),
+    ),
+    "helper-overwritten-by-a-star-import": (
+        work(RIGHT, {"last": "from math import *"}, last="def exp(xs): return xs[-1]\nlast = lambda xs: exp(xs)"),
+        *("10", "repaired", "better counts: exp"),
+    ),
     "wrong-and-overwritten": (
         work(RIGHT, {"total": "total = total([1])"}, total="def total(xs): return -1"),
         *("7", "repaired", "better counts: total"),

@@ -59,11 +59,11 @@ def buried_definitions(steps: Sequence[Step], test: int) -> dict[str, str]:
     for name in _read_by(steps[test]):
         if _binders(steps[:test], name, "given"):
             continue
-        cells = [steps[at].code for at in _binders(steps[:test], name, "answer", "added")]
-        statements = [text for cell in cells for text in code.statements_on(cell, name).values()]
+        binders = _binders(steps[:test], name, "answer", "added")
+        statements = [text for at in binders for text in code.statements_on(steps[at].code, name).values()]
         bindings = [text for text in statements if name in code.bound_names(text)]
         written = [text for text in bindings if _is_an_answer(text, bindings[-1])]
-        if written and written[-1] != bindings[-1]:
+        if written and (written[-1] != bindings[-1] or _imports_everything(steps[binders[-1] + 1 : test])):
             found[name] = written[-1]
     return found
 
@@ -91,4 +91,8 @@ def _is_changed_in(steps: Sequence[Step], name: str, making: list[str]) -> bool:
         for text in code.statements_on(step.code, name).values():
             if text not in making and (name in code.bound_names(text) or not is_imported):
                 return True
-    return False
+    return _imports_everything(steps)
+
+
+def _imports_everything(steps: Sequence[Step]) -> bool:
+    return any(step.is_the_students and code.imports_everything(step.code) for step in steps)

@@ -24,7 +24,7 @@ _UNFINISHED = Failure(
     misconception="not-attempted",
 )
 _INCIDENTS = {
-    "timed out": "제한 시간 안에 끝나지 않았습니다. 끝나지 않는 반복문이 있는지 확인하세요.",
+    "timed out": "제한 시간 안에 끝나지 않았습니다. 끝나지 않는 반복문이나 오래 쉬는 sleep이 있는지 확인하세요.",
     "crashed": "실행 도중 커널이 종료되었습니다. 프로세스를 끝내는 코드가 있는지 확인하세요.",
     "out of memory": "메모리를 너무 많이 썼습니다. 끝없이 커지는 리스트가 있는지 확인하세요.",
 }
