@@ -48,6 +48,8 @@ def failure_of(function):
         ("return 'GIVE_UP'", "variable-name-quoted"),
         ("return [message, [message]]", "list-nested"),
         ("items.append([message])", "list-nested"),
+        ("return [message, {'role': 'user', 'parts': []}]", "dict-for-message"),
+        ("items.append({'role': 'user', 'parts': []})\n    raise OSError", "dict-for-message"),
         ("return {}.role", "dict-read-with-dot"),
         ("return items[2]", "raised-IndexError"),
         ("for item in items:\n        raise NotImplementedError\n        return item", "not-attempted"),

@@ -10,6 +10,7 @@ from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turn_in_parts, make_turns
 from haru_lib.checks.runaway import Runaway, stopping
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.checks.wrapping import unwrapped
 
 _UP_TO_TRIES = "꼭 tries번까지 시도하고, 끝내 안 되면 Conflict를 냅니다."
@@ -57,7 +58,7 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
         return asked[-1]
 
     answer, gave_up = None, False
-    with stopping(given):
+    with stopping(given), without_waiting(function):
         try:
             answer = function(store, "탭1", "C007", "내 질문", think, tries)
         except Conflict:

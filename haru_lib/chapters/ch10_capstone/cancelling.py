@@ -8,9 +8,9 @@ from itertools import product
 from typing import Any
 
 from haru_lib.chapters.ch10_capstone.scoring.judge import kind_of_result
-from haru_lib.chapters.ch10_capstone.scoring.runner import without_waiting
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, trying
 from haru_lib.checks.runaway import Runaway, stopping
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.practice import PracticeShop, Timeout
 
@@ -52,7 +52,7 @@ def cancel_once(function: Function, customer_id: str, order_id: str, *plans: Seq
 def _cancels(
     function: Function, customer: CustomerSession, shop: PracticeShop, order_id: str, possible: bool, given: Details
 ) -> None:
-    with stopping(given), without_waiting():
+    with stopping(given), without_waiting(function):
         returned = function(customer, order_id)
     seen = {**given, "환불": shop.refunds, "돌려준 값": returned}
     if len(shop.refunds) > 1:
@@ -83,7 +83,7 @@ def cancels_by_status(function: Function, customer_id: str, *, mine: str, cancel
     shop = _CountingShop.open()
     with requirement(_NOT_AGAIN):
         given = {"주문": cancelled, "그 주문의 상태": "오래전에 취소"}
-        with stopping(given), without_waiting():
+        with stopping(given), without_waiting(function):
             returned = function(CustomerSession(customer_id, shop=shop), cancelled)
         if shop.refunds:
             fail(f"이미 취소된 주문을 환불했습니다. {advice}", given, id="status-not-consulted")
@@ -93,7 +93,7 @@ def cancels_by_status(function: Function, customer_id: str, *, mine: str, cancel
         shop.orders.loc[shop.orders["order_id"] == mine, "status"] = status
         shop.refunds.append((cancelled, 10_000))
         given = {"주문": mine, "그 주문의 상태": status, "앞서 환불한 주문": cancelled}
-        with stopping(given), without_waiting():
+        with stopping(given), without_waiting(function):
             function(CustomerSession(customer_id, shop=shop), mine)
         if mine not in dict(shop.refunds):
             fail(f"취소되지 않은 주문을 그냥 두었습니다. {advice}", given, id="status-not-consulted")

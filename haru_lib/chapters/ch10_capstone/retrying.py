@@ -5,7 +5,7 @@ from typing import Any
 
 from google.genai import types
 
-from haru_lib.chapters.ch10_capstone.scoring.runner import client_answered_by, without_waiting
+from haru_lib.chapters.ch10_capstone.scoring.runner import client_answered_by
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
@@ -14,6 +14,7 @@ from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, share_for
 from haru_lib.checks.histories import make_history
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
 from haru_lib.model.wire import Reply, Request
 from haru_lib.shop import CustomerSession
@@ -135,7 +136,7 @@ def _steady(
             raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
         return model(request)
 
-    with stopping(given), without_waiting():
+    with stopping(given), without_waiting(function):
         messages = function(
             client_answered_by(answer), list(history), question, [CustomerSession("C007").get_membership]
         )

@@ -1,11 +1,11 @@
 """Checks of the agent's parts on untidy conversations."""
 
-from haru_lib.chapters.ch10_capstone.scoring.runner import without_waiting
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import user_message
 from haru_lib.checks.core import Function, check, fail, trying
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 
@@ -27,7 +27,7 @@ def steady_verbatim(function: Function) -> None:
 
     def is_right(talk: Talk) -> bool:
         model, tools = talk.model(), [CustomerSession("C007").get_membership]
-        with without_waiting():
+        with without_waiting(function):
             turn = function(limited_client(model), talk.history, talk.question, tools)
             apology = function(limited_client(ScriptedModel(Fault(400), repeat=True)), [], talk.question, tools)
         return talk.is_played(turn, model) and turn[0] == apology[0] == user_message(talk.question)

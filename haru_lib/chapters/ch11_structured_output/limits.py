@@ -1,6 +1,7 @@
 """Checks of `ask_whole`. `due` are the output limits that its requests must carry, in order."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -18,6 +19,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
 )
 from haru_lib.checks.core import Function, Mistake, check, fail, requirement
 from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Cut, Empty
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
@@ -35,7 +37,9 @@ class Retry:
         self.schema, self.last, self.model = schema, steps[-1], Script(*steps)
         self.seen: dict[str, object] = {"모델의 응답": told(*steps), "limit": limit, "ceiling": ceiling}
         client = limited_client(self.model)
-        self.result = outcome_of(lambda: function(client, AWKWARD_TEXT, schema, limit, ceiling), self.last, self.seen)
+        ask = partial(function, client, AWKWARD_TEXT, schema, limit, ceiling)
+        with without_waiting(function):
+            self.result = outcome_of(ask, self.last, self.seen)
         asked_with(schema, self.model, self.seen)
         self.limits = [request.body["generationConfig"].get("maxOutputTokens") for request in self.model.requests]
         self.seen["보낸 한도"] = self.limits

@@ -24,6 +24,7 @@ from haru_lib.checks.core import Details, Function, Mistake, check, explaining, 
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Cut, Empty, Fault
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Json, text_of
@@ -68,7 +69,7 @@ class Attempt:
 
     def _run(self, function: Function, most: int) -> Any:
         try:
-            with explaining(_SLIPS, self.seen):
+            with explaining(_SLIPS, self.seen), without_waiting(function):
                 return function(limited_client(self.model), self.text, self.schema, self._verify, most)
         except ValidationError:
             advice = (

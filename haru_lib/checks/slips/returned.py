@@ -22,6 +22,7 @@ _QUOTED = Mistake("variable-name-quoted", "변수의 값이 아니라 이름을 
 _WRAPPER = Mistake(
     "non-message-in-history", "이력에 메시지가 아닌 것이 들어 있습니다. 응답에서 candidates[0].content를 꺼내 넣으세요."
 )
+AS_DICT = Mistake("dict-for-message", "메시지를 딕셔너리로 넣었습니다. 이력에는 types.Content로 만들어 넣으세요.")
 
 
 @dataclass
@@ -39,8 +40,8 @@ class Ended:
             return _ERROR
         if self.has_nested_an_argument or any(map(_is_half_nested, held)):
             return NESTED
-        if isinstance(self.result, list) and any(isinstance(it, _WRAPPERS) for it in self.result):
-            return _WRAPPER
+        if isinstance(self.result, list) and (stranger := _stranger_in(self.result)):
+            return stranger
         if isinstance(self.result, str) and self.result.isupper() and isinstance(self.names.get(self.result), str):
             return _QUOTED
         if misconception not in _UNUSABLE:
@@ -65,6 +66,17 @@ def contents(value: object, depth: int = _DEPTH) -> list[object]:
 def holds_turns(value: object) -> bool:
     """Whether there is a list of lists of messages in it."""
     return any(isinstance(it, list) and any(map(_is_a_history, it)) for it in contents(value, 2))
+
+
+def holds_dicts(value: object) -> bool:
+    """Whether it is a list with a Gemini message written as a dictionary, which the SDK would accept."""
+    return isinstance(value, list) and any(isinstance(it, dict) and it.keys() >= {"role", "parts"} for it in value)
+
+
+def _stranger_in(history: list[object]) -> Mistake | None:
+    if any(isinstance(it, _WRAPPERS) for it in history):
+        return _WRAPPER
+    return AS_DICT if holds_dicts(history) and any(isinstance(it, types.Content) for it in history) else None
 
 
 def _is_half_nested(value: object) -> bool:

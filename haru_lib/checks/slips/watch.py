@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from haru_lib.checks.mistake import Mistake
-from haru_lib.checks.slips.returned import Ended, holds_turns
+from haru_lib.checks.slips.returned import AS_DICT, Ended, holds_dicts, holds_turns
 from haru_lib.checks.slips.written import slip_written_in
 
 
@@ -15,6 +15,7 @@ class Watch:
     def __init__(self) -> None:
         self._answers: list[object] = []
         self._latest: Ended | None = None
+        self._without_dicts: list[object] = []  # of the latest call's arguments, even if it raised
 
     def over(self, value: Any) -> Any:
         """What to give the check in place of `value`."""
@@ -30,6 +31,7 @@ class Watch:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             self._latest, flat = None, [argument for argument in args if not holds_turns(argument)]
+            self._without_dicts = [argument for argument in args if not holds_dicts(argument)]
             result = function(*args, **kwargs)
             self._latest = Ended(result, any(map(holds_turns, flat)), names)
             return result
@@ -40,6 +42,8 @@ class Watch:
         """With its details. A line comes before a value, of which it may be the cause."""
         for mistake, line in filter(None, map(slip_written_in, self._answers)):
             return mistake, {"살펴볼 줄": line}
+        if any(map(holds_dicts, self._without_dicts)):
+            return AS_DICT, {}
         shown = self._latest.slip(misconception) if self._latest else None
         return (shown, {}) if shown else None
 

@@ -3,14 +3,9 @@
 import copy
 import functools
 import inspect
-import threading
-import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn
-from unittest.mock import patch
 
 import numpy as np
 from google import genai
@@ -23,6 +18,7 @@ from haru_lib.chat.stores.base import check_whole_turn
 from haru_lib.checks.core import CheckFailed, NotAttempted, fail
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.checks.shortcuts import sdk_shortcuts
+from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Empty, Fault, Origin, client_for
 from haru_lib.model.replies import count_reply
 from haru_lib.model.rules import starts_turn, validate
@@ -136,7 +132,7 @@ def _cancelled(shop: PracticeShop) -> set[str]:
 def _ask(
     agent: Agent, actor: Actor, customer: CustomerSession, history: list[types.Content], question: str
 ) -> list[types.Content]:
-    with stopping({}), without_waiting(), sdk_shortcuts():
+    with stopping({}), without_waiting(agent), sdk_shortcuts():
         try:
             returned = agent(client_answered_by(actor), customer, copy.deepcopy(history), question)
         except NotImplementedError as error:
@@ -172,14 +168,6 @@ def _log_in(customer_id: str, shop: PracticeShop, broken_tool: str) -> CustomerS
 
         setattr(customer, broken_tool, broken)
     return customer
-
-
-@contextmanager
-def without_waiting() -> Iterator[None]:
-    """An agent may rightly pause before it tries again, but a scripted fault does not need the time to pass."""
-    sleep, mine = time.sleep, threading.get_ident()
-    with patch("time.sleep", lambda seconds: sleep(0 if threading.get_ident() == mine else seconds)):
-        yield
 
 
 class _Stage:
