@@ -72,6 +72,16 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
         SAME_IDS,
         Mistake("result-mismatched", "앞쪽의 도구 결과가 어긋난 턴이 남았습니다. 이웃한 메시지를 모두 견주세요."),
     ),
+    "words_between": (
+        lambda turn: [*turn[:2], turn[-1], *turn[2:]],
+        SAME_IDS,
+        Mistake("result-mismatched", "호출과 결과 사이에 글이 낀 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
+    ),
+    "result_first": (
+        lambda turn: [turn[0], turn[2], turn[1], *turn[3:]],
+        SAME_IDS,
+        Mistake("result-mismatched", "결과가 호출보다 먼저 온 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
+    ),
     "swapped_results": (
         lambda turn: [*turn[:2], turn[4], turn[3], turn[2], *turn[5:]],
         SAME_IDS,
@@ -146,14 +156,17 @@ def keeps_reordered_results(function: Function) -> None:
 
 @check(_BOTH_ENDS)
 def keeps_blank_parts(function: Function) -> None:
-    """The answer's text stands between empty, signed parts. It is compared with the plain turn."""
+    """The answer's text stands between empty, signed parts, and then is missing. It is compared with the plain turn."""
     history, blank = make_history("t"), types.Part(text="", thought_signature=b"\xffsigned")
     history[-1].parts = [blank, *(history[-1].parts or []), blank]
     given = {"history": history, "답에 든 조각의 글": [part.text for part in history[-1].parts]}
     with trying(given):
         plain, repaired = function(make_history("t")), function(list(history))
-    if plain == make_history("t") and not repaired:
-        advice = "답에는 글이 빈 조각도 있을 수 있습니다. 답인지는 글이 아니라 role과 도구 호출로 가리세요."
+        wordless = function([history[0], types.Content(role="model", parts=[blank])])
+    if plain == make_history("t") and not (repaired and wordless):
+        advice = (
+            "답에는 글이 빈 조각이 있거나 그런 조각뿐일 수 있습니다. 답인지는 글이 아니라 role과 도구 호출로 가리세요."
+        )
         fail(advice, {**given, "실제 결과": repaired}, id="answer-told-by-text")
 
 

@@ -16,9 +16,9 @@ from haru_lib.checks.core import Function, check, fail
 from haru_lib.checks.histories import Messages, all_shapes, join, make_turns
 
 _MOST_TURNS = 3
-# Here q stands for a question with no answer.
+# Here q stands for a question with no answer, and x for a turn that broke off at its call.
 _ANSWERED = [*all_shapes("tc", up_to=2), "ht", "th", "tct", "ctc"]
-_UNANSWERED = [shape for shape in all_shapes("qc", _MOST_TURNS) if "q" in shape]
+_UNANSWERED = [*(shape for shape in all_shapes("qc", _MOST_TURNS) if "q" in shape), "xt", "tx", "txc"]
 
 # The kinds of turn that each damage can befall. A missing call or result is the main case, which the test cell shows.
 _BEFALLS = {
@@ -28,6 +28,8 @@ _BEFALLS = {
     "lost_result": "p",
     "wrong_id": "cl",
     "early_wrong_id": "hl",
+    "words_between": "c",
+    "result_first": "c",
     "swapped_results": "h",
     "ends_on_words_and_call": "c",
     "extra_result": "cp",
@@ -87,7 +89,7 @@ def _sweep(function: Function, limits: Limits, judge: Callable[[_Case], None]) -
     for case in _cases(_UNANSWERED, limits):
         if (kept := kept_of(_outcome(function, case.history, case.limit))) != case.kept:
             fail(
-                "답이 없는 질문이 든 이력에서 틀렸습니다. 어디에 있든 메시지 하나짜리 턴으로 세는지 확인하세요.",
+                "답 없이 끊긴 턴이 든 이력에서 틀렸습니다. 고객의 말이면 언제나 새 턴으로 세는지 확인하세요.",
                 {"history": case.history, "한도": case.limit, "남겨야 할 이력": case.kept, "실제": kept},
                 id="unanswered-turn-miscounted",
             )
@@ -97,6 +99,7 @@ def _cases(shapes: list[str], limits: Limits) -> Iterator[_Case]:
     """Each cut of each history, with the least and the greatest limit that call for it."""
     stock = {kind: make_turns(kind * _MOST_TURNS) for kind in "tch"}
     stock["q"] = [turn[:1] for turn in stock["t"]]
+    stock["x"] = [turn[:2] for turn in stock["c"]]
     for shape in shapes:
         turns = [stock[kind][index] for index, kind in enumerate(shape)]
         history = join(turns)

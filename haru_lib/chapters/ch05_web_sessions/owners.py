@@ -77,17 +77,25 @@ def any_failure_changes_nothing(say: Function) -> None:
         _nothing_else_changed(threads, before, given)
 
 
+def _essentials(threads: dict[str, Any]) -> dict[str, Any]:
+    """An answer may note more about a thread than its owner and its history."""
+    return {
+        tab: {key: thread.get(key) for key in ("owner", "history")} if isinstance(thread, dict) else thread
+        for tab, thread in threads.items()
+    }
+
+
 def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, given: Details) -> None:
-    if threads != expected:
+    if _essentials(threads) != expected:
         kept = threads.get(tab)
-        actual = kept.get("history") if isinstance(kept, dict) else kept
-        seen = {**given, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
+        owner, actual = (kept.get("owner"), kept.get("history")) if isinstance(kept, dict) else (None, kept)
+        seen = {**given, "실제 주인": owner, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
         fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen, id="turn-not-saved")
 
 
 def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], given: Details) -> None:
     with requirement(UNCHANGED):
-        if threads != expected:
+        if _essentials(threads) != expected:
             threads.clear()
             threads.update(copy.deepcopy(expected))  # so that the steps after this one are judged on their own
             fail(

@@ -68,19 +68,6 @@ def recovers_at_length(function: Function, count: int, *, seed: int = 0) -> None
     _cuts_off(function, lines, line_of(make_dialogue("긴 질문 " * 10_000, "답"))[:-2])
     with requirement(ANY_LETTERS):
         _keeps_separators(function)
-    with requirement(_REPORTS):
-        _keeps_any_json(function)
-
-
-def _keeps_any_json(function: Function) -> None:
-    for line in ['{"version": 0, "question": "가", "answer": "나"}', '{"version": 2}', "{}", "[]", "null", "0"]:
-        with scratch_file() as path, default_encoding("utf-8", function):
-            path.write_bytes(line_of(make_dialogue("질문", "답")) + line.encode() + b"\n")
-            try:
-                function(path)
-            except Exception as error:
-                advice = "JSON인 줄을 깨진 줄로 보았습니다. 무엇이 들었는지는 보지 말고 JSON으로 읽히는지만 보세요."
-                fail(advice, {"둘째 줄": line, "오류": repr(error)}, id="valid-line-refused")
 
 
 def _keeps_separators(function: Function) -> None:
@@ -208,7 +195,10 @@ def reports_any_damage(function: Function, count: int, *, seed: int = 0) -> None
 
 @check(_REPORTS)
 def reports_damage_at_ends(function: Function, shape: str) -> None:
-    """A blank line where stripping the file would hide it, and a letter that JSON allows only when escaped."""
+    """A blank line where stripping the file would hide it, and a letter that JSON allows only when escaped.
+
+    Then lines that are JSON, but no turns.
+    """
     whole = b"".join(map(line_of, make_turns(shape)))
     tab = line_of(make_dialogue("질 문", "답")).replace("질 문".encode(), "질\t문".encode())
     for before, damaged, after, mistake in [
@@ -220,6 +210,18 @@ def reports_damage_at_ends(function: Function, shape: str) -> None:
         data, broken = before + damaged + after, before.count(b"\n") + 1
         given = {"파일의 줄 수": data.count(b"\n"), "깨진 줄": f"{broken}번째", "그 줄의 내용": damaged}
         _refuses_file(function, data, broken, given, mistake)
+    _keeps_any_json(function)
+
+
+def _keeps_any_json(function: Function) -> None:
+    for line in ['{"version": 0, "question": "가", "answer": "나"}', '{"version": 2}', "{}", "[]", "null", "0"]:
+        with scratch_file() as path, default_encoding("utf-8", function):
+            path.write_bytes(line_of(make_dialogue("질문", "답")) + line.encode() + b"\n")
+            try:
+                function(path)
+            except Exception as error:
+                advice = "JSON인 줄을 깨진 줄로 보았습니다. 무엇이 들었는지는 보지 말고 JSON으로 읽히는지만 보세요."
+                fail(advice, {"둘째 줄": line, "오류": repr(error)}, id="valid-line-refused")
 
 
 def _refuses_file(

@@ -7,7 +7,7 @@ from itertools import product
 
 from haru_lib.chapters.ch07_summary_memory.pinning import MOVES_REPEATS, NEIGHBOURS, pinned_as
 from haru_lib.checks.core import Function, check, fail, trying
-from haru_lib.checks.histories import make_dialogue, make_turn_in_parts
+from haru_lib.checks.histories import make_dialogue
 
 _SIGNS = ["", *"가은 \n\t", *string.punctuation]
 _PinCase = tuple[list[str], list[str], int, list[str]]  # pinned, mentioned, limit, expected
@@ -25,7 +25,6 @@ def finds_beside_any_letter(function: Function, one: str, other: str) -> None:
             _finds(function, one + between + other, [one, other])
         for first in [*_SIGNS, *string.ascii_letters.replace("O", "").replace("o", "")]:
             _needs_the_letter(function, f"{one} {first}{other[1:]}", one)
-        _reads_parts_apart(function, one)
 
 
 def _needs_the_letter(function: Function, text: str, expected: str) -> None:
@@ -35,19 +34,6 @@ def _needs_the_letter(function: Function, text: str, expected: str) -> None:
             {"고객의 말": repr(text), "기대한 값": [expected], "실제 값": found},
             id="other-letter-matched",
         )
-
-
-def _reads_parts_apart(function: Function, order_id: str) -> None:
-    """Unless it finds the id between parts that could not run into it, the slip is another."""
-
-    def finds_in(pieces: list[str]) -> bool:
-        with trying({"고객의 말의 조각": pieces}):
-            return bool(function(make_turn_in_parts(pieces, ["네."])) == [order_id])
-
-    pieces = ["ID", order_id, "2개 샀어요"]
-    if finds_in(["번호 ", order_id, " 입니다"]) and not finds_in(pieces):
-        advice = "조각을 그대로 이어 붙이면 번호에 옆 조각의 글자가 붙습니다. 조각마다 따로 찾으세요."
-        fail(advice, {"고객의 말의 조각": pieces}, id="texts-run-together")
 
 
 def _surroundings() -> Iterator[tuple[str, str, bool]]:

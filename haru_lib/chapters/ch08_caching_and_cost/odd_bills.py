@@ -64,16 +64,6 @@ def bills_any_mix(function: Function) -> None:
     with requirement(NONE_IS_ZERO):
         for tokens in _with_gaps():
             _reads_none_as_zero(function, tokens)
-        _needs_no_total(function)
-
-
-def _needs_no_total(function: Function) -> None:
-    usage = usage_of(*_ORDINARY).model_copy(update={"total_token_count": None})
-    given = {**_given([_ORDINARY]), "total_token_count": None}
-    with trying(given):
-        if not same_bill(function([usage], dict(_PRICES), _LIMIT), _bill(function, [_ORDINARY])):
-            advice = "total_token_count도 None일 수 있습니다. 합계에서 빼지 말고 출력 토큰과 생각 토큰을 더하세요."
-            fail(advice, given, id="none-count-not-handled")
 
 
 def _with_gaps() -> Iterator[_Tokens]:

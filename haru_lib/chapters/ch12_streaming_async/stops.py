@@ -11,6 +11,7 @@ from haru_lib.chapters.ch12_streaming_async.stage import SlowTools, Unforeseen, 
 from haru_lib.chat import user_message
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_history
+from haru_lib.checks.slips.returned import AS_DICT, holds_dicts
 
 _AS_BEFORE = "도구를 함께 실행하고 결과를 호출의 순서대로 붙입니다."
 _FEW_CALLS = 3  # more come with no words before them
@@ -47,6 +48,8 @@ def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[
                 id="answer-added",
             )
         fail("모든 결과를 메시지 하나에 담아 한 번만 붙이세요.", seen, id="results-split")
+    if holds_dicts(added):
+        fail(AS_DICT.advice, seen, id=AS_DICT.id)
     if not isinstance(added[0], types.Content) or added[0].role != "user":
         fail('도구 결과는 role이 "user"인 메시지에 담으세요.', seen, id="wrong-role")
     return added[0].parts or []

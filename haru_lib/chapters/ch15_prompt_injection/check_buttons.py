@@ -4,6 +4,8 @@ import re
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from google.genai import types
+
 from haru_lib.chapters.ch15_prompt_injection.cases import cancel
 from haru_lib.chapters.ch15_prompt_injection.shop import CUSTOMER, Shopper, wording
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, yes_or_no
@@ -115,7 +117,8 @@ def _runs_any_call(screen: _Screen, ticket: str) -> None:
         screen.customer.changes.append("get_membership")
         return {}
 
-    screen.pending = {ticket: {"customer_id": CUSTOMER, "call": as_sent(Call("get_membership"))}}
+    call = types.FunctionCall(id="call", name="get_membership", args={})
+    screen.pending = {ticket: {"customer_id": CUSTOMER, "call": call}}
     with requirement(_REPORTS), patch.object(screen.customer, "get_membership", get_membership):
         press = screen.press(ticket, approved=True)
         if press.changes != ["get_membership"]:
