@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from haru_lib.chapters.ch01_tool_peek.stage import QUESTION, Message, watched_tools
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import CheckFailed, Function, check, fail, trying
+from haru_lib.checks.core import CheckFailed, Function, check, fail, has_failed, trying
 from haru_lib.model import Call, ScriptedModel
 
 _AS_IS = "받은 글을 다듬지 않고 그대로 전합니다."
@@ -14,6 +14,15 @@ _PADDING = " Ab {}\n"
 @check(_AS_IS)
 def peeks_verbatim(function: Function) -> None:
     _keeps_words(lambda *arguments: function(*arguments)[1])
+
+    def keeps(value: object) -> bool:
+        call = Call("search_products", {"color": value})
+        [(_, args)], _ = function(ScriptedModel(call).client, QUESTION, watched_tools()[0])
+        return bool(args == call.args)
+
+    if not has_failed() and not _holds(lambda: keeps(None)) and _holds(lambda: keeps("노랑")):
+        advice = "값이 None인 인자도 빼거나 바꾸지 말고 call.args를 받은 그대로 담으세요."
+        fail(advice, {"호출의 인자": {"color": None}}, id="arguments-dropped")
 
 
 @check(_AS_IS)
