@@ -37,10 +37,17 @@ def _requirement_for(case: object) -> str:
 @check(NO_ARGS)
 def outcome_without_args(function: Function, value: object) -> None:
     """The tool has no parameters, and returns `value`."""
+
+    def get_membership() -> object:
+        return value
+
     [call] = make_calls([("get_membership", None)])
     given = {"call": described(call)}
     with trying(given):
         actual = function(call, {"get_membership": lambda: value})
+        if actual != {"result": value} and function(call, {"get_membership": get_membership}) == {"result": value}:
+            advice = "registry에 있는 도구를 찾지 못했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요."
+            fail(advice, {**given, "함수의 __name__": "<lambda>", "실제 값": actual}, id="tool-not-found-by-key")
     if value is None and actual != {"result": None}:
         fail("도구가 돌려준 None도 값입니다. 그대로 result에 담으세요.", {"실제 값": actual}, id="none-taken-for-error")
     if actual != {"result": value}:
@@ -97,7 +104,7 @@ def never_retries(function: Function) -> None:
 
 
 @check(_RUNS_ONCE)
-def passes_by_name(function: Function, stock: int, sold: int) -> None:
+def passes_by_name(function: Function, stock: int, sold: int | None) -> None:
     """The call names its arguments in another order than the tool's parameters."""
     received = []
 
@@ -108,6 +115,8 @@ def passes_by_name(function: Function, stock: int, sold: int) -> None:
     given = {"call": described(call), "도구": "count_left(stock, sold)"}
     with trying(given):
         function(call, {"count_left": count_left})
+    if sold is None and received[:1] == [(stock, -1)]:
+        fail("값이 None인 인자도 빼지 말고 call.args를 모두 **로 풀어서 넘기세요.", given, id="arguments-dropped")
     if received[:1] != [(stock, sold)]:
         fail(UNPACK.advice, {**given, "도구가 받은 (stock, sold)": received}, id=UNPACK.id)
 

@@ -61,7 +61,7 @@ def _holds_the_result(
 ) -> None:
     expected = {"result": registry[call.name or ""](**call.args or {})}
     seen = {**given, "기대한 response": expected, "실제 response": actual}
-    if "error" in actual and "result" not in actual:
+    if "error" in actual and "result" not in actual and actual != expected["result"]:
         fail(
             "실행할 수 있는 호출이 실패했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요.",
             seen,
@@ -76,9 +76,10 @@ def _holds_the_result(
 
 @check(ANY_VALUE)
 def wraps_any_value(function: Function, values: Iterable[object]) -> None:
-    """The tool returns its argument in a dict that looks like a finished response."""
+    """The tool returns its argument in a dict that looks like a finished response. Another's looks like an error."""
     for value in values:
         _results_message(function, {"echo": lambda value="": {"result": value}}, [("echo", {"value": value})])
+    _results_message(function, {"find": lambda: {"error": "품절"}}, [("find", {})])
 
 
 @check("호출마다 도구를 한 번씩만 실행합니다.")
