@@ -10,7 +10,7 @@ from google.genai import errors
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
 from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.checks.runaway import limited_client, stopping
@@ -23,6 +23,11 @@ _NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
 _STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
 _ONLY_FAILURES = "성공한 턴은 unfinished에 넣지 않습니다."
 _REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
+_SWALLOWED = Mistake("error-swallowed", "오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.")
+_UNNOTICED = Mistake(
+    "empty-reply-unnoticed",
+    "빈 응답을 성공한 턴으로 다뤘습니다. 모델의 메시지는 model_message(response)로 꺼내야 EmptyReply가 납니다.",
+)
 
 
 # How a turn fails: what the model does, and the exception that the caller must see.
@@ -102,7 +107,7 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
     steps, expected = _FAILURES[failure]
     model = ScriptedModel(*steps(), LOOK_UP, "새 답")
     client, history, before = limited_client(model), make_history(shape), make_history(shape)
-    given = {"실패": failure, "처음 이력": before}
+    given, is_unnoticed = {"실패": failure, "처음 이력": before}, False
     with requirement(_REPORTS), stopping(given):
         try:
             function(client, history, "새 질문", *log.arguments)
@@ -122,7 +127,11 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
                 fail("오류를 다른 오류로 감쌌습니다. 그냥 raise만 쓰면 그대로 올라갑니다.", given, id="error-wrapped")
             raise
         else:
-            fail("오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
+            is_unnoticed = expected is EmptyReply and history != before
+            mistake = _UNNOTICED if is_unnoticed else _SWALLOWED
+            fail(mistake.advice, given, id=mistake.id)
+    if is_unnoticed:  # the turn was saved for that reason, which has been judged
+        return
     _left_no_trace(history, before, failure, {**given, "실패한 뒤의 이력": history})
     if failure == "정지 버튼" and log.lacks_the_turn():
         fail(
