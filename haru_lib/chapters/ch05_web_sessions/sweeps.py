@@ -11,7 +11,7 @@ from haru_lib.chapters.ch05_web_sessions.failures import fails_with
 from haru_lib.chapters.ch05_web_sessions.owners import READS, REFUSES_FIRST, UNCHANGED
 from haru_lib.chapters.ch05_web_sessions.stage import STOPPED, ModelDown, StopButton, Think
 from haru_lib.chapters.ch05_web_sessions.tabs import NO_TRACE
-from haru_lib.checks.core import Function, check, fail, requirement, trying
+from haru_lib.checks.core import Function, check, fail, has_failed, requirement, trying
 from haru_lib.checks.histories import make_history
 
 _ALIKE = ["C100", "C1000", "C001", "C200", "C101"]
@@ -75,7 +75,7 @@ def _refuses(request: Function, owner: str, other: str) -> bool:
 
 @check(AT_THE_LIMIT)
 def expires_near_the_limit(function: Function) -> None:
-    """One thread has rested a little less than the limit, and one a little more."""
+    """One thread has rested a little less than the limit, and one a little more. Then both histories are empty."""
     for limit, gap in product(_LIMITS, _GAPS):
         rests = [limit - gap, limit + gap]
         if (left := _left_by(function, rests, [False, False], limit)) != ["탭1"]:
@@ -84,6 +84,10 @@ def expires_near_the_limit(function: Function) -> None:
                 {"탭1과 탭2가 쉰 시간": rests, "limit": limit, "남아야 할 것": ["탭1"], "남은 것": left},
                 id="idle-time-rounded",
             )
+    if not has_failed() and (left := _left_by(function, [10, 900], [False, False], 600, shape="")) != ["탭1"]:
+        advice = "이력이 빈 대화 스레드에서 틀렸습니다. 지울지는 쉰 시간과 락만 보고 정하세요."
+        seen = {"탭1과 탭2가 쉰 시간": [10, 900], "limit": 600, "남아야 할 것": ["탭1"], "남은 것": left}
+        fail(advice, seen, id="empty-thread-misjudged")
 
 
 @check(KEEPS_BUSY)
@@ -102,11 +106,13 @@ def expires_around_busy(function: Function) -> None:
         return
 
 
-def _left_by(function: Function, rests: Sequence[float], busy: Sequence[bool], limit: float) -> list[str]:
+def _left_by(
+    function: Function, rests: Sequence[float], busy: Sequence[bool], limit: float, shape: str = "t"
+) -> list[str]:
     threads, locks = {}, {}
     for number, (rest, is_busy) in enumerate(zip(rests, busy, strict=True), 1):
         tab = f"탭{number}"
-        threads[tab], locks[tab] = {"started": 0, "used": _NOW - rest, "history": make_history("t")}, threading.Lock()
+        threads[tab], locks[tab] = {"started": 0, "used": _NOW - rest, "history": make_history(shape)}, threading.Lock()
         if is_busy:
             locks[tab].acquire()
     with trying({"쉰 시간": rests, "잠겼는지": busy, "limit": limit}):
