@@ -62,7 +62,7 @@ _SLIPS = {
 }
 _NOT_ADDED = Mistake(
     "quantities-not-added",
-    "같은 주문은 앞에서 접수한 수량을 모두 더해서 견주세요. 합계는 반복문 앞에서 만들고, 덮어쓰지 말고 더합니다.",
+    "같은 주문은 앞에서 접수한 수량을 모두 더해서 견주세요. 합계는 반복문 앞에서 만들고, 비우거나 덮어쓰지 않습니다.",
 )
 _REASON_EXEMPTED = Mistake(
     "quantity-skipped-for-reason", "기한 안의 변심 반품도 수량을 견주고, 접수했으면 그 수량을 합계에 더하세요."
@@ -126,7 +126,9 @@ def keeps_deadline_in_any_month(function: Function, item: Schema) -> None:
 def adds_in_any_order(function: Function, item: Schema) -> None:
     """Lines of two orders in turn, after the cases that chance would not bring."""
     after_late = [("O000763", 3, "변심", "기한 지남")] * 30 + [("O000763", 3, "불량", "접수")]
-    _judges(function, item, "C115", "2026-07-28", [after_late], _sum_gone_wrong)
+    around_late = [("O000763", 2, "불량", "접수"), ("O000763", 1, "변심", "기한 지남")]
+    around_late += [("O000763", 2, "불량", "수량 초과")]
+    _judges(function, item, "C115", "2026-07-28", [after_late, around_late], _sum_gone_wrong)
     same_product = [("O000006", 1, "불량", "접수"), ("O001840", 1, "불량", "접수")]
     _judges(function, item, "C130", TODAY, [same_product], _sum_gone_wrong)
     in_time = [("O000763", 4, "변심", "수량 초과"), ("O000763", 2, "변심", "접수"), ("O000763", 2, "불량", "수량 초과")]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from google.genai import errors
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from haru_lib.chapters.ch11_structured_output.stage import (
@@ -20,7 +20,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
     outcome_of,
     told,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, replay_client, trying
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
@@ -44,7 +44,19 @@ _SLIPS = {
         "feedback-not-text",
         'user_message에는 문자열을 줍니다. 오류는 str(error)로, 리스트는 "\\n".join(problems)로 바꾸세요.',
     ),
+    "expected str instance, int found": Mistake(
+        "number-among-texts", "join은 문자열만 잇습니다. loc에는 리스트의 몇 번째인지도 숫자로 드니 str()로 바꾸세요."
+    ),
 }
+
+
+class Item(BaseModel):
+    order_id: str
+    quantity: int = Field(ge=1, le=9)
+
+
+class ReturnList(BaseModel):
+    items: list[Item]
 
 
 class Attempt:
@@ -156,6 +168,31 @@ def repeats_reply_verbatim(function: Function, schema: Schema, good: str) -> Non
         return _line(attempt.model.requests[1].contents[-2]) == ("model", talk.answer)
 
     bears(is_right, Quirk.PADDING)
+    if not has_failed():
+        attempt = Attempt(function, schema, ["{}", good], 3)
+        if not any(part.thought_signature for part in attempt.model.sent[-1][-2].parts or []):
+            advice = (
+                "모델의 메시지에서 서명이 빠졌습니다. 글로 새로 만들지 말고 candidates[0].content를 그대로 실으세요."
+            )
+            fail(advice, attempt.showing(1), id="signature-lost")
+
+
+@check(AS_IS)
+def reports_nested_errors(function: Function) -> None:
+    """One field is wrong in several items, each for a reason of its own. The path to the field may be left out."""
+    if has_failed():
+        return
+    items = [{"order_id": "O000763", "quantity": quantity} for quantity in (0, 10, "둘", 1.5, None)]
+    reply = json.dumps({"items": [*items, {"order_id": 763, "quantity": 1}]}, ensure_ascii=False)
+    feedback = Attempt(function, ReturnList, [reply, '{"items": []}'], 3).fed_back(1, reply)
+    missing = [word for word in _left_out(ReturnList, reply, feedback) if word != "items" and not word.isdigit()]
+    seen = {"모델의 답": reply, "보낸 말": feedback, "빠진 것": list(dict.fromkeys(missing))}
+    if set(missing) - Item.model_fields.keys():
+        advice = "오류가 많을 때 빠진 것이 있습니다. 글을 자르거나 필드 이름이 같은 오류를 덮어쓰지 말고 모두 보내세요."
+        fail(advice, seen, id="error-not-fed-back")
+    if missing:
+        advice = "안쪽 스키마에서 틀린 필드의 이름이 빠졌습니다. loc[0]은 바깥 필드의 이름뿐이니 loc을 통째로 적으세요."
+        fail(advice, seen, id="inner-field-not-named")
 
 
 def _left_out(schema: Schema, reply: str, feedback: str) -> list[str]:
@@ -202,11 +239,12 @@ def repairs_content(function: Function, schema: Schema, problems: Problems, good
 
 
 def repairs_odd_replies(function: Function, schema: Schema, wrong: str, good: str) -> None:
-    """Three checks for one line of a test cell. `wrong` has the right shape, and `verify` finds much fault with it."""
+    """Four checks for one line of a test cell. `wrong` has the right shape, and `verify` finds much fault with it."""
     many = [f"{number}번째 규칙에 어긋납니다. 고객의 말을 다시 읽어 보세요." for number in range(1, 31)]
     repairs_content(function, schema, {wrong: many}, good)
     reads_every_part(function, schema, good)
     repeats_reply_verbatim(function, schema, good)
+    reports_nested_errors(function)
 
 
 def _ignores(function: Function, schema: Schema, problems: Problems | None, good: str) -> bool:

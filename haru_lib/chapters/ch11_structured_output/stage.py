@@ -20,6 +20,7 @@ TEXT = "검사에 쓰는 고객의 말입니다."
 NO_CANDIDATES = Empty("NO_CANDIDATES")  # the step for a question that is blocked before the model sees it
 AWKWARD_TEXT = " 검사에 쓰는 'Customer'의 말입니다.\n" * 40  # any tidying or shortening shows
 OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value not in ("STOP", "MAX_TOKENS")]
+_SIGNATURE = "/3NpZ25lZA=="
 
 CHANGED_QUESTION = Mistake(
     "question-changed", "고객의 말이 달라졌습니다. 받은 text를 다듬거나 줄이지 말고 그대로 보내세요."
@@ -35,7 +36,7 @@ _READING_SLIPS = {
 
 
 class Script(ScriptedModel):
-    """It repeats its last step, so that a request too many can be judged for what it is."""
+    """It repeats its last step, so that a request too many can be judged for what it is. Its replies are signed."""
 
     def __init__(self, *steps: Step) -> None:
         super().__init__(*steps, *[steps[-1]] * PATIENCE)
@@ -44,6 +45,9 @@ class Script(ScriptedModel):
         reply = super().__call__(request)
         if _finish_reason_in(reply) == NO_CANDIDATES.finish_reason:
             return Reply({"promptFeedback": {"blockReason": "SAFETY"}}, Origin.SCRIPT)
+        for candidate in reply.body.get("candidates", []) if isinstance(reply.body, dict) else []:
+            for part in candidate.get("content", {}).get("parts", [])[-1:]:
+                part.setdefault("thoughtSignature", _SIGNATURE)
         return reply
 
 
