@@ -24,7 +24,7 @@ _SPARSE = "조각이 여럿인 청크도, 사용량이나 후보가 없는 청�
 _SLIPS = {  # by a sign in Python's own error
     "NoneType": Mistake(
         "missing-field-not-handled",
-        "None인 값을 그대로 썼습니다. text, usage_metadata, candidates는 청크에 따라 None입니다.",
+        "None인 값을 그대로 썼습니다. text, parts, usage_metadata, candidates는 청크에 따라 None입니다.",
     ),
     "no attribute 'finish_reason'": Mistake(
         "reason-sought-elsewhere", "종료 이유는 청크의 첫 후보에 있습니다. chunk.candidates[0].finish_reason입니다."
@@ -64,7 +64,8 @@ def _event(text: Text, tokens: int | None, reason: str | None) -> Json:
     if text is not None:
         pieces = text if isinstance(text, list) else [text]
         parts = [{"text": piece} for piece in pieces if piece or not reason]
-        event["candidates"] = [{"content": {"role": "model", "parts": parts}, "finishReason": reason}]
+        content = {"role": "model", "parts": parts} if pieces else {"role": "model"}
+        event["candidates"] = [{"content": content, "finishReason": reason}]
     if tokens is not None:
         event["usageMetadata"] = {"totalTokenCount": tokens}
     return event
@@ -115,12 +116,13 @@ def sparse_stream(function: Function, rows: Sequence[Row], text: str, tokens: in
 
 @check(_SPARSE)
 def joins_any_split(function: Function) -> None:
-    """Three parts in every split into chunks, and then after an empty part."""
+    """Three parts in every split into chunks, after an empty part, and before a chunk whose parts are None."""
     text = "하하!"
     for chunks in _groupings(list(text)):
         rows: list[Row] = [(parts, 50 + place, None) for place, parts in enumerate(chunks[:-1])]
         _answers(function, [*rows, (chunks[-1], 60, "STOP")], text, 60)
     _answers(function, [(["", *text], 60, "STOP")], text, 60)
+    _answers(function, [(text, 59, None), ([], 60, "STOP")], text, 60)
 
 
 def _groupings(parts: list[str]) -> Iterator[list[list[str]]]:

@@ -9,7 +9,7 @@ from google.genai import types
 
 from haru_lib.chat import manual_config, run_tool, user_message
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, replay_client, requirement, trying
 from haru_lib.checks.mistake import mistake_in
 from haru_lib.model import GEMINI_MODEL
 from haru_lib.shop import CustomerSession
@@ -21,7 +21,9 @@ Chunk = types.GenerateContentResponse
 _MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 모읍니다."
 _UNUSUAL = "글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다."
 _AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
-_NO_PARTS = Mistake("parts-none-not-handled", "조각이 없는 청크의 parts는 None입니다. chunk.parts or []를 도세요.")
+_NO_PARTS = Mistake(
+    "parts-none-not-handled", "청크의 parts나 candidates는 None일 수 있습니다. chunk.parts or []를 도세요."
+)
 _NO_TEXT = Mistake(
     "text-none-not-handled",
     "도구 호출의 text는 None이라서 이을 수 없습니다. 새 조각과 앞 조각에 글이 있는지 먼저 보세요.",
@@ -72,12 +74,15 @@ def unusual_stream(function: Function, *streams: Stream) -> None:
 
 @check(_UNUSUAL)
 def reads_every_pair(function: Function) -> None:
-    """Each kind of part after each kind, in two chunks and in one."""
+    """Each kind of part after each kind, in two chunks and in one. Then a chunk with no candidates amid text."""
     kinds = [text("네"), text(""), text("네", signed=True), text("", signed=True), call("O1"), call("O2", signed=True)]
     pairs = [list(pair) for pair in product(kinds, repeat=2) if not all(map(_is_blank, pair))]
     _reads(function, [[[call("O1"), text("그리고"), call("O2"), text("끝")]]])
     _reads(function, pairs)
     _reads(function, [[pair] for pair in pairs])
+    if not has_failed():
+        said = Chunk(candidates=[types.Candidate(content=types.Content(role="model", parts=[text("네")]))])
+        _merged(function, [said, Chunk(), said])
 
 
 def _reads(function: Function, streams: Sequence[Stream]) -> None:

@@ -199,7 +199,7 @@ class SlowTools:
             raise
         self.events.append(("끝", place))
         if place in self.failing:
-            raise (ConnectionError(FAILURE), KeyError(FAILURE), ValueError(FAILURE), Unforeseen())[place % 4]
+            raise (ConnectionError(111, FAILURE), KeyError(FAILURE), ValueError(FAILURE), Unforeseen())[place % 4]
         return self.wrapped_value(place) if self._wrapped else self.value(place)
 
     def places(self, event: str) -> list[int]:

@@ -53,7 +53,7 @@ def _run(function: Function, tools: SlowTools, limit: float, given: Details) -> 
         except Exception as error:
             if isinstance(error, Unforeseen):
                 fail(_LISTED.advice, given, id=_LISTED.id)
-            if error.args == (FAILURE,):
+            if FAILURE in error.args:
                 fail(_ESCAPED, given, id="one-failure-ruins-all")
             raise
         returned_at = asyncio.get_running_loop().time()
@@ -85,6 +85,9 @@ def _is_an_error(outcome: Any, seen: Details) -> None:
     if not isinstance(outcome, dict) or set(outcome) != {"error"}:
         fail('실패는 {"error": 글}로 알리세요.', {**seen, "실제 결과": outcome}, id="failure-not-reported")
     with requirement("실패의 까닭을 비어 있지 않은 글로 적습니다."):
+        if isinstance(outcome["error"], int):
+            advice = '"error"에 글이 아니라 숫자가 들어갔습니다. error.args[0]은 오류 번호일 수 있으니 글로 바꾸세요.'
+            fail(advice, {**seen, "실제 결과": outcome}, id="error-number-for-words")
         if not isinstance(outcome["error"], str) or not outcome["error"].strip():
             advice = '"error"에는 비어 있지 않은 글을 넣으세요. 오류 객체는 글이 아니고, str(error)는 빌 수 있습니다.'
             fail(advice, {**seen, "실제 결과": outcome}, id="error-not-in-words")
@@ -288,7 +291,7 @@ def reports_errors(function: Function, unknown_name: str) -> None:
                 fail(_LISTED.advice, {"도구 이름": name, "오류": repr(error)}, id=_LISTED.id)
             raise
 
-    errors = [ConnectionError(FAILURE), Unforeseen(), *(kind(FAILURE) for kind in _COMMON_ERRORS)]
+    errors = [ConnectionError(111, FAILURE), Unforeseen(), *(kind(FAILURE) for kind in _COMMON_ERRORS)]
     for kind, error in product(["plain_tool", "async_tool"], errors):
         given = {"도구": kind, "도구가 내는 오류": repr(error)}
         shelf = _Shelf(kind, error)
