@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Empty, ScriptedModel
 from haru_lib.model.wire import text_of
@@ -121,6 +121,22 @@ def finds_sources_anywhere(function: Function) -> None:
     with requirement(_INVENTED):
         for setting in _SETTINGS:
             _refuses(_Asking(function, question, found, setting.format("제8조 2항", "제3조 4항")))
+
+
+@check(_AS_WRITTEN)
+def sends_untouched(function: Function) -> None:
+    """A padded question and a long chunk. Neither has a line end, so they may be sent inside a dictionary's text."""
+    if has_failed():
+        return
+    question, text = "  VIP도 환불돼요?  ", "  " + "상담원이 확인합니다. " * 400 + "VIP도 같습니다.  "
+    asking = _Asking(function, question, {"제8조 2항": text}, "[제8조 2항] 됩니다.")
+    prompt = "\n".join(line for it in asking.model.requests for line in [it.system, *map(text_of, it.contents)])
+    if question not in prompt or set(asking.searched) != {question}:
+        advice = "질문이 달라졌습니다. question은 앞뒤의 공백도 떼지 말고 search와 모델에 그대로 넘기세요."
+        fail(advice, {"질문": repr(question)}, id="question-changed")
+    if text not in prompt:
+        advice = "청크의 글이 달라졌습니다. 길어도 자르거나 다듬지 말고 그대로 실으세요."
+        fail(advice, {"청크": f"앞뒤에 공백이 있는 {len(text):,}자의 글"}, id="chunk-changed")
 
 
 def _carries(prompt: str, question: str, found: Chunks) -> None:

@@ -1,6 +1,6 @@
 """Visible cases that are too long for a test cell. Each function only calls checks, as the cell would."""
 
-from haru_lib.chapters.ch13_long_term_memory.citing import cites, reads_every_source, refuses_invented
+from haru_lib.chapters.ch13_long_term_memory.citing import cites, reads_every_source, refuses_invented, sends_untouched
 from haru_lib.chapters.ch13_long_term_memory.forgetting import forgets, forgets_in_uneven_tables, keeps_the_rest
 from haru_lib.chapters.ch13_long_term_memory.indexing import notices_any_edit, updates_index
 from haru_lib.chapters.ch13_long_term_memory.ranking import (
@@ -10,6 +10,7 @@ from haru_lib.chapters.ch13_long_term_memory.ranking import (
     many_chunks,
     many_notes,
     only_matches,
+    reads_whole_vectors,
 )
 from haru_lib.chapters.ch13_long_term_memory.remembering import keeps_any_two, keeps_quotes, replaces
 from haru_lib.checks.core import Function
@@ -51,6 +52,7 @@ def extreme_chunks(function: Function) -> None:
 
 def extreme_notes(function: Function) -> None:
     """Many notes, each a little further off than the one numbered before it, with ties. Then no notes at all."""
+    reads_whole_vectors(function)
     shuffled = [number * 7 % 30 for number in range(30)]
     notes = [{"customer_id": "C007", "text": f"메모 {n}", "vector": [1000, 0, 0, 0, n]} for n in shuffled]
     notes += [notes[0], notes[0] | {"text": "쌍둥이"}]
@@ -60,10 +62,12 @@ def extreme_notes(function: Function) -> None:
 
 
 def extreme_sources(function: Function) -> None:
-    """Many long chunks, a padded reply, a source that only a chunk's text names, and a reply of many sources."""
+    """Many long chunks, a padded reply, a source that only a chunk or the question names, and many sources."""
     question = "반품하면 돈은 어떻게 돼요?"
     found = {f"제{n}조 {n}항": "상담원이 확인합니다. " * 30 + f"{n}일 걸립니다." for n in range(90, 115)}
     cites(function, question, found, " [안내] 제114조 114항과 제90조 90항입니다.\n", ["제114조 114항", "제90조 90항"])
     found = {"제6조 1항": "배송비를 뺍니다.", "제6조 2항": "불량품은 제7조 1항을 따릅니다."}
     refuses_invented(function, question, found, ["[제7조 1항] 무료입니다.", "[제6조 1항] 제9조 9항도 보세요."])
+    refuses_invented(function, "제21조 1항대로 환불되나요?", found, ["[제21조 1항] 됩니다."])
     reads_every_source(function, count=25)
+    sends_untouched(function)

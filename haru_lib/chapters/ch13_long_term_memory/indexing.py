@@ -52,6 +52,9 @@ class _Refresh:
             except ValueError as error:
                 if "contents are required" in str(error):  # the SDK's own refusal of an empty list
                     raise self._empty_request() from None
+                if "자까지 보낼 수 있습니다" in str(error):
+                    advice = "user_message는 긴 글을 받지 않습니다. 청크의 글은 types.Content로 직접 감싸세요."
+                    fail(advice, {"오류": str(error)}, id="long-text-refused")
                 raise
         self.is_old_index = repr(self.index) == repr(index)
         self.is_input_kept = repr(handed) == repr(index)
@@ -165,7 +168,7 @@ def notices_any_edit(function: Function) -> None:
         updates_index(function, before, before | {"반품": edited})
     for chunks in ({"반품": other, "배송": text}, {"교환": text, "배송": other}):
         updates_index(function, before, chunks)
-    updates_index(function, {"반품": other * 100 + "7일"}, {"반품": other * 100 + "9일"})
+    updates_index(function, {"반품": other * 400 + "7일"}, {"반품": other * 400 + "9일"})
 
 
 @check(_IN_BATCHES)

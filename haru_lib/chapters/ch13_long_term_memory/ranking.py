@@ -20,6 +20,7 @@ Ranks = Sequence[Sequence[str]]  # best first, each with those that tie for it
 _HIGHEST_FIRST = "점수가 낮은 것이 앞에 왔습니다. sorted에 reverse=True를 주세요."
 _MANY_CHUNKS = "글의 꼴이 달라도, 청크가 많거나 점수가 같거나 아주 가까워도 바르게 줄을 세웁니다."
 _TOP_CHUNKS = "k개까지만 돌려줍니다."
+_NEAREST = "로그인한 고객의 메모를 가까운 순서로 돌려줍니다."
 _TOP_NOTES = "이 고객의 메모 가운데에서 k개를 고릅니다."
 _FORMS = ["{}", "{}는", "새{}", "({})\n", "{0} {0} {0}"]  # in which a word may stand in a text
 _TOO_CLOSE = Mistake(
@@ -196,7 +197,7 @@ def _search_chunks(
     return list(found), seen
 
 
-@check("로그인한 고객의 메모를 가까운 순서로 돌려줍니다.")
+@check(_NEAREST)
 def nearest_notes(function: Function, notes: Notes, customer_id: str, query: Vector, expected: list[str]) -> None:
     """`expected` is every note of the customer's."""
     found, seen = _search_notes(function, notes, customer_id, query, len(notes), -1, expected)
@@ -212,6 +213,20 @@ def nearest_notes(function: Function, notes: Notes, customer_id: str, query: Vec
         advice = "긴 벡터가 앞에 왔습니다. 내적을 두 벡터의 길이로 나누어야 코사인 유사도입니다."
         fail(advice, seen, id="not-normalised")
     fail("순서가 다릅니다. query와의 코사인 유사도가 높은 것부터 돌려주세요.", seen, id="not-by-similarity")
+
+
+@check(_NEAREST)
+def reads_whole_vectors(function: Function) -> None:
+    """Two notes differ only in their last number. An answer that is wrong in two dimensions is left to other checks."""
+    for size, expected in product([2, 3, 8], [["가", "나"], ["나", "가"]]):
+        vectors = {"가": [1] * size, "나": [1] * (size - 1) + [9]}
+        notes = [{"customer_id": "C007", "text": text, "vector": vector} for text, vector in vectors.items()]
+        found, seen = _search_notes(function, notes, "C007", vectors[expected[0]], 2, -1, expected)
+        if found != expected:
+            if size == 2:
+                return
+            advice = "벡터에 숫자가 셋 이상이면 순서가 틀립니다. 내적과 길이는 벡터의 숫자를 모두 써서 구하세요."
+            fail(advice, {"메모의 벡터": vectors, **seen}, id="dimensions-dropped")
 
 
 def _why_missing(found: list[str], missing_products: list[float], seen: Details) -> NoReturn:
