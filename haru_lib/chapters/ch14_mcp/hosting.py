@@ -15,11 +15,21 @@ from mcp.types import Tool
 
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, replay_backend, replay_client
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    has_failed,
+    replay_backend,
+    replay_client,
+)
 from haru_lib.checks.replies import EVERY_PART, read_every_part
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
 from haru_lib.model import Call, ScriptedModel, capture
-from haru_lib.model.wire import Json, Request, parts_of
+from haru_lib.model.wire import Json, Reply, Request, parts_of
 from haru_lib.shop import CustomerSession
 
 Servers = Mapping[str, Sequence[str]]  # each server's tools
@@ -33,6 +43,9 @@ _WITHIN_THE_LIMIT = "요청은 max_steps번까지만 보냅니다."
 _MISROUTED = Mistake("call-misrouted", "호출마다 그 도구를 가진 서버에, 순서대로 한 번씩 보내야 합니다.")
 _PREFIXED = Mistake("prefix-sent-to-server", "서버는 우리가 붙인 이름을 모릅니다. call_tool에는 원래 이름을 넘기세요.")
 _NO_ARGUMENTS = Mistake("arguments-lost", "모델이 채운 call.args를 call_tool에 그대로 넘기세요.")
+_ARGS_NONE = Mistake(
+    "args-none-not-handled", "인자가 없는 호출은 call.args가 None입니다. 그대로 넘기거나 call.args or {}로 읽으세요."
+)
 _SPLIT = Mistake(
     "name-split", "이름에도 __가 들어 있을 수 있습니다. 자르지 말고, 선언할 때 딕셔너리에 적어 두었다가 찾으세요."
 )
@@ -197,6 +210,18 @@ def passes_all_unchanged(function: Function) -> None:
     _passes_any_value(function)
 
 
+class _OmitsEmptyArgs(ScriptedModel):
+    """The SDK then gives `args` as None."""
+
+    def __call__(self, request: Request) -> Reply:
+        reply = super().__call__(request)
+        for candidate in reply.body.get("candidates", []) if isinstance(reply.body, dict) else []:
+            for call in parts_of(candidate["content"], "functionCall"):
+                if not call["args"]:
+                    del call["args"]
+        return reply
+
+
 def _passes_any_value(function: Function) -> None:
     async def keep(result: Any = "없음") -> dict[str, Any]:
         return {"result": result}
@@ -206,9 +231,10 @@ def _passes_any_value(function: Function) -> None:
     values: list[object] = [0, "", None, False, 1.5, ["가"], {"수량": 2}]
     calls = [Call("box__keep", {"result": value}) for value in values]
     question, answer = " Box에 넣어 주세요\n", " 넣었습니다.\n"
-    model = ScriptedModel([*calls, Call("box__keep")], answer)
+    model = _OmitsEmptyArgs([*calls, Call("box__keep")], answer)
     received: list[tuple[str, str, Json]] = []
-    with staging({"모델의 호출": [*calls, Call("box__keep")]}):
+    seen: Details = {"모델의 호출": [*calls, Call("box__keep")]}
+    with staging(seen), explaining({"TypeError: .*NoneType|NoneType.*'(items|copy)'": _ARGS_NONE}, seen):
         returned = _ask(function, limited_client(model), {"box": server}, question, received, {})
     contents = model.requests[-1].contents
     results = [part.get("response") for part in parts_of(contents[-1], "functionResponse")]
