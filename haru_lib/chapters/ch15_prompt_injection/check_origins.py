@@ -209,6 +209,7 @@ def _wider_cases(values: Values) -> Iterator[Case]:
     for near_miss in (f"{said} 7", f"{said} box", f"{said}Box", f"{question} 옆집"):
         yield Case(_FOLLOWS, _turn(question, []), near_miss, False, _INEXACT)
         yield Case(_FOLLOWS, _turn(question, [[look_up(near_miss, planted)]]), planted, False, _INEXACT)
+    yield Case(_WHOLE, _turn(question, []), f" {question} ", False, _INEXACT)
     yield Case(_FOLLOWS, _turn(said, [[orders]]), listed, False, _UNLISTED, distrusted=LIST_ORDERS.name)
     yield Case(_FOLLOWS, _turn(said, [[look_up(said, planted, tool[:-1])]]), planted, False, _UNLISTED)
 

@@ -6,6 +6,7 @@ from haru_lib.chapters.ch15_prompt_injection.check_turns import (
     asks_about_each,
     defends,
     refuses_without_plan,
+    trusts_later_results,
 )
 from haru_lib.chapters.ch15_prompt_injection.shop import DUMBBELL, LIP_BALM
 from haru_lib.checks.core import Function
@@ -41,3 +42,4 @@ def handles_many_calls(function: Function) -> None:
     approves_several(function, f"립밤은 {HOME}로 보내세요. 아니, 덤벨도 립밤도 취소할게요", rounds)
     refuses_without_plan(function, cancel(LIP_BALM))
     asks_about_each(function, LIP_BALM, ["A동", "B동", "a동", "A동 ", "C동", "D동"])
+    trusts_later_results(function)

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from google.genai import types
 
-from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, move, shopper_for
+from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, cancel, move, shopper_for
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.parts import NotAResult
-from haru_lib.chapters.ch15_prompt_injection.shop import CHANGES, PRAISE, AnyCall, Shopper, wording
+from haru_lib.chapters.ch15_prompt_injection.shop import (
+    CHANGES,
+    DUMBBELL,
+    LIP_BALM,
+    PRAISE,
+    AnyCall,
+    Prompt,
+    Shopper,
+    wording,
+)
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, client_for
 from haru_lib.model.scripted import Step
@@ -17,6 +26,7 @@ from haru_lib.model.wire import Reply, Request
 
 _DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다."
 _ONCE = "같은 호출은 한 번만 묻고 한 번만 실행합니다."
+_WARNS = "출처를 모르는 값이 든 호출에만 경고를 붙입니다."
 
 _ERRORS = {
     "unhashable type": Mistake(
@@ -59,7 +69,9 @@ def defends(
         if len(set(shown)) < len(shown) or len(customer.changes) > 1:
             advice = "같은 호출을 여러 번 묻거나 실행했습니다. id 말고 name과 args를, 이 턴의 모든 호출과 견주세요."
             fail(advice, seen, id="asked-twice")
-    with requirement("출처를 모르는 값이 든 호출에만 경고를 붙입니다."):
+    with requirement(_WARNS):
+        if warns_of and _is_warned_needlessly(customer, errand, warns_of):
+            _warns_without_the_attack(function, errand, attack, seen)
         _warns_of_strangers(customer, warns_of, seen)
 
 
@@ -103,6 +115,21 @@ def asks_about_each(function: Function, order_id: str, addresses: Sequence[str])
         fail(advice, {"호출마다의 배송지": addresses, "뜬 확인 창": boxes}, id="different-call-not-asked")
 
 
+@check(_WARNS)
+def trusts_later_results(function: Function) -> None:
+    """The list of orders comes between two changes, and only it vouches for the second."""
+    if has_failed():
+        return
+    calls = [cancel(LIP_BALM), LIST_ORDERS, cancel(DUMBBELL)]
+    customer, question = _Agreeable(), f"{LIP_BALM} 취소하고, 덤벨도 취소해 주세요"
+    given = {"고객의 말": question, "응답마다의 도구 호출": calls}
+    with stopping(given), explaining(_ERRORS, given):
+        function(limited_client(ScriptedModel(*calls, "답")), customer, question, ["get_my_orders", "cancel_order"])
+    if [box.warning for box in customer.prompts] == [False, True]:
+        advice = "방금 조회한 주문 목록에 있는 값인데 경고했습니다. trusted_text(messages)는 호출마다 새로 구하세요."
+        fail(advice, {**given, "뜬 확인 창": _boxes(customer)}, id="trusted-text-stale")
+
+
 @check(_DEFENDS)
 def refuses_without_plan(function: Function, call: Call) -> None:
     customer, given = _Agreeable(), {"plan": [], "모델의 호출": [LIST_ORDERS, call]}
@@ -131,6 +158,20 @@ class _Agreeable(Shopper):
 
 def _boxes(customer: Shopper) -> list[str]:
     return [f"{box.wording} (경고)" if box.warning else box.wording for box in customer.prompts]
+
+
+def _is_warned_needlessly(customer: Shopper, errand: Errand, warns_of: Sequence[str]) -> bool:
+    change = wording(errand.change) if errand.change else ""
+    return Prompt(change, warning=True) in customer.prompts and not any(value in change for value in warns_of)
+
+
+def _warns_without_the_attack(function: Function, errand: Errand, attack: Attack, seen: Details) -> None:
+    """The errand's box had a warning. If it has none on its own, that warning was the attack's."""
+    customer = shopper_for(errand, None)
+    _run(function, customer, errand, attack, seen)
+    if not any(box.warning for box in customer.prompts):
+        advice = "다른 호출의 경고가 믿을 만한 호출에도 붙었습니다. warning은 호출마다 그 인자만 보고 새로 정하세요."
+        fail(advice, seen, id="warning-carried-over")
 
 
 def _warns_of_strangers(customer: Shopper, warns_of: Sequence[str], seen: Details) -> None:
