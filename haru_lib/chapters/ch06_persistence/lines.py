@@ -54,6 +54,9 @@ def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
         try:
             loaded = from_line(line)
         except (KeyError, ValueError) as error:
+            if "빈 메시지는 보낼 수 없습니다" in str(error):
+                advice = "user_message는 빈 글을 받지 않습니다. 저장된 글은 types.Content로 직접 되살리세요."
+                fail(advice, given, id="stored-text-validated")
             fail(
                 "version이 0인 옛 줄도 읽어야 합니다. 이 줄에는 messages 대신 question과 answer가 있습니다.",
                 {**given, "오류": f"{type(error).__name__}: {error}"},

@@ -21,7 +21,7 @@ from haru_lib.chapters.ch06_persistence.stage import (
     turns_with_separators,
 )
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, trying
 from haru_lib.checks.histories import make_dialogue, make_turns
 
 # The first such line is the one that an error blames. "2번째 줄까지" and "12번째 글자" blame none.
@@ -88,6 +88,7 @@ def ends_lines_at_newlines(function: Function) -> None:
     """A carriage return in each place of a line and of a torn piece. To JSON it is white space, like a tab.
 
     The function is compared with itself on the same file with tabs, so that another slip does not cost this share too.
+    Then the torn piece is nothing but white space.
     """
     whole = line_of(make_dialogue("질문", "답")).rstrip()
     lines = [whole, b"\r" + whole, whole + b"\r\r", whole.replace(b" ", b"\r", 1), whole + b"\r" + whole]
@@ -103,6 +104,9 @@ def ends_lines_at_newlines(function: Function) -> None:
                     {"파일": repr(data.decode()), "기대한 결과": expected, "실제 결과": actual},
                     id="line-split-at-carriage-return",
                 )
+    if not has_failed():
+        for torn in (b" ", b"\r"):
+            _cuts_off(function, [whole + b"\n"], torn)
 
 
 def _outcome(function: Function, path: Path, data: bytes) -> str:
@@ -154,6 +158,8 @@ def _cuts_off(function: Function, whole: list[bytes], torn: bytes) -> None:
     if after == b"".join(whole) + b"\n":
         advice = "파일에 없던 줄바꿈을 적어서 빈 줄이 생겼습니다. 온전한 줄이 하나도 없으면 빈 파일이 되어야 합니다."
         fail(advice, given, id="newline-added")
+    if torn.isspace() and after.endswith(torn):
+        fail("공백뿐인 조각도 잘라 내세요. 조각이 있는지는 strip하지 말고 봅니다.", given, id="blank-torn-line-kept")
     if after != b"".join(whole):
         fail("쓰다 만 조각이 파일에 남았습니다. 다음 턴이 그 뒤에 들러붙습니다.", given, id="torn-line-kept")
     with requirement("남은 줄의 수를 돌려줍니다."):

@@ -26,7 +26,18 @@ from haru_lib.chapters.ch06_persistence.stage import (
 )
 from haru_lib.chat import drop_signatures
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    has_failed,
+    replay_client,
+    requirement,
+    trying,
+)
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
 from haru_lib.checks.wrapping import unwrapped
@@ -84,7 +95,10 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
 
 @check(_CARRIES_ON)
 def carries_on_from_any_file(function: Function, question: str) -> None:
-    """An empty file, and then one in which another program has written the same turn with LF and with CRLF."""
+    """An empty file, and then one in which another program has written the same turn with LF and with CRLF.
+
+    Last, a file with fewer turns than may be sent.
+    """
     with scratch_file() as path, default_encoding("utf-8", function):
         with requirement(_STARTS_EMPTY):
             path.write_bytes(b"")
@@ -94,6 +108,10 @@ def carries_on_from_any_file(function: Function, question: str) -> None:
             line = json.dumps(json.loads(line_of(turn)), separators=(",", ":")) + "\n"
             other.write_bytes((line + line.replace("\n", "\r\n")).encode("ascii"))
             _answers(function, other, [turn, turn], 2)
+            for roomy in () if has_failed() else (4, 5, 6):
+                short, turns = path.with_stem(f"한도{roomy}"), make_turns("ttt")
+                short.write_bytes(b"".join(map(line_of, turns)))
+                _answers(function, short, turns, roomy)
 
 
 @check(_AS_WRITTEN)
@@ -211,6 +229,9 @@ def _recent_turns(sent: Messages, turns: list[Messages], max_turns: int, given: 
         fail(
             "요청에 앞선 턴이 너무 많이 실렸습니다. 파일의 최근 max_turns턴만 보내세요.", seen, id="too-many-turns-kept"
         )
+    if 0 < len(sent) < len(recent) and len(turns) < max_turns:
+        advice = "턴이 max_turns개보다 적은데 앞의 턴이 빠졌습니다. 직접 자르지 말고 trim_for_sending에 맡기세요."
+        fail(advice, seen, id="dropped-below-limit")
     unsigned = drop_signatures(recent)
     if len(sent) < len(recent) and drop_signatures(sent) == drop_signatures(turns[-1]):
         fail(
