@@ -14,6 +14,7 @@ from haru_lib.checks.wrapping import unwrapped
 
 _SURVIVES = "APIError가 나면 memory를 그대로 두고 False를 돌려줍니다."
 _LETS_OUT = "다른 오류는 memory를 그대로 두고 내보냅니다."
+_IDLES = "접을 턴이 없으면 write를 부르지 않습니다."
 _USABLE = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
 
 
@@ -49,16 +50,9 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
     with requirement(_LETS_OUT):
         for kind in (ZeroDivisionError, RuntimeError, ValueError, TimeoutError, ConnectionError):
             _bug_comes_out(_Attempt(function, shape, keep, max_chars, kind("write 안의 버그")))
-    with requirement("접을 턴이 없으면 write를 부르지 않습니다."):
+    with requirement(_IDLES):
         for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
-            idle = _Attempt(function, short, keep, max_chars, "새 요약")
-            if idle.calls:
-                fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
-            idle.expect(
-                idle.before,
-                False,
-                Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다."),
-            )
+            _nothing_folded(_Attempt(function, short, keep, max_chars, "새 요약"))
     for text in ("새 요약", "가" * max_chars):
         with share_for(_USABLE if len(text) == max_chars else None):
             done, turns = _Attempt(function, shape, keep, max_chars, text), make_turns(shape)
@@ -66,14 +60,29 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                 fail(
                     "write에는 앞선 요약과 버릴 턴들을 주고, 한 번만 부르세요.", done.given, id="wrong-turns-summarised"
                 )
-            if done.result is True and done.memory == done.before:
-                fail(
-                    '받은 memory가 그대로입니다. memory = ...가 아니라 memory["키"] = ...로 고치세요.',
-                    done.given,
-                    id="parameter-rebound",
-                )
+            _summary_replaced(done, text)
+            if done.result is False and _Attempt(function, shape, keep, max_chars, "a" * len(text)).result is True:
+                advice = "한글 요약만 너무 길다고 보았습니다. 바이트나 토큰이 아니라 len(글)로 글자 수를 재세요."
+                fail(advice, done.given, id="length-not-in-letters")
             advice = "성공하면 요약을 바꾸고 최근 keep턴만 남기세요. 딱 max_chars자인 요약은 성공입니다."
             done.expect({"summary": text, "turns": turns[-keep:]}, True, Mistake("fold-not-applied", advice))
+
+
+def _nothing_folded(idle: "_Attempt") -> None:
+    if idle.calls:
+        fail("접을 턴이 없으면 write를 부르지 마세요. 요청마다 돈이 듭니다.", idle.given, id="needless-summary")
+    changed = Mistake("changed-with-nothing-to-fold", "접을 턴이 없으면 memory는 그대로여야 합니다.")
+    idle.expect(idle.before, False, changed)
+
+
+def _summary_replaced(done: "_Attempt", text: str) -> None:
+    if done.result is True and done.memory == done.before:
+        advice = '받은 memory가 그대로입니다. memory = ...가 아니라 memory["키"] = ...로 고치세요.'
+        fail(advice, done.given, id="parameter-rebound")
+    summary = str(done.memory.get("summary"))
+    if text in summary and str(done.before["summary"]) in summary:
+        advice = "새 요약에는 앞선 요약이 이미 녹아 있습니다. 이어 붙이지 말고 새 요약으로 바꾸세요."
+        fail(advice, {**done.given, "그 뒤의 요약": repr(summary)}, id="summary-appended")
 
 
 def _api_error(code: int) -> errors.APIError:
@@ -117,6 +126,9 @@ def folds_any_memory(function: Function, keep: int) -> None:
         if attempt.calls != [(summary, turns[:-keep])]:
             fail(mistake.advice, attempt.given, id=mistake.id)
         attempt.expect({"summary": "새 요약", "turns": turns[-keep:]}, True, mistake)
+    with requirement(_IDLES):
+        for roomy in (4, 5, 6):
+            _nothing_folded(_Attempt(function, "ttt", roomy, 20, "새 요약"))
 
 
 @check(_USABLE)

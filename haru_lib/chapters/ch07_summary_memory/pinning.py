@@ -230,6 +230,12 @@ def _same_pins(result: list[object], pinned_count: int, limit: int, expected: _P
         )
     if any(result.count(item) > 1 for item in result):
         fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
+    if len(result) < len(expected) < limit - 1:
+        fail(
+            "한도에 자리가 남는데 번호가 빠졌습니다. 길이에서 limit을 뺀 값이 음수이면 슬라이스는 뒤에서부터 셉니다.",
+            seen,
+            id="dropped-below-limit",
+        )
     if result != list(expected):
         fail(
             "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",

@@ -25,6 +25,18 @@ def finds_beside_any_letter(function: Function, one: str, other: str) -> None:
             _finds(function, one + between + other, [one, other])
         for first in [*_SIGNS, *string.ascii_letters.replace("O", "").replace("o", "")]:
             _needs_the_letter(function, f"{one} {first}{other[1:]}", one)
+        for digit in string.digits:
+            _takes_any_digits(function, "O" + digit * 6)
+
+
+def _takes_any_digits(function: Function, order_id: str) -> None:
+    text = f"주문 {order_id} 확인"
+    if (found := _found(function, text)) != [order_id]:
+        fail(
+            "O 뒤의 여섯 자리에는 어느 숫자든 올 수 있습니다. 0으로 시작하지 않는 번호도 찾으세요.",
+            {"고객의 말": repr(text), "기대한 값": [order_id], "실제 값": found},
+            id="digits-fixed",
+        )
 
 
 def _needs_the_letter(function: Function, text: str, expected: str) -> None:
@@ -87,4 +99,6 @@ def _pin_cases(stay_count: int, move_count: int, chance: random.Random) -> Itera
     for dropped in range(len(others) + 1):
         expected = [first, *others[dropped:]]
         yield pinned, mentioned, len(expected), expected
-    yield pinned, mentioned, len(others) + 2, [first, *others]
+    size = 1 + len(others)
+    for limit in sorted({size + 1, size + 2, 2 * size}):
+        yield pinned, mentioned, limit, [first, *others]
