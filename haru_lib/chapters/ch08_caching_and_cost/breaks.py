@@ -131,16 +131,21 @@ def _lasting_changes(letters: str) -> list[_Story]:
 
 
 def _deep_changes() -> list[_Story]:
-    """The second of two parallel calls gets other arguments, and a tool gets parameters."""
+    """The second of two parallel calls gets other arguments, a tool gets parameters, and a long result changes."""
     messages = make_history("p")
     before, other_call, other_tool = (request_of(messages) for _ in range(3))
     other_call.body["contents"][1]["parts"][1]["functionCall"]["args"] = {}
     other_tool.body["tools"][0]["functionDeclarations"][1]["parameters"] = {"type": "OBJECT"}
+    long, other_end = request_of(messages), request_of(messages)
+    for request, last in ((long, 1), (other_end, 2)):
+        request.body["contents"][2]["parts"][0]["functionResponse"]["response"] = {"result": [0] * 30 + [last]}
+    shown = Mistake("messages-compared-as-text", "긴 도구 결과도 끝까지 ==로 견주세요. str()은 긴 값을 줄여 적습니다.")
     whole = Mistake("messages-compared-in-part", "메시지는 모든 조각과 도구 호출까지 통째로 ==로 견주세요.")
     tools = Mistake("tools-compared-in-part", "도구 선언은 매개변수까지 리스트째 ==로 견주세요.")
     return [
         ("1번에서 둘째 도구 호출의 인자가 바뀜", [before, other_call], [1], whole),
         ("1번에서 도구의 매개변수가 바뀜", [before, other_tool], [1], tools),
+        ("1번에서 긴 도구 결과의 끝이 바뀜", [long, other_end], [1], shown),
     ]
 
 
@@ -228,7 +233,7 @@ _BREAK_RULES = {
     **dict.fromkeys(
         ["empty-input-not-handled", "breaks-not-listed-once-each", "compared-with-earlier-request"], _LISTED
     ),
-    "growth-taken-for-break": _WHOLE_PREFIX,
+    **dict.fromkeys(["growth-taken-for-break", "messages-compared-as-text"], _WHOLE_PREFIX),
 }
 
 

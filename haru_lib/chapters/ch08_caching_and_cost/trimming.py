@@ -41,6 +41,7 @@ def trims_at_length(function: Function, count: int, *, seed: int = 0) -> None:
     history = _History(join(turns))
     whole = history.sizes[0]
     history.trimmed(function, whole + 1, history.sizes[-1] + 1)
+    history.trimmed(function, 2 * whole, whole + 2)
     for keep in (count - 1, count // 2, 3, 2, 1):
         history.trimmed(function, whole - 1, history.sizes[-keep] + 1)
     with history.rule_for(whole - 1, 0):
