@@ -43,6 +43,7 @@ from haru_lib.chapters.ch09_other_sdks.into_openai import (
 from haru_lib.chapters.ch09_other_sdks.looping import (
     CASSETTE,
     chat_turn,
+    ends_without_calls,
     keeps_blanks,
     keeps_replies_whole,
     recorded_chat,
@@ -98,6 +99,7 @@ __all__ = [
     "chatty_hand_off",
     "count_prediction",
     "dumps_any_values",
+    "ends_without_calls",
     "envelops_any_value",
     "joins_any_answers",
     "joins_in_order",

@@ -1,6 +1,7 @@
 """Checks of `chat_turn`, the tool loop in OpenAI's format."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from haru_lib.chapters.ch09_other_sdks.conversions import PARALLEL, what_is_special
@@ -15,10 +16,21 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     parsed,
 )
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import Details, Function, check, fail, is_recording, replay_backend, requirement, share_for
+from haru_lib.checks.core import (
+    CheckFailed,
+    Details,
+    Function,
+    check,
+    fail,
+    has_failed,
+    is_recording,
+    replay_backend,
+    requirement,
+    share_for,
+)
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
-from haru_lib.model.scripted import Step
+from haru_lib.model.scripted import Cut, Step
 from haru_lib.model.wire import Backend, Reply, Request
 from haru_lib.shop import CustomerSession
 
@@ -77,12 +89,20 @@ def _whole_turn_returned(
         if results and results == [{"result": it.result} for it in lookups]:
             advice = '{"result": 값}에 담는 것은 Gemini 형식입니다. 여기서는 도구가 돌려준 값만 JSON으로 바꿔 보내세요.'
             fail(advice, seen, id="wrong-result-envelope")
+        _no_value_dropped(results, lookups, seen)
         if results != [it.result for it in lookups]:
             fail(
                 "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",
                 seen,
                 id="result-not-json",
             )
+
+
+def _no_value_dropped(results: Sequence[object], lookups: list[Lookup], seen: Details) -> None:
+    for result, lookup in zip(results, lookups, strict=False):
+        if isinstance(result, dict) and "order_id" in result and set(result) < set(lookup.result):
+            advice = "None(null)이나 False도 값입니다. 인자와 결과에서 빼지 말고 그대로 넘기세요."
+            fail(advice, {**seen, "호출의 인자": lookup.args, "보낸 도구 결과": result}, id="empty-value-dropped")
 
 
 @check(_WHOLE_REPLIES)
@@ -137,6 +157,34 @@ def keeps_blanks(function: Function) -> None:
         if message.get("tool_calls") and message.get("content") is not None:
             advice = '글 없이 온 호출의 content가 달라졌습니다. None을 "" 같은 글로 바꾸지 말고 그대로 두세요.'
             fail(advice, {"이력에 넣은 content": repr(message["content"])}, id="none-turned-into-text")
+
+
+@check(_WHOLE_REPLIES)
+def ends_without_calls(function: Function) -> None:
+    """The answer is cut off, and then it comes with an empty list of calls."""
+    if has_failed():
+        return
+    model = ScriptedModel("답", repeat=True)
+
+    def with_empty_list(request: Request) -> Reply:
+        reply = model(request).as_asked(request)
+        match reply.body:
+            case {"choices": [{"message": dict(message)}]}:
+                message["tool_calls"] = []
+        return reply
+
+    if not _ends_at_once(function, ScriptedModel(Cut("답"), repeat=True)):
+        advice = "끊긴 답도 마지막 답입니다. 끝낼지는 finish_reason이 아니라 호출이 있는지로 정하세요."
+        fail(advice, {"답의 finish_reason": "length"}, id="cut-answer-not-final")
+    if not _ends_at_once(function, with_empty_list):
+        advice = "tool_calls가 빈 리스트여도 마지막 답입니다. None인지, 키가 있는지가 아니라 비었는지를 보세요."
+        fail(advice, {"답의 tool_calls": []}, id="empty-calls-not-final")
+
+
+def _ends_at_once(function: Function, backend: Backend) -> bool:
+    with suppress(CheckFailed):
+        return [message.get("content") for message in _one_turn(function, backend, [], {})[-2:]] == ["질문", "답"]
+    return False
 
 
 def _one_turn(function: Function, backend: Backend, ran: list[tuple[str, object]], given: Details) -> list[Message]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message
+from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import declaration, limited_openai_client, look_up, on_new_threads, parsed
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, check, fail, has_failed
@@ -42,6 +42,11 @@ def to_gemini_verbatim(function: Function) -> None:
         return system == talk.words("규정") and _texts(history) == _texts(talk.history)
 
     bears(is_right, *_QUIRKS)
+    messages = openai_history("c", None)
+    messages[1]["content"] = "\n"
+    if not has_failed() and ("model", "\n") not in _texts(function(messages)[1]):
+        advice = "공백뿐인 글도 빼지 말고 담으세요. 글이 있는지는 strip하지 말고 봅니다."
+        fail(advice, {"호출과 함께 온 글": repr("\n")}, id="text-part-lost")
 
 
 @check(AS_IS)
@@ -93,6 +98,7 @@ def supervises_verbatim(function: Function) -> None:
 
 @check(AS_IS)
 def chats_verbatim(function: Function) -> None:
+    """Then the answer is in two parts, which LangChain gives as a list, like one with a signature."""
     from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
 
     def is_right(talk: Talk) -> bool:
@@ -102,6 +108,15 @@ def chats_verbatim(function: Function) -> None:
         return answer == said and describe(model.sent[0][-1]) == talk.question
 
     bears(is_right, Quirk.PADDING)
+    if has_failed():
+        return
+    pieces: list[str | Call] = ["두 개 ", "남았습니다."]
+    given, [visit] = {"답의 글 조각": pieces}, on_new_threads([("C007", "가")])
+    with stopping(given):
+        answer = function(make_langchain_model(limited_client(ScriptedModel(pieces))))(*visit, "질문")
+    if answer != "두 개 남았습니다.":
+        advice = "답이 여러 조각이거나 서명이 붙으면 .content는 리스트입니다. 답의 글은 .text로 읽으세요."
+        fail(advice, {**given, "돌려준 값": answer}, id="content-taken-for-text")
 
 
 def _chat_turn(function: Function, talk: Talk, arguments: Message) -> list[Message]:
