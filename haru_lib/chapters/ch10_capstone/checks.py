@@ -9,7 +9,14 @@ from haru_lib.chapters.ch10_capstone.cancelling import (
     hints_order_id,
     serves_many_orders,
 )
-from haru_lib.chapters.ch10_capstone.consenting import YES, is_yes, strips_exactly, waiting_orders, waits_past_asides
+from haru_lib.chapters.ch10_capstone.consenting import (
+    YES,
+    is_yes,
+    strips_exactly,
+    waiting_orders,
+    waits_despite_repeats,
+    waits_past_asides,
+)
 from haru_lib.chapters.ch10_capstone.predictions import refund_prediction
 from haru_lib.chapters.ch10_capstone.retrying import (
     SORRY,
@@ -44,5 +51,6 @@ __all__ = [
     "steady_verbatim",
     "strips_exactly",
     "waiting_orders",
+    "waits_despite_repeats",
     "waits_past_asides",
 ]

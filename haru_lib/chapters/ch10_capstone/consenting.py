@@ -9,7 +9,7 @@ from itertools import product
 from google.genai import types
 
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
-from haru_lib.checks.core import Function, check, fail, requirement, share_for, trying
+from haru_lib.checks.core import Function, check, fail, has_failed, requirement, share_for, trying
 
 YES = ("네", "예", "응", "좋아요", "네취소해주세요")
 
@@ -116,6 +116,23 @@ def waits_past_asides(function: Function, *order_ids: str) -> None:
             {"이력": history, "기대한 값": set(order_ids), "실제 값": actual},
             id="aside-taken-for-turn-start",
         )
+
+
+@check(_CHAINED)
+def waits_despite_repeats(function: Function, order_id: str) -> None:
+    """One turn has two results for the same order."""
+    if has_failed():
+        return
+    for first, second in [("asks", "asks"), ("asks", "looks"), ("looks", "asks")]:
+        history = cancel_history({order_id: first})[:-1] + cancel_history({order_id: second})[1:]
+        with trying({"이력": history}):
+            actual = function(copy.deepcopy(history))
+        if actual != {order_id}:
+            fail(
+                "같은 주문의 결과가 여럿이면 하나만 확인을 요청해도 기다리는 주문입니다. 빼거나 덮어쓰지 마세요.",
+                {"이력": history, "기대한 값": {order_id}, "실제 값": actual},
+                id="waiting-order-overwritten",
+            )
 
 
 def _what_is_special(turns: Sequence[Mapping[str, str]]) -> str:

@@ -11,7 +11,17 @@ from haru_lib.chat import run_turn, user_message
 from haru_lib.chat.describe import describe, kind_of
 from haru_lib.chat.loop import MAX_STEPS
 from haru_lib.chat.stores.base import check_whole_turn
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, share_for
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    replay_client,
+    requirement,
+    share_for,
+)
 from haru_lib.checks.histories import make_history
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.checks.waiting import without_waiting
@@ -24,6 +34,7 @@ _ANSWER = "골드 등급입니다."
 _COMMON_CODES = (500, 502, 503, 504)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
+_UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
 
 
 @check(_STEADY)
@@ -31,7 +42,7 @@ def steady_turn(function: Function, *plans: Sequence[Fault | Empty]) -> None:
     """Each plan is what goes wrong before the model answers."""
     for faults in plans:
         if any(map(_is_fatal, faults)):
-            share = "429가 아닌 400번대 오류에는 바로 포기합니다."
+            share = "429도 500번대도 아닌 오류에는 바로 포기합니다."
         elif any(isinstance(fault, Empty) or fault.code not in _COMMON_CODES for fault in faults):
             share = "429, 빈 응답, 드문 500번대 오류에도 세 번까지 시도합니다."
         else:
@@ -65,6 +76,9 @@ def _tried_as_often(tries: int, wanted: int, faults: Sequence[Fault | Empty], an
             seen,
             id="gave-up-early",
         )
+    if tries > wanted and any(isinstance(fault, Fault) and fault.code < 400 for fault in faults):
+        advice = "code가 400보다 작은 APIError도 있습니다. 429이거나 500 이상일 때만 다시 시도하세요."
+        fail(advice, seen, id="low-code-retried")
     if tries > wanted:
         fail(
             "필요보다 많이 시도했습니다. 세 번이 한도이고, 429가 아닌 400번대 오류는 다시 보내도 같습니다.",
@@ -136,7 +150,7 @@ def _steady(
             raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
         return model(request)
 
-    with stopping(given), without_waiting(function):
+    with stopping(given), explaining({"^APIError: 3": _UNCAUGHT}, given), without_waiting(function):
         messages = function(
             client_answered_by(answer), list(history), question, [CustomerSession("C007").get_membership]
         )
