@@ -19,6 +19,7 @@ from haru_lib.model.wire import Json, Reply, Request
 
 VERSION = 1
 MAX_BYTES = 50_000_000
+_REAL_SETTINGS = ("temperature", "topP", "topK", "presencePenalty", "frequencyPenalty")
 
 Recordings = dict[str, tuple[Request, Reply]]  # by Request.key()
 
@@ -86,11 +87,25 @@ class Cassette:
 
 def keys_for(request: Request) -> Iterator[str]:
     """Under which a cassette may hold it: one from another release has that release's default model."""
-    yield request.key()
-    if request.converses:
-        for name in names_for(request.model)[1:]:
-            yield Request(name, request.method, request.body).key()
-            yield Request(name, request.method, _other_temperature(request.body)).key()
+    for body in _spellings(request.body):
+        yield Request(request.model, request.method, body).key()
+        for name in names_for(request.model)[1:] if request.converses else []:
+            yield Request(name, request.method, body).key()
+            yield Request(name, request.method, _other_temperature(body)).key()
+
+
+def _spellings(body: Json) -> Iterator[Json]:
+    """The SDK turns a setting of 0 into 0.0 when a config is made, but not when it is assigned afterwards."""
+    yield body
+    config = body.get("generationConfig")
+    if isinstance(config, dict):
+        whole = {name: config[name] for name in _REAL_SETTINGS if _is_whole(config.get(name))}
+        for kind in (float, int) if whole else ():
+            yield {**body, "generationConfig": config | {name: kind(value) for name, value in whole.items()}}
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | float) and value % 1 == 0
 
 
 def _other_temperature(body: Json) -> Json:

@@ -4,7 +4,7 @@ import json
 
 import nbformat
 import pytest
-from google.genai import errors
+from google.genai import errors, types
 
 from haru_lib import GEMINI_MODEL, CassetteMiss, ask, make_client
 from haru_lib.authoring import record as recording
@@ -46,6 +46,19 @@ def test_a_temperature_of_0_may_be_left_out_for_the_model_that_ignores_it_but_no
     for client, config in ((make_client("replay", tape), {"temperature": 1}), (replay_client(str(tape)), {})):
         with pytest.raises(CassetteMiss, match="temperature"):
             say(client, **config)
+
+
+@pytest.mark.parametrize(("recorded", "sent"), [(1.0, 1), (1, 1.0)])
+def test_a_setting_is_found_by_its_value(tmp_path, recorded, sent):
+    tape, body = tmp_path / "tape.json", {**HELLO, "generationConfig": {"temperature": recorded}}
+    Cassette(tape).add(Request(GEMINI_MODEL, "generateContent", body), Reply(ANSWER, Origin.GEMINI))
+    config = types.GenerateContentConfig()
+    config.temperature = sent
+    models = make_client("replay", tape).models
+    assert models.generate_content(model=GEMINI_MODEL, contents="안녕", config=config).text == "녹음"
+    config.temperature = 1.5
+    with pytest.raises(CassetteMiss, match="temperature"):
+        models.generate_content(model=GEMINI_MODEL, contents="안녕", config=config)
 
 
 def test_a_chat_request_saved_without_its_settings_still_replays(tmp_path):
