@@ -132,17 +132,23 @@ def only_default(schema: Any, sample: Json, defaults: Json) -> None:
 def reaches_model(schema: Any, described: Sequence[str], quantities: tuple[int, int], sizes: Sequence[str]) -> None:
     fields = _on_the_wire(schema)
     seen = {"보낸 quantity": fields["quantity"], "보낸 size": fields["size"]}
-    if not {"minimum", "maximum"} <= fields["quantity"].keys() or "enum" not in fields["size"]:
+    if not {"minimum", "maximum"} <= fields["quantity"].keys() or not _choices(fields["size"]):
         advice = "검증 함수는 요청에 실리지 않습니다. 수량의 범위는 Field로, 사이즈의 목록은 Literal로 적으세요."
         fail(advice, seen, id="rule-not-in-schema")
     if (fields["quantity"]["minimum"], fields["quantity"]["maximum"]) != quantities:
         fail("요청에 실린 수량의 범위가 표와 다릅니다. Field의 ge와 le를 표대로 적으세요.", seen, id=_RANGE.id)
-    if set(fields["size"]["enum"]) != set(sizes):
+    if _choices(fields["size"]) != set(sizes):
         fail("요청에 실린 사이즈의 목록이 표와 다릅니다. 표에 있는 값만 Literal에 적으세요.", seen, id=_CHOICES.id)
     for name in described:
         if not fields[name].get("description", "").strip():
             advice = "모델이 읽을 설명이 없습니다. 주석이 아니라 Field(description=...)에 적으세요."
             fail(advice, {"필드": name}, id="description-missing")
+
+
+def _choices(field: Json) -> set[object]:
+    """Of one Literal, or of a union of several."""
+    alternatives = field.get("anyOf") or field.get("any_of") or []
+    return set(field.get("enum", [])).union(*map(_choices, alternatives))
 
 
 def _on_the_wire(schema: Any) -> Json:
