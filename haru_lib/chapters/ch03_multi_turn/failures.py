@@ -140,8 +140,14 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
             id="interrupt-not-handled",
         )
     log.holds(model.sent, given)
+    _succeeds_afterwards(function, model, history, before, log, given)
+
+
+def _succeeds_afterwards(
+    function: Function, model: ScriptedModel, history: Messages, before: Messages, log: _Log, given: Details
+) -> None:
     with stopping(given):
-        answer = function(client, history, "새 질문", *log.arguments)
+        answer = function(limited_client(model), history, "새 질문", *log.arguments)
     _turn_saved(history, before, {**given, "다시 보낸 뒤의 이력": history})
     if (last := model.requests[-1].messages) != history[:-1]:
         fail(
