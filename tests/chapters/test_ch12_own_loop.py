@@ -82,6 +82,46 @@ def test_a_slip_ends_in_its_advice(function, misconception):
     assert caught.value.misconception == misconception
 
 
+OWN_POOL = """
+import asyncio, inspect, time
+from concurrent.futures import ThreadPoolExecutor
+
+POOL = ThreadPoolExecutor(1)
+
+async def polled(work):
+    while not work.done():
+        await asyncio.sleep(0.01)
+    return work.result()
+
+async def answer(call, by_name):
+    tool = by_name[call.name]
+    if inspect.iscoroutinefunction(tool):
+        return {"result": await tool()}
+    work = POOL.submit(lambda: time.sleep(0.01) or tool())
+    return {"result": WAIT}
+"""
+
+
+def with_its_own_pool(wait):
+    names = {"__name__": "__main__"}
+    exec(OWN_POOL.replace("WAIT", wait), names)
+    return names["answer"]
+
+
+@pytest.mark.parametrize("wait", ["await asyncio.wrap_future(work)", "await polled(work)"])
+def test_a_pool_that_outlives_the_call_is_waited_for(wait, capsys):
+    function = with_its_own_pool(wait)
+    for _ in range(3):
+        checks.execute_any(function, None)
+    assert "✅" in capsys.readouterr().out
+
+
+def test_waiting_for_a_pool_without_await_blocks_the_loop():
+    with pytest.raises(CheckFailed) as caught:
+        checks.execute_any(with_its_own_pool("work.result()"), None)
+    assert caught.value.misconception == "event-loop-blocked"
+
+
 @pytest.mark.parametrize("pause", [0, 0.001, 1])
 def test_an_answer_may_poll(pause, capsys):
     waiting = f"while not running.done(): await asyncio.sleep({pause})"

@@ -7,11 +7,10 @@ from typing import cast
 
 from google.genai import types
 
-from haru_lib.chapters.ch12_streaming_async.own_loop import OwnLoop
+from haru_lib.chapters.ch12_streaming_async.own_loop import PATIENCE_SECONDS, OwnLoop
 from haru_lib.chapters.ch12_streaming_async.stage import awaited
 from haru_lib.checks.core import Function
 
-_PATIENCE_SECONDS = 2  # real ones, which only a blocked event loop waits out
 _ROUNDS = 20  # of the event loop; enough for an answer to get to its next wait
 
 
@@ -21,7 +20,7 @@ async def freezes_on_stop(function: Function) -> bool:
 
     def tool() -> None:
         started.set()
-        if not released.wait(_PATIENCE_SECONDS):
+        if not released.wait(PATIENCE_SECONDS):
             gave_up.set()
 
     loop = cast(OwnLoop, asyncio.get_running_loop())
@@ -31,7 +30,7 @@ async def freezes_on_stop(function: Function) -> bool:
         task = asyncio.create_task(awaited(function, types.FunctionCall(id="call-1", name="wait"), {"wait": tool}))
         await _let_others_run()
         if not task.done():
-            started.wait(_PATIENCE_SECONDS)
+            started.wait(PATIENCE_SECONDS)
         task.cancel()
         await _let_others_run()
         released.set()

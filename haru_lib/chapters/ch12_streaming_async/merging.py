@@ -22,7 +22,8 @@ _MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 
 _UNUSUAL = "글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다."
 _AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
 _NO_PARTS = Mistake(
-    "parts-none-not-handled", "청크의 parts나 candidates는 None일 수 있습니다. chunk.parts or []를 도세요."
+    "parts-none-not-handled",
+    "청크의 candidates도, 그 안의 content와 parts도 None일 수 있습니다. chunk.parts or []를 도세요.",
 )
 _NO_TEXT = Mistake(
     "text-none-not-handled",
@@ -32,6 +33,7 @@ _SPACES = Mistake("whitespace-changed", "공백과 줄바꿈도 글입니다. �
 _SLIPS = {  # by a sign in Python's own error
     "'NoneType' object is not iterable": _NO_PARTS,
     "'NoneType' object is not subscriptable": _NO_PARTS,
+    "'NoneType' object has no attribute 'parts'": _NO_PARTS,
     "'NoneType' and 'str'": _NO_TEXT,
     '(not "NoneType") to str': _NO_TEXT,
     "list index out of range": Mistake(
@@ -74,7 +76,7 @@ def unusual_stream(function: Function, *streams: Stream) -> None:
 
 @check(_UNUSUAL)
 def reads_every_pair(function: Function) -> None:
-    """Each kind of part after each kind, in two chunks and in one. Then a chunk with no candidates amid text."""
+    """Each kind of part after each kind, in two chunks and in one. Then chunks with no candidates or no content."""
     kinds = [text("네"), text(""), text("네", signed=True), text("", signed=True), call("O1"), call("O2", signed=True)]
     pairs = [list(pair) for pair in product(kinds, repeat=2) if not all(map(_is_blank, pair))]
     _reads(function, [[[call("O1"), text("그리고"), call("O2"), text("끝")]]])
@@ -82,7 +84,8 @@ def reads_every_pair(function: Function) -> None:
     _reads(function, [[pair] for pair in pairs])
     if not has_failed():
         said = Chunk(candidates=[types.Candidate(content=types.Content(role="model", parts=[text("네")]))])
-        _merged(function, [said, Chunk(), said])
+        ended = Chunk(candidates=[types.Candidate(finish_reason=types.FinishReason.STOP)])
+        _merged(function, [said, Chunk(), said, ended])
 
 
 def _reads(function: Function, streams: Sequence[Stream]) -> None:
@@ -141,7 +144,7 @@ def _message_from(
     with trying(given):
         try:
             message = function(stream, show)
-        except (TypeError, IndexError) as error:
+        except (TypeError, IndexError, AttributeError) as error:
             if mistake := mistake_in(str(error), _SLIPS):
                 fail(mistake.advice, {**given, "오류": f"{type(error).__name__}: {error}"}, id=mistake.id)
             raise

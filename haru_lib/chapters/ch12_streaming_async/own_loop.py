@@ -25,6 +25,7 @@ TICK_SECONDS = 0.05
 MOST_STEPS = 600_000  # instructions of the notebook's own code
 MOST_SLEEPS = 10  # calls of time.sleep
 THREAD_SECONDS = 10  # real ones, and only for an answer that starts threads of its own
+PATIENCE_SECONDS = 2  # real ones, which only a blocked event loop waits out
 
 _STUCK = "끝나지 않을 것을 await로 기다리고 있습니다. 멈춰야 할 태스크를 cancel()하지 않고 기다리는지 보세요."
 _ENDLESS = "반복문이 끝나지 않습니다. 끝나는 조건을 확인하세요."
@@ -41,13 +42,14 @@ class _Clock(selectors.SelectSelector):
         super().__init__()
         self.now = 0.0
         self.rounds = 0
+        self.has_handed_out_work = False  # to a pool, whose threads may be older than the loop
         self._threads = set(threading.enumerate())
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         self.rounds += 1
         if self.rounds > MOST_ROUNDS:
             raise Runaway(_ENDLESS)
-        may_be_woken = timeout is None and set(threading.enumerate()) - self._threads
+        may_be_woken = timeout is None and (self.has_handed_out_work or set(threading.enumerate()) - self._threads)
         if ready := super().select(THREAD_SECONDS if may_be_woken else 0):
             return ready
         if timeout is None:
@@ -91,7 +93,8 @@ class OwnLoop(asyncio.SelectorEventLoop):
 class _Meter:
     """Counts what the notebook's own code does, since a loop with no `await` never comes back to the clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: _Clock) -> None:
+        self._clock = clock
         self.steps_left = MOST_STEPS
         self.runaway: Runaway | None = None  # kept, because a task or `gather` may swallow it
         self._sleeps_left = MOST_SLEEPS
@@ -112,6 +115,8 @@ class _Meter:
             self._sleeps_left -= 1
             if self._sleeps_left < 0:
                 self._stop(_SLEEPING)
+        elif frame.f_code is ThreadPoolExecutor.submit.__code__ and frame.f_back and _is_the_notebooks(frame.f_back):
+            self._clock.has_handed_out_work = True
 
     def _stop(self, advice: str) -> None:
         self.runaway = self.runaway or Runaway(advice, id="event-loop-blocked")
@@ -126,10 +131,10 @@ def _is_the_notebooks(frame: FrameType) -> bool:
 
 def run_to_the_end(scene: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but also inside a kernel, and it raises `Runaway` where that would hang."""
-    meter = _Meter()
+    loop = OwnLoop()
+    meter = _Meter(loop.clock)
 
     def run() -> T:
-        loop = OwnLoop()
         sys.settrace(meter.trace)
         sys.setprofile(meter.profile)
         try:

@@ -4,12 +4,12 @@ import asyncio
 import threading
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 from google.genai import types
 
 from haru_lib.chapters.ch12_streaming_async.busy_thread import freezes_on_stop
-from haru_lib.chapters.ch12_streaming_async.own_loop import OwnLoop
+from haru_lib.chapters.ch12_streaming_async.own_loop import PATIENCE_SECONDS, OwnLoop
 from haru_lib.chapters.ch12_streaming_async.stage import (
     FAILURE,
     NOT_AWAITABLE,
@@ -99,6 +99,9 @@ def run_together(function: Function, seconds: Sequence[float], limit: float) -> 
     tools, given = SlowTools(seconds), {"도구마다 걸리는 초": seconds, "seconds": limit}
     parts, returned_at, _ = _run(function, tools, limit, given)
     outcomes = tools.outcomes(parts, given)
+    if not tools.events and "error" in outcomes[0]:
+        advice = "도구가 시작하지도 않았는데 결과가 오류입니다. except가 내 코드의 오류를 잡았는지 그 글을 읽어 보세요."
+        fail(advice, {**given, "첫 결과": outcomes[0]}, id="own-error-swallowed")
     tools.ran_together(given)
     _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in ODD_VALUES], given)
     with requirement(_ANY_VALUE):
@@ -176,7 +179,6 @@ class _Shelf:
         tool = waiting if kind == "async_tool" else plain
         tool.__name__ = _TOOL
         self.by_name: dict[str, Function] = {"get_points": dict, _TOOL: tool, "search": dict}
-        self.has_freed_the_loop = False
         self.threads: list[threading.Thread] = []
         self.loop_thread: threading.Thread | None = None
         self._error = error
@@ -195,18 +197,32 @@ class _Shelf:
     async def ask(self, function: Function, name: str, arguments: Mapping[str, Any] | None) -> Any:
         self.loop_thread = threading.current_thread()
         call = types.FunctionCall(id="call-1", name=name, args=None if arguments is None else dict(arguments))
-        loop = asyncio.get_running_loop()
-        other_work = loop.create_future()
-        loop.call_soon(other_work.set_result, None)
-        outcome = await awaited(function, call, dict(self.by_name))
-        self.has_freed_the_loop = other_work.done() or (isinstance(loop, OwnLoop) and loop.has_used_a_thread)
-        return outcome
+        return await awaited(function, call, dict(self.by_name))
+
+
+class _WatchfulShelf(_Shelf):
+    """On a thread of the answer's own, its tool works until the event loop has done something else."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(kind)
+        self.has_freed_the_loop = True
+        self._other_work = threading.Event()
+
+    def plain_tool(self, **arguments: object) -> dict[str, object]:
+        if threading.current_thread() is not self.loop_thread and not self._loop.has_used_a_thread:
+            self.has_freed_the_loop = self._other_work.wait(PATIENCE_SECONDS)
+        return super().plain_tool(**arguments)
+
+    async def ask(self, function: Function, name: str, arguments: Mapping[str, Any] | None) -> Any:
+        self._loop = cast(OwnLoop, asyncio.get_running_loop())
+        self._loop.call_soon(self._other_work.set)
+        return await super().ask(function, name, arguments)
 
 
 @check("보통 도구는 다른 스레드에서 실행하고, async 도구는 await합니다.")
 def execute_any(function: Function, arguments: Mapping[str, Any] | None) -> None:
     for name, kind in [("plain_tool", "def로 만든 도구"), ("async_tool", "async def로 만든 도구")]:
-        shelf, given = _Shelf(name), {"도구": kind, "call.args": arguments}
+        shelf, given = _WatchfulShelf(name), {"도구": kind, "call.args": arguments}
         outcome = perform(shelf.ask(function, _TOOL, arguments), given)
         seen = {**given, "돌려준 값": outcome}
         on_the_loop = shelf.loop_thread in shelf.threads
