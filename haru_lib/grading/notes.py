@@ -162,6 +162,12 @@ KINDS = {
         "JupyterLab에서 열리는 .ipynb 파일인지 확인하고 담당 교수자에게 문의하세요.",
     ),
     "missing": Kind("missing", True, "nothing was handed in", "제출한 파일이 없습니다."),
+    "kept apart": Kind(
+        "kept apart",
+        True,
+        "the only work was kept apart, in submitted/{}: collect it again with --accept, or delete that folder",
+        "",
+    ),
     "not graded": Kind("not graded", True, "{}; run `haru grade`", ""),
 }
 
@@ -171,7 +177,18 @@ FOR_THE_INSTRUCTOR = ("forged", "unreadable")  # no score until one is typed in 
 # These two follow from the gradebook, not from a note.
 AWAITS_MARKING, MARKED_BY_HAND = "awaits marking", "marked by hand"
 EXCUSED, WITHDRAWN = "excused", "withdrawn"  # and these from term.toml, in place of "missing"
-STATUSES = (*SCORED, MARKED_BY_HAND, AWAITS_MARKING, *FOR_THE_INSTRUCTOR, EXCUSED, WITHDRAWN, "missing", "not graded")
+KEPT_APART = "kept apart"
+NOT_HANDED_IN = (KEPT_APART, "missing")
+STATUSES = (
+    *SCORED,
+    MARKED_BY_HAND,
+    AWAITS_MARKING,
+    *FOR_THE_INSTRUCTOR,
+    EXCUSED,
+    WITHDRAWN,
+    *NOT_HANDED_IN,
+    "not graded",
+)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.roster import enrolled, letters
 from haru_lib.grading.dates import follow_term
 from haru_lib.grading.gradebook import open_gradebook
-from haru_lib.grading.notes import AWAITS_MARKING, FOR_THE_INSTRUCTOR
+from haru_lib.grading.notes import AWAITS_MARKING, FOR_THE_INSTRUCTOR, KEPT_APART
 from haru_lib.grading.reports import feedback, pages
 from haru_lib.grading.reports.export import grade_table, write_grades
 from haru_lib.grading.reports.lms.canvas import fill_canvas
@@ -149,5 +149,7 @@ def _export_long(
 def _say_what_waits(table: list[Standing]) -> None:
     if waiting := sum(standing.status == "not graded" for standing in table):
         print(f"{waiting} of those are waiting for `haru grade`")
+    if waiting := sum(standing.status == KEPT_APART for standing in table):
+        print(f"{waiting} of those are waiting for you to accept or delete their work in submitted/.apart/")
     if waiting := sum(standing.status in (AWAITS_MARKING, *FOR_THE_INSTRUCTOR) for standing in table):
         print(f"{waiting} of those are waiting for you in Formgrader")

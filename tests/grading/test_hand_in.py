@@ -3,6 +3,7 @@
 import io
 import os
 import shlex
+import shutil
 import stat
 import sys
 from datetime import UTC, datetime
@@ -27,6 +28,8 @@ from haru_lib.grading.collecting.table import tables_in
 from haru_lib.grading.collecting.worksheet import read_worksheet
 from haru_lib.grading.course import Course
 from haru_lib.grading.execution import pool
+from haru_lib.grading.gradebook import open_gradebook
+from haru_lib.grading.reports.standing import standings
 from haru_lib.grading.results import Result, work_digest
 from haru_lib.grading.term.times import handed_in_at
 from tests.grading.sample import NAME, haru, make_course, solved, source_notebook, submit
@@ -405,6 +408,25 @@ def test_an_old_notebook_is_known_by_moodles_number_and_fills_no_gap_in_graded_w
     assert (in_place(root), folder(root, B).exists()) == ((WRONG, None), False)
     assert collect(root, moodle(RIGHT, 8, number=21), "--accept") == 0
     assert in_place(root) == (RIGHT, None)
+
+
+def test_work_that_was_kept_apart_is_not_taken_for_missing_until_it_is_deleted(root):
+    later = add_later_assignment(root)
+    (root / "autograded" / A / NAME).mkdir(parents=True)
+    assert collect(root, {f"{B}/{NAME}/{NAME}.ipynb": RIGHT, f"{A}/{LATER}/{LATER}.ipynb": later}) == 1
+
+    def standing_of(student):
+        course = Course.open(root)
+        with open_gradebook(course) as gradebook:
+            return standings(gradebook, Assignment(course, NAME), [student])[0]
+
+    (apart,) = (root / "submitted" / ".apart" / NAME).iterdir()
+    held = standing_of(B)
+    assert (held.status, held.score, held.needs_look) == ("kept apart", None, True)
+    assert apart.relative_to(root).as_posix() in held.explanation
+    assert standing_of(A).status == "missing"
+    shutil.rmtree(apart)
+    assert standing_of(B).status == "missing"
 
 
 def test_a_result_stays_current_when_only_the_time_changes(tmp_path):

@@ -1,5 +1,6 @@
 """From the files of one download, each with its student, to attempts in submitted/."""
 
+import glob
 import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from haru_lib.grading.repair.intake import RECEIPTS, is_notebook
 from haru_lib.grading.term.times import TIMESTAMP, read_time
 
 APART = ".apart"  # in submitted/
+_MARK_LENGTH = 8
 
 
 @dataclass
@@ -103,13 +105,14 @@ class Placing:
         return is_elsewhere and (is_graded or is_over)
 
     def _keep_apart(self, attempts: Attempts, files: list[File], new: Incoming) -> None:
-        mark = hashlib.sha256(b"".join(new.files.values())).hexdigest()[:8]
+        mark = hashlib.sha256(b"".join(new.files.values())).hexdigest()[:_MARK_LENGTH]
         folder = self.course.folder("submitted") / APART / attempts.assignment / f"{attempts.student}-{mark}"
         for name, data in new.files.items():
             write_whole(folder / name, data)
         self.outcome.apart += 1
         self.outcome.unplaced.append(
-            f"{files[0].entry.path}: it is a notebook of {attempts.assignment}, handed in for another assignment, "
+            f"{files[0].entry.path}: it is a notebook of {attempts.assignment} among work for another assignment, "
+            "and may be an old one, "
             f"so it is kept apart. To accept it: {self._command(attempts, folder, new.time)}"
         )
 
@@ -182,6 +185,12 @@ class Placing:
             outcome.unchanged += 1
         if attempts.lacks_a_time():
             outcome.without_time.append(attempts.student)
+
+
+def kept_apart(course: CourseFolder, assignment: str, student: str) -> list[Path]:
+    """The folders of this student's work that collecting did not accept."""
+    pattern = f"{glob.escape(student)}-{'?' * _MARK_LENGTH}/"
+    return sorted((course.folder("submitted") / APART / assignment).glob(pattern))
 
 
 def _is_refused(filed: Filed) -> bool:

@@ -11,9 +11,20 @@ from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment, Exercise
 from haru_lib.grading.collecting.attempts import Attempts
+from haru_lib.grading.collecting.placing import APART, kept_apart
 from haru_lib.grading.collecting.roster import Person, enrolled
 from haru_lib.grading.gradebook import graded_students
-from haru_lib.grading.notes import AWAITS_MARKING, EXCUSED, MARKED_BY_HAND, SCORED, STATUSES, WITHDRAWN, Note
+from haru_lib.grading.notes import (
+    AWAITS_MARKING,
+    EXCUSED,
+    KEPT_APART,
+    MARKED_BY_HAND,
+    NOT_HANDED_IN,
+    SCORED,
+    STATUSES,
+    WITHDRAWN,
+    Note,
+)
 from haru_lib.grading.reports.lateness import Clock, Timing, spelt
 from haru_lib.grading.results import Result
 from haru_lib.grading.term import Term
@@ -56,7 +67,7 @@ class Standing:
 
     @property
     def status(self) -> str:
-        if self.exemption and self.result.status == "missing":
+        if self.exemption and self.result.status in NOT_HANDED_IN:
             return self.exemption
         if self.result.scored:
             return AWAITS_MARKING if self.by_hand else self.result.status
@@ -196,7 +207,8 @@ def _rows(gradebook: api.Gradebook, assignment: Assignment, kind: Any, *columns:
 def _current_result(assignment: Assignment, student: str, in_gradebook: bool, section: str = "") -> Result:
     folder = assignment.submitted(student)
     if not folder.is_dir():
-        return Result([Note("missing")])
+        apart = kept_apart(assignment.course, assignment.name, student)
+        return Result([Note(KEPT_APART, f"{APART}/{assignment.name}/{it.name}") for it in apart] or [Note("missing")])
     result = Result.load(assignment.autograded(student))
     if result is None or (result.scored and not in_gradebook):
         return Result([Note("not graded", "handed in, not yet graded")])
@@ -228,7 +240,7 @@ def needing_a_look(table: list[Standing]) -> list[Standing]:
 
 def without_a_time(table: list[Standing]) -> list[Standing]:
     """Those whose work the late rule cannot judge."""
-    handed_in = [standing for standing in table if standing.result.status != "missing"]
+    handed_in = [standing for standing in table if standing.result.status not in NOT_HANDED_IN]
     return [standing for standing in handed_in if standing.timing.is_unknown and not standing.exemption]
 
 

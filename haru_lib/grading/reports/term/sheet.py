@@ -11,7 +11,7 @@ from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.collecting.roster import enrolled
-from haru_lib.grading.notes import WITHDRAWN
+from haru_lib.grading.notes import KEPT_APART, WITHDRAWN
 from haru_lib.grading.reports.lateness import spelt
 from haru_lib.grading.reports.standing import in_section, standings
 from haru_lib.grading.reports.term.letters import give_letters
@@ -94,7 +94,8 @@ class Sheet:
             yield f"Submissions with no hand-in time, and so no late penalty: {untimed}."
         groups: dict[str, Callable[[Record], object]] = {
             "No total until you run `haru grade`": lambda it: "not graded" in _awaited(it),
-            "No total until you have marked their work": lambda it: _awaited(it) - {"not graded"},
+            "No total until you accept or delete work in submitted/.apart/": lambda it: KEPT_APART in _awaited(it),
+            "No total until you have marked their work": lambda it: _awaited(it) - {"not graded", KEPT_APART},
             "No letter under the quota until everyone has a total": self._awaits_a_letter,
             "Marked late by Canvas, and not penalised until you give the time": _has_a_late_mark,
             "Tied across a quota's line (see letters.ties)": attrgetter("is_tied_at_the_line"),
