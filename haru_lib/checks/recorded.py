@@ -7,6 +7,7 @@ from google import genai
 from haru_lib.chat import ChatSession
 from haru_lib.checks.core import fail
 from haru_lib.model import capture
+from haru_lib.model.cassette import keys_for
 from haru_lib.model.wire import Request
 
 
@@ -20,6 +21,7 @@ def session_requests(client: genai.Client, questions: Iterable[str], max_turns: 
 
 
 def same_requests(sent: Sequence[Request], expected: Sequence[Request]) -> None:
-    if sent != expected:
+    pairs = zip(sent, expected, strict=False)
+    if len(sent) != len(expected) or any(due.key() not in keys_for(request) for request, due in pairs):
         counts = {"기대한 요청 수": len(expected), "실제": len(sent)}
         fail("녹음된 대화와 요청의 수나 순서가 다릅니다.", counts, id="request-differs")

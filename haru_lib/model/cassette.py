@@ -95,6 +95,20 @@ def keys_for(request: Request) -> Iterator[str]:
 
 
 def _spellings(body: Json) -> Iterator[Json]:
+    """Bodies that mean the same, beginning with this one."""
+    for spelt in _with_each_system_role(body):
+        yield from _with_each_kind_of_number(spelt)
+
+
+def _with_each_system_role(body: Json) -> Iterator[Json]:
+    """The SDK gives a system instruction in a string the role "user". One in a `Content` has any role, or none."""
+    yield body
+    system = body.get("systemInstruction")
+    if isinstance(system, dict) and system.get("role") != "user":
+        yield {**body, "systemInstruction": system | {"role": "user"}}
+
+
+def _with_each_kind_of_number(body: Json) -> Iterator[Json]:
     """The SDK turns a setting of 0 into 0.0 when a config is made, but not when it is assigned afterwards."""
     yield body
     config = body.get("generationConfig")

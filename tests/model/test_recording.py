@@ -12,8 +12,9 @@ from haru_lib.chapters.ch07_summary_memory import checks as ch07
 from haru_lib.chat import EmptyReply, user_message
 from haru_lib.checks.core import replay_client
 from haru_lib.checks.histories import make_history
+from haru_lib.checks.recorded import same_requests
 from haru_lib.cli import main
-from haru_lib.model import Call, Cut, Empty, Fault, Origin, ScriptedModel, origin_of, traffic
+from haru_lib.model import Call, Cut, Empty, Fault, Origin, ScriptedModel, capture, origin_of, traffic
 from haru_lib.model.cassette import Cassette
 from haru_lib.model.openai_sdk import make_openai_client
 from haru_lib.model.wire import Reply, Request
@@ -59,6 +60,23 @@ def test_a_setting_is_found_by_its_value(tmp_path, recorded, sent):
     config.temperature = 1.5
     with pytest.raises(CassetteMiss, match="temperature"):
         models.generate_content(model=GEMINI_MODEL, contents="안녕", config=config)
+
+
+@pytest.mark.parametrize("role", [None, "system", "user"])
+def test_a_system_instruction_is_found_by_its_text(tmp_path, role):
+    tape, body = tmp_path / "tape.json", {**HELLO, "systemInstruction": {"parts": [{"text": "짧게"}], "role": "user"}}
+    recorded = Request(GEMINI_MODEL, "generateContent", body)
+    Cassette(tape).add(recorded, Reply(ANSWER, Origin.GEMINI))
+
+    def ask_with(text):
+        config = {"system_instruction": types.Content(role=role, parts=[types.Part(text=text)])}
+        return make_client("replay", tape).models.generate_content(model=GEMINI_MODEL, contents="안녕", config=config)
+
+    with capture() as sent:
+        assert ask_with("짧게").text == "녹음"
+    same_requests(sent, [recorded])
+    with pytest.raises(CassetteMiss, match="systemInstruction"):
+        ask_with("길게")
 
 
 def test_a_chat_request_saved_without_its_settings_still_replays(tmp_path):
