@@ -86,7 +86,7 @@ _HINTS = {
     r"^KeyError": "없는 키를 꺼냈습니다. 철자를 보고, 없을 수도 있는 키는 in이나 get으로 다루세요.",
     r"'list' object has no attribute": "그 값은 이미 리스트입니다. 무엇을 돌려받았는지 print해 보세요.",
     r"object has no attribute": "그 값에는 그런 이름이 없습니다. 오류에 적힌 타입이 생각한 것과 같은지 보세요.",
-    r"missing \d+ required": "인자가 모자랍니다. 함수 자체를 넘기거나 돌려주려던 것이면 괄호를 떼세요.",
+    r"missing \d+ required": "오류에 적힌 인자 없이 함수를 불렀습니다. 부르려던 것이 아니면 괄호를 떼세요.",
 }
 
 
