@@ -6,7 +6,7 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed
+from haru_lib.chapters.ch09_other_sdks.stage import is_reordered, listing, parsed
 from haru_lib.checks.core import Details, Mistake, fail, requirement, share_for
 
 SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
@@ -15,6 +15,7 @@ OPTIONAL_PARTS = "글과 호출은 있으면 모두 담고, 없으면 정해진 
 JSON_VALUES = "true, null, 따옴표가 든 JSON도 바르게 다룹니다."
 ANY_VALUES = "인자와 결과는 비어 있든 어떤 키가 들었든 정해진 대로 옮깁니다."
 
+_CALLS_REORDERED = Mistake("calls-out-of-order", "한 메시지에 든 호출의 순서가 바뀌었습니다. 원래 순서대로 옮기세요.")
 # By the key of `_contents` that differs.
 _CONTENT_MISTAKES = {
     "text": Mistake("text-part-lost", "메시지의 글이 다릅니다. 호출과 함께 온 글도 옮기세요."),
@@ -88,11 +89,17 @@ def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> N
             fail("호출이 없는 메시지에는 tool_calls를 넣지 마세요.", seen, id="empty-tool-calls")
         if actual.get("content") == "":
             fail("글이 없으면 content는 빈 문자열이 아니라 None입니다.", seen, id="empty-part")
-    read = [_read_call(call) for call in calls or []]
-    if read != [_read_call(call) for call in expected.get("tool_calls", [])]:
+    _same_calls(calls or [], expected.get("tool_calls", []), seen)
+
+
+def _same_calls(actual: list[object], expected: list[object], seen: Details) -> None:
+    read, wanted = [_read_call(call) for call in actual], [_read_call(call) for call in expected]
+    if is_reordered(read, wanted):
+        fail(_CALLS_REORDERED.advice, seen, id=_CALLS_REORDERED.id)
+    if read != wanted:
         if any(arguments is None for _, _, arguments in filter(None, read)):
             fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
-        if 1 < len(read) < len(expected.get("tool_calls", [])):
+        if 1 < len(read) < len(wanted):
             fail("호출이 빠졌습니다. 한 메시지에 호출이 몇 개 들었든 모두 옮기세요.", seen, id="calls-dropped")
         fail(
             "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요.",
@@ -142,6 +149,8 @@ def _same_envelopes(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], gi
 
 def _same_order(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], seen: Details) -> None:
     for want, got in zip(ours, theirs, strict=True):
+        if is_reordered(got["calls"], want["calls"]):
+            fail(_CALLS_REORDERED.advice, seen, id=_CALLS_REORDERED.id)
         if want["results"] != got["results"] and all(result in got["results"] for result in want["results"]):
             fail("한 메시지에 모은 결과의 순서가 문제에서 정한 것과 다릅니다.", seen, id="results-out-of-order")
 

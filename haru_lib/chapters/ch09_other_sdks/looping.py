@@ -7,9 +7,12 @@ from functools import partial
 from haru_lib.chapters.ch09_other_sdks.conversions import PARALLEL, what_is_special
 from haru_lib.chapters.ch09_other_sdks.formats import ASIDE, TOOL_NAMES, Lookup, Message, openai_history, steps_of
 from haru_lib.chapters.ch09_other_sdks.stage import (
+    CALLS_UNSEEN,
+    always_saying_stop,
     as_dicts,
     call_with_copy,
     declaration,
+    is_reordered,
     limited_openai_client,
     listing,
     look_up,
@@ -54,12 +57,7 @@ def chat_turn(function: Function, shape: str) -> None:
         call = partial(function, limited_openai_client(model))
         with share_for("" if kind == "m" else what_is_special(kind)):
             new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
-            if ran != [(it.name, it.order_id) for it in lookups]:
-                fail(
-                    "호출마다 그 인자를 풀어서 도구를 한 번씩 실행하세요.",
-                    {**given, "실행한 도구": ran},
-                    id="calls-not-run-once-each",
-                )
+            _ran_in_turn(ran, lookups, given)
             _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
             history = new
 
@@ -70,6 +68,14 @@ def _model_calling(steps: list[list[Lookup]], chatty: bool, answer: str) -> Scri
         calls = [Call(it.name, it.args) for it in step]
         script.append([ASIDE, *calls] if chatty else [*calls])
     return ScriptedModel(*script, answer)
+
+
+def _ran_in_turn(ran: list[tuple[str, object]], lookups: list[Lookup], given: Details) -> None:
+    due, seen = [(it.name, it.order_id) for it in lookups], {**given, "실행한 도구": ran}
+    if is_reordered(ran, due):
+        fail("도구를 실행한 순서가 다릅니다. tool_calls에 든 차례대로 실행하세요.", seen, id="calls-out-of-order")
+    if ran != due:
+        fail("호출마다 그 인자를 풀어서 도구를 한 번씩 실행하세요.", seen, id="calls-not-run-once-each")
 
 
 def _whole_turn_returned(
@@ -85,11 +91,19 @@ def _whole_turn_returned(
             id="messages-not-all-returned",
         )
     results = [parsed(message["content"]) for message in new[len(history) :] if message["role"] == "tool"]
+    _sent_as_json(results, lookups, seen)
+
+
+def _sent_as_json(results: Sequence[object], lookups: list[Lookup], seen: Details) -> None:
     with requirement(_AS_JSON):
         if results and results == [{"result": it.result} for it in lookups]:
             advice = '{"result": 값}에 담는 것은 Gemini 형식입니다. 여기서는 도구가 돌려준 값만 JSON으로 바꿔 보내세요.'
             fail(advice, seen, id="wrong-result-envelope")
         _no_value_dropped(results, lookups, seen)
+        if is_reordered(results, [it.result for it in lookups]):
+            fail(
+                "도구 결과의 순서가 호출한 순서와 다릅니다. 실행한 차례대로 붙이세요.", seen, id="results-out-of-order"
+            )
         if results != [it.result for it in lookups]:
             fail(
                 "도구가 돌려준 값을 그대로 json.dumps로 바꿔 보내세요. str()은 JSON이 아닙니다.",
@@ -161,7 +175,7 @@ def keeps_blanks(function: Function) -> None:
 
 @check(_WHOLE_REPLIES)
 def ends_without_calls(function: Function) -> None:
-    """The answer is cut off, and then it comes with an empty list of calls."""
+    """The answer is cut off, and then it comes with an empty list of calls. Last, a call looks like an end."""
     if has_failed():
         return
     model = ScriptedModel("답", repeat=True)
@@ -179,6 +193,10 @@ def ends_without_calls(function: Function) -> None:
     if not _ends_at_once(function, with_empty_list):
         advice = "tool_calls가 빈 리스트여도 마지막 답입니다. None인지, 키가 있는지가 아니라 비었는지를 보세요."
         fail(advice, {"답의 tool_calls": []}, id="empty-calls-not-final")
+    calling = ScriptedModel(Call(TOOL_NAMES[0], {"order_id": "O000001"}), "답")
+    given = {"호출이 든 메시지의 finish_reason": "stop"}
+    if _one_turn(function, always_saying_stop(calling), [], given)[-1].get("content") != "답":
+        fail(CALLS_UNSEEN.advice, given, id=CALLS_UNSEEN.id)
 
 
 def _ends_at_once(function: Function, backend: Backend) -> bool:

@@ -34,6 +34,10 @@ _EVALUATED = {
         "json-read-as-python", "JSON을 파이썬 코드로 읽었습니다. eval은 true와 null을 모릅니다. json.loads로 푸세요."
     )
 }
+CALLS_UNSEEN = Mistake(
+    "finish-reason-taken-for-calls",
+    '호출이 든 메시지도 finish_reason이 "stop"일 수 있습니다. 호출이 있는지는 tool_calls로 가리세요.',
+)
 _RUNS = count(1)
 
 
@@ -47,6 +51,25 @@ def limited_openai_client(backend: Backend) -> openai.OpenAI:
         return backend(request)
 
     return openai_client_for(answer)
+
+
+def always_saying_stop(model: Backend) -> Backend:
+    """As some servers do, it gives "stop" as the finish reason of a message with calls too."""
+
+    def answer(request: Request) -> Reply:
+        reply = model(request).as_asked(request)
+        match reply.body:
+            case {"choices": [dict(choice)]}:
+                choice["finish_reason"] = "stop"
+        return reply
+
+    return answer
+
+
+def is_reordered(actual: Sequence[object], expected: Sequence[object]) -> bool:
+    """The same items, as often, in another order."""
+    is_same_size = len(actual) == len(expected)
+    return is_same_size and actual != expected and all(actual.count(it) == expected.count(it) for it in expected)
 
 
 def declaration(name: str, description: str, parameter: str) -> Message:

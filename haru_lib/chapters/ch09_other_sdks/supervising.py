@@ -1,22 +1,26 @@
 """Checks of `supervise`, which hands questions to other agents."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import cycle
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import (
+    CALLS_UNSEEN,
     agent,
     agent_answer,
+    always_saying_stop,
     as_dicts,
     call_with_copy,
     limited_openai_client,
     listing,
 )
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement, share_for
 from haru_lib.model import Call, ScriptedModel
-from haru_lib.model.wire import Request
+from haru_lib.model.scripted import Cut
+from haru_lib.model.wire import Backend, Request
 
 _AGENTS = ("ask_order_agent", "ask_product_agent")
 _BY_HAND_OFFS = {0: "하위 에이전트를 부르지 않으면 모델의 글로 답합니다.", 1: ""}
@@ -72,8 +76,9 @@ def joins_any_answers(function: Function, answers: Sequence[str]) -> None:
 
 @check("글과 함께 온 호출도 하위 에이전트에게 넘깁니다.")
 def chatty_hand_off(function: Function, name: str, aside: str) -> None:
-    """The model says `aside` as it calls the hand-off tool `name`."""
-    client = limited_openai_client(ScriptedModel([aside, Call(name, {"question": "고쳐 쓴 질문"})]))
+    """The model says `aside` as it calls the hand-off tool `name`. Then it does so with the finish reason "stop"."""
+    model = ScriptedModel([aside, Call(name, {"question": "고쳐 쓴 질문"})], repeat=True)
+    client = limited_openai_client(model)
     agents = {name: partial(agent, [], name) for name in _AGENTS}
     given = {"모델의 글": aside, "모델이 할 호출": name}
     new = as_dicts(call_with_copy(partial(function, client), given, [], "질문", agents), given)
@@ -83,11 +88,13 @@ def chatty_hand_off(function: Function, name: str, aside: str) -> None:
             {**given, "실제 결과": listing(new)},
             id="aside-taken-for-answer",
         )
+    if not has_failed() and not _answers(function, always_saying_stop(model), agent_answer("고쳐 쓴 질문")):
+        fail(CALLS_UNSEEN.advice, {**given, "finish_reason": "stop"}, id=CALLS_UNSEEN.id)
 
 
 @check(_BY_HAND_OFFS[0])
 def leaves_choice_to_model(function: Function) -> None:
-    """A scripted model plays its script whatever `tool_choice` says, so the request is read."""
+    """A scripted model plays its script whatever `tool_choice` says, so the request is read. Then its answer is cut."""
     model = ScriptedModel("답")
     agents = {name: partial(agent, [], name) for name in _AGENTS}
     call_with_copy(partial(function, limited_openai_client(model)), {}, [], "질문", agents)
@@ -95,6 +102,17 @@ def leaves_choice_to_model(function: Function) -> None:
         if (choice := (request.chat or {}).get("tool_choice")) not in (None, "auto"):
             advice = "하위 에이전트를 부를지 직접 답할지는 모델이 고릅니다. 요청에서 tool_choice를 빼세요."
             fail(advice, {"tool_choice": choice}, id="tool-choice-forced")
+    if not has_failed() and not _answers(function, ScriptedModel(Cut("답")), "답"):
+        advice = "길이 한도에 걸려 끊긴 글도 호출이 없으면 답입니다. finish_reason이 아니라 tool_calls로 가리세요."
+        fail(advice, {"답의 finish_reason": "length"}, id="cut-answer-not-final")
+
+
+def _answers(function: Function, backend: Backend, answer: str) -> bool:
+    agents = {name: partial(agent, [], name) for name in _AGENTS}
+    with suppress(CheckFailed):
+        new = as_dicts(call_with_copy(partial(function, limited_openai_client(backend)), {}, [], "질문", agents), {})
+        return [message.get("content") for message in new[-1:]] == [answer]
+    return False
 
 
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
