@@ -4,6 +4,7 @@ import copy
 import random
 import string
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 
 from google.genai import types
@@ -143,13 +144,23 @@ def _what_is_special(turns: Sequence[Mapping[str, str]]) -> str:
     return ""
 
 
+def _remembers_earlier_calls(function: Function) -> bool:
+    with suppress(Exception):
+        function(cancel_history({"O999999": "asks"}))
+        return "O999999" in function(cancel_history({}))
+    return False
+
+
 def _finds_waiting(function: Function, turns: Sequence[Mapping[str, str]], history: list[types.Content]) -> None:
     asked = [{order_id for order_id, kind in turn.items() if kind == "asks"} for turn in [{}, *turns]]
     with trying({"이력": history}):
         actual = function(copy.deepcopy(history))
-    seen = {"이력": history, "기대한 값": asked[-1], "실제 값": actual}
+    seen = {"이력": history, "기대한 값": asked[-1], "실제 값": copy.copy(actual)}
     if not isinstance(actual, set | frozenset) or not all(isinstance(item, str) for item in actual):
         fail("주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다.", seen, id="wrong-return-shape")
+    if actual - asked[-1] and _remembers_earlier_calls(function):
+        advice = "앞서 불렸을 때 찾은 주문이 남아 있습니다. 집합은 기본값이나 함수 밖에 두지 말고 안에서 새로 만드세요."
+        fail(advice, seen, id="orders-outlive-call")
     if (actual - asked[-1]) & set().union(*asked):
         fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen, id="stale-confirmation-kept")
     if actual - asked[-1]:
