@@ -23,7 +23,14 @@ _CHOICES = Mistake("choices-wrong", "size에 올 수 있는 값이 다릅니다.
 _NULL = Mistake("null-refused", "size가 null이어도 받아야 합니다. 타입에 | None을 붙이세요.")
 _LOWER_CASE = Mistake("id-not-normalised", "소문자 주문번호는 먼저 대문자로 바꾸고, 바꾼 값을 검사해서 돌려주세요.")
 _FORM = Mistake(
-    "id-form-unchecked", "형식이 틀린 주문번호가 통과했습니다. 공백을 떼지 말고 값 전체를 re.fullmatch로 검사하세요."
+    "id-form-unchecked", "형식이 틀린 주문번호가 통과했습니다. 값 전체가 O 하나와 숫자 여섯 자리인지 검사하세요."
+)
+_BLANK = Mistake(
+    _FORM.id, "공백이나 줄바꿈이 든 주문번호가 통과했습니다. 받은 값 전체를 그대로 re.fullmatch로 검사하세요."
+)
+_SEPARATOR = Mistake(
+    "separator-in-character-class",
+    "|나 쉼표로 시작하는 주문번호가 통과했습니다. 정규식의 [ ] 안에서는 |와 쉼표도 받아 줄 글자로 칩니다.",
 )
 _NUMERAL = Mistake(
     _FORM.id, "한자나 분수가 든 주문번호가 통과했습니다. isnumeric()은 이런 글자에도 참이니 [0-9]로 검사하세요."
@@ -96,7 +103,7 @@ def order_id_form(schema: Any, sample: Json, stored: Mapping[str, str], refused:
     for given, expected in stored.items():
         _gives(schema, sample, "order_id", given, expected, mistake)
     for order_id in refused:
-        _refuses(schema, sample | {"order_id": order_id}, _FORM)
+        _refuses(schema, sample | {"order_id": order_id}, _flaw_of(order_id))
     if int in get_args(schema.model_fields["order_id"].annotation):
         fail(_TYPE.advice, {"필드": "order_id"}, id=_TYPE.id)
 
@@ -110,9 +117,15 @@ def refuses_near_ids(schema: Any, sample: Json) -> None:
         if place < len(good):
             near += [good[:place] + wrong + good[place + 1 :] for wrong in [*"A가|+-_.,", *_BLANKS, ""]]
         for order_id in near:
-            _refuses(schema, sample | {"order_id": order_id}, _FORM)
+            _refuses(schema, sample | {"order_id": order_id}, _flaw_of(order_id))
     for place, numeral in product(range(1, len(good)), "四Ⅳ½"):
         _refuses(schema, sample | {"order_id": good[:place] + numeral + good[place + 1 :]}, _NUMERAL)
+
+
+def _flaw_of(order_id: str) -> Mistake:
+    if order_id.startswith(("|", ",")):
+        return _SEPARATOR
+    return _BLANK if any(map(str.isspace, order_id)) else _FORM
 
 
 @check("memo는 어떤 글이든 받고, 기본값은 memo에만 있습니다.")
