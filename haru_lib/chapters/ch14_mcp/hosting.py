@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import anyio.lowlevel
@@ -139,10 +139,18 @@ def odd_names(function: Function, servers: Servers, script: Script) -> None:
         try:
             stage.ask(function)
         except (ValueError, KeyError) as error:
+            if _routes_rightly(function, _Stage(servers, script)):
+                raise  # over the other server's tool, and not over a name
             fail(_SPLIT.advice, {**stage.seen, "오류": f"{type(error).__name__}: {error}"}, id=_SPLIT.id)
     if stage.received != stage.expected:
         fail(_SPLIT.advice, {**stage.seen, "서버가 받은 호출": stage.received}, id=_SPLIT.id)
     stage.declared_everything()
+
+
+def _routes_rightly(function: Function, stage: _Stage) -> bool:
+    with suppress(ValueError, KeyError):
+        stage.ask(function)
+    return stage.received == stage.expected
 
 
 class _Terse(MCPServer):
@@ -350,13 +358,18 @@ def uses_every_step(function: Function, servers: Servers, target: Target, *, max
 def stops(function: Function, servers: Servers, target: Target, *, max_steps: int) -> None:
     stage = _Stage(servers, [[target]], repeat=True)
     seen: Details = {"모델": "도구 호출만 되풀이합니다.", "max_steps": max_steps}
+    advice = "한도 안에 답을 받지 못했으면 RuntimeError를 내세요."
     with staging(seen):
         try:
             stage.ask(function, max_steps=max_steps)
         except RuntimeError:
             pass
+        except Exception as error:
+            if len(stage.model.requests) != max_steps:
+                raise
+            fail(advice, {**seen, "대신 난 오류": f"{type(error).__name__}: {error}"}, id="limit-not-reported")
         else:
-            fail("한도 안에 답을 받지 못했으면 RuntimeError를 내세요.", seen, id="limit-not-reported")
+            fail(advice, seen, id="limit-not-reported")
     if len(stage.model.requests) != max_steps:
         seen = {**seen, "보낸 요청": len(stage.model.requests)}
         fail("답이 오지 않으면 요청을 꼭 max_steps번 보내고 멈춥니다.", seen, id="limit-miscounted")

@@ -48,6 +48,9 @@ class _Search:
                     returned = await awaited(find(client, list(self.names)))
                 except ValueError as error:
                     return error
+                except KeyError as error:
+                    self._refuse_as_a_report(error)
+                    raise
             if isinstance(returned, ValueError):
                 fail("ValueError를 return했습니다. 예외는 raise로 내세요.", self.seen, id="error-returned")
             return returned
@@ -78,6 +81,13 @@ class _Search:
                 "도구를 새로 만들지 말고, page.tools에 들어 있던 객체를 그대로 담으세요.", self.seen, id="tool-rebuilt"
             )
         return names
+
+    def _refuse_as_a_report(self, error: KeyError) -> None:
+        """Fails if `error` stands where the ValueError is due: it names a tool that no page has."""
+        absent = set(self.names).difference(*self.pages)
+        if any(name in str(error) for name in absent):
+            advice = "못 찾은 이름은 KeyError가 아니라 ValueError로 알립니다. 그 이름을 모두 모아 오류의 글에 넣으세요."
+            fail(advice, {**self.seen, "오류": f"KeyError: {error}"}, id="missing-tool-as-key-error")
 
     def _missed(self, outcome: Details) -> None:
         read = len(set(self.cursors))

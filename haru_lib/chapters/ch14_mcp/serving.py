@@ -43,6 +43,7 @@ _ERROR_UNCHECKED = Mistake(
     "error-not-checked-first",
     '찾지 못한 주문의 딕셔너리에는 "error"뿐입니다. 다른 키를 꺼내기 전에 "error"가 있는지 보세요.',
 )
+_KEY_NOT_FOUND = re.compile(r"KeyError: '[A-Za-z_]+'")  # as opposed to one that was raised with a reason
 # By a sign in the server's log: after a call that must succeed, and after one that must fail with its reason.
 _IN_A_SUCCESS = {
     "string indices must be integers": _NOT_UNWRAPPED,
@@ -116,7 +117,7 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
             fail(advice, seen, id="failure-sent-as-success")
         if hides_its_reason(result, "get_tracking_no"):
             log = "\n".join(logged)
-            mistake = slip_in(log, _IN_A_FAILURE) or _HIDDEN
+            mistake = slip_in(log, _IN_A_FAILURE) or (_CRASHES if _KEY_NOT_FOUND.search(log) else _HIDDEN)
             fail(mistake.advice, {**seen, "서버의 로그": log}, id=mistake.id)
         if reason not in first_text(result):
             if re.search(r"\{[A-Za-z_]", first_text(result)):
