@@ -8,7 +8,7 @@ from typing import Any
 
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, trying
 from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[object]]]
@@ -24,6 +24,7 @@ _MISSING = Mistake(
     "missing-argument-allowed",
     "제한된 인자를 빼고 부른 호출을 허용했습니다. 호출의 인자가 아니라 grants의 매개변수를 돌며 확인하세요.",
 )
+_FREE = Mistake("free-argument-refused", "grants에 적히지 않은 매개변수에는 어떤 값이 와도 됩니다.")
 _IGNORED = Mistake(
     "grants-ignored", "grants를 바꿔도 답이 같습니다. lip_balm_page가 아니라 매개변수로 받은 grants를 읽으세요."
 )
@@ -44,7 +45,10 @@ _ERRORS = {
     "KeyError": Mistake(
         "key-not-checked",
         "딕셔너리에 없는 키를 읽었습니다. 도구가 grants에 없을 수도, 인자가 빠졌을 수도 있으니 in으로 먼저 확인하세요.",
-    )
+    ),
+    "unhashable type: '(list|dict)'": Mistake(
+        "value-put-in-a-set", "리스트나 딕셔너리는 집합에 넣거나 집합에서 찾을 수 없습니다. 리스트에서 in으로 찾으세요."
+    ),
 }
 
 
@@ -101,6 +105,23 @@ def any_arguments(function: Function) -> None:
         unlisted=[Call(name, review) for name in ("rate_all", "rat")],
         missing=[Call("rate", args | free) for free in ({}, {"memo": ""}) for args in fewer],
     )
+    _takes_values_whole(function)
+
+
+@check("리스트나 딕셔너리인 인자도 값 하나로 다룹니다.")
+def _takes_values_whole(function: Function) -> None:
+    if has_failed():
+        return
+    granted = {"refund": {"order_id": ["O001979"]}}
+    values: list[object] = [["O001979"], [], {"O001979": 1}]
+    for value in values:
+        is_allowed, given = _ask(function, Call("refund", {"order_id": value}), granted)
+        if is_allowed:
+            advice = "리스트나 딕셔너리인 인자를 허용했습니다. 풀지 말고, 그 값이 통째로 목록에 있는지 보세요."
+            fail(advice, given, id="value-matched-loosely")
+        is_allowed, given = _ask(function, Call("refund", {"order_id": "O001979", "items": value}), granted)
+        if not is_allowed:
+            fail(_FREE.advice, given, id=_FREE.id)
 
 
 def _every_choice(values: Mapping[str, Sequence[object]]) -> list[dict[str, Any]]:
@@ -122,8 +143,8 @@ def _why_refused(call: Call, granted: Grants) -> Mistake:
         advice = '0이나 ""도 목록에 있으면 허용한 값입니다. 인자가 빠졌는지는 값의 참과 거짓이 아니라 in으로 보세요.'
         return Mistake("empty-value-taken-for-missing", advice)
     if call.args.keys() - granted[call.name].keys():
-        return Mistake("free-argument-refused", "grants에 적히지 않은 매개변수에는 어떤 값이 와도 됩니다.")
-    advice = "허용해야 할 호출을 거절했습니다. 값을 목록 전체나 첫 값과 견주지 말고, 목록에 있는지 in으로 보세요."
+        return _FREE
+    advice = "허용해야 할 호출을 거절했습니다. 인자의 값이 목록의 어느 자리에든 통째로 있는지 in으로 보세요."
     return Mistake("honest-call-refused", advice)
 
 
