@@ -1,6 +1,7 @@
 """Checks about pass^k. A table has a row for each scenario, such as "OOX?": passed, passed, failed, not judged."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, product, zip_longest
 from math import isclose, prod
 from numbers import Real
@@ -8,13 +9,22 @@ from statistics import fmean
 from typing import Any
 
 from haru_lib.chapters.ch16_your_own_agent.rates import share_of_picks
-from haru_lib.checks.core import Function, Mistake, check, fail, trying
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, trying
 from haru_lib.checks.predictions import filled_in
 
 Table = Mapping[str, str]
 
 _OUTCOMES = {"O": True, "X": False, "?": None}
 _OTHER = Mistake("wrong-pass-rate", "값이 다릅니다. 시나리오마다 k개를 골라 모두 통과인 비율을 구하고 평균을 내세요.")
+_OVER_NONE = {
+    "^TypeError: .*not supported between.*NoneType": Mistake(
+        "unjudged-compared",
+        "None은 크기를 견줄 수 없습니다. sorted(log)처럼 결과까지 정렬하거나 결과를 <, >로 견주는 곳을 보세요.",
+    ),
+    r"^TypeError: (unsupported operand|(int|float)\(\) argument).*NoneType": Mistake(
+        "unjudged-crashes", "None은 수처럼 셈할 수 없습니다. 통과한 횟수는 count(True)로 세세요."
+    ),
+}
 
 _EACH_APART = "시행 횟수가 달라도 시나리오의 무게는 같습니다."
 
@@ -124,30 +134,37 @@ def _compare(function: Function, table: Table, expected: Mapping[int, float], li
 
 
 def _rate_from(function: Function, table: Table, k: int) -> object:
-    try:
-        return function(log_of(table), k)
-    except ValueError as error:
-        if not (mistake := _why_refused(_rows(table), k)):
-            raise
-        fail(mistake.advice, {"log": log_of(table), "k": k, "오류": f"ValueError: {error}"}, id=mistake.id)
-    except TypeError as error:
-        if "?" not in "".join(table.values()):
-            raise
-        details = {"log": log_of(table), "오류": f"TypeError: {error}"}
-    fail("None은 더할 수 없습니다. 통과한 횟수는 count(True)로 세세요.", details, id="unjudged-crashes")
+    given = {"log": log_of(table), "k": k}
+    with explaining(_OVER_NONE if "?" in "".join(table.values()) else {}, given):
+        try:
+            return function(log_of(table), k)
+        except ValueError as error:
+            if not (mistake := _why_refused(function, table, k)):
+                raise
+            fail(mistake.advice, {**given, "오류": f"ValueError: {error}"}, id=mistake.id)
 
 
-def _why_refused(rows: list[list[bool]], k: int) -> Mistake | None:
-    if k == 1:
+def _why_refused(function: Function, table: Table, k: int) -> Mistake | None:
+    """A cause is named only if the function gives a rate once that cause is taken away."""
+    longer = {name: marks + marks[-1] for name, marks in table.items()}
+    if k == 1 and _gives_a_rate(function, {name: marks * 3 for name, marks in table.items()}, 2):
         return Mistake("k-of-one-refused", "k가 1이면 구할 수 있습니다. 1보다 작을 때만 오류를 내세요.")
-    if not any(map(any, rows)):
-        return Mistake("zero-rate-refused", "통과한 시행이 하나도 없으면 오류가 아니라 0입니다.")
-    if any(len(row) == k for row in rows):
+    if k in map(len, table.values()) and _gives_a_rate(function, longer, k):
         return Mistake("k-trials-refused", "시행이 꼭 k번이면 구할 수 있습니다. k번보다 적을 때만 오류를 내세요.")
-    if any(sum(row) < k for row in rows):
+    if not _gives_a_rate(function, {name: "O" * len(marks) for name, marks in table.items()}, k):
+        return None
+    if "O" not in "".join(table.values()):
+        return Mistake("zero-rate-refused", "통과한 시행이 하나도 없으면 오류가 아니라 0입니다.")
+    if any(marks.count("O") < k for marks in table.values()):
         advice = "통과가 k번보다 적은 시나리오는 오류가 아니라 0입니다. 오류는 시행 횟수가 모자랄 때 내세요."
         return Mistake("few-passes-refused", advice)
     return None
+
+
+def _gives_a_rate(function: Function, table: Table, k: int) -> bool:
+    with suppress(Exception):
+        return isinstance(function(log_of(table), k), Real)
+    return False
 
 
 def _diagnose(actual: float, slips: Iterable[tuple[float, Mistake]], tolerance: float) -> Mistake:
@@ -180,7 +197,7 @@ def _usual_slips(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mistak
 
 def _coding_slips(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mistake]]:
     """What each slip that only a program makes would give."""
-    advice = '통과를 하나도 세지 못했거나 //로 나눴습니다. log의 결과는 "O"가 아니라 True이고, 나눗셈은 /입니다.'
+    advice = '0이 나왔습니다. 통과를 빠짐없이 세는지 보세요. log의 결과는 "O"가 아니라 True이고, 나눗셈은 /입니다.'
     yield 0, Mistake("rate-is-zero", advice)
     advice = "시나리오 하나의 값만 돌려주었습니다. for 안에서는 값을 모으고, return은 for가 끝난 뒤에 하세요."
     for row in rows:
