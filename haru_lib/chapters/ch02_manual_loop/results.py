@@ -21,7 +21,19 @@ _ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
 PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
 _ROLE = "도구 결과 메시지의 role이 맞습니다."
 _DROPPED = Mistake(
-    "arguments-dropped", "도구에 넘긴 인자가 모자랍니다. 0이나 빈 값도 빼지 말고 call.args를 모두 **로 풀어서 넘기세요."
+    "arguments-dropped",
+    "부른 도구에 필요한 인자가 모자랍니다. 호출마다 그 이름의 도구에 call.args를 빠짐없이 **로 넘기는지 보세요.",
+)
+_ENVELOPE = Mistake("wrong-result-envelope", 'response는 어떤 값이든 {"result": 함수가 돌려준 값} 모양이어야 합니다.')
+_OTHER_VALUE = Mistake(
+    "wrong-result-envelope",
+    "result의 값이 다릅니다. 그 호출의 도구를 그 호출의 인자로(**) 실행한 값을 그대로 담았는지 보세요.",
+)
+_NOT_BY_KEY = Mistake(
+    "tool-not-found-by-key", "registry에 있는 도구를 찾지 못했습니다. 함수는 registry[call.name]으로 찾으세요."
+)
+_CALL_FAILED = Mistake(
+    "error-for-valid-call", "실행할 수 있는 호출에 error를 담았습니다. try로 감쌌다면 풀고 오류를 읽어 보세요."
 )
 
 
@@ -61,17 +73,24 @@ def _holds_the_result(
 ) -> None:
     expected = {"result": registry[call.name or ""](**call.args or {})}
     seen = {**given, "기대한 response": expected, "실제 response": actual}
-    if "error" in actual and "result" not in actual and actual != expected["result"]:
-        fail(
-            "실행할 수 있는 호출이 실패했습니다. 함수는 __name__이 아니라 registry의 키로 찾으세요.",
-            seen,
-            id="tool-not-found-by-key",
-        )
-    if actual != expected and call.args and actual == {"result": dict.fromkeys(call.args, call.args)}:
-        fail(UNPACK.advice, seen, id=UNPACK.id)
     if actual != expected:
-        advice = 'response는 {"result": 함수가 돌려준 값}이어야 합니다. 인자는 **로 넘기고, 값은 그대로 담으세요.'
-        fail(advice, seen, id="wrong-result-envelope")
+        mistake = _mistake_in(actual, expected["result"], call)
+        fail(mistake.advice, seen, id=mistake.id)
+
+
+def _mistake_in(response: dict[str, Any], value: object, call: types.FunctionCall) -> Mistake:
+    """Of a `response` that does not hold the tool's `value` as it should."""
+    if response == value or value in response.values():
+        return _ENVELOPE
+    if "error" in response and "result" not in response:
+        is_unknown = any(sign in str(response["error"]) for sign in ("없는 도구", repr(call.name)))
+        return _NOT_BY_KEY if is_unknown else _CALL_FAILED
+    if call.args and response in [
+        {"result": dict.fromkeys(call.args, call.args)},
+        {"result": {k: k for k in call.args}},
+    ]:
+        return UNPACK
+    return _OTHER_VALUE if list(response) == ["result"] else _ENVELOPE
 
 
 @check(ANY_VALUE)

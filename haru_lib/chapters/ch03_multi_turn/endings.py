@@ -3,12 +3,18 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from google.genai import errors
+
+from haru_lib.chapters.ch03_multi_turn.failures import REPORTS, SWALLOWED
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
+from haru_lib.chat import EmptyReply
 from haru_lib.chat.describe import kind_of
-from haru_lib.checks.core import Function, Mistake, check, fail
+from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement
 from haru_lib.checks.histories import Messages, make_dialogue
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.model import Fault, ScriptedModel
+from haru_lib.checks.wrapping import unwrapped
+from haru_lib.model import Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import Step
 from haru_lib.shop import CustomerSession
 
@@ -30,6 +36,18 @@ def logs_any_failure(function: Function) -> None:
     if _left_by(function, ScriptedModel(Fault(503)), []) != usual:
         advice = "받은 unfinished가 비어 있을 때도 그 리스트에 이으세요. unfinished or []는 다른 리스트를 만듭니다."
         fail(advice, {"처음 unfinished": []}, id="empty-list-replaced")
+    if not has_failed():
+        with requirement(REPORTS):
+            _lets_out(function, Fault(503), errors.ServerError)
+            _lets_out(function, Empty(), EmptyReply)
+            _lets_out(function, ConnectionError("연결 끊김"), ConnectionError)
+
+
+def _lets_out(function: Function, failure: Step, kind: type[Exception]) -> None:
+    given = {"실패": kind.__name__}
+    with stopping(given), suppress(kind), unwrapped(kind, given), not_replaced(kind, given):
+        function(limited_client(ScriptedModel(failure)), [], "새 질문", [])
+        fail(SWALLOWED.advice, given, id=SWALLOWED.id)
 
 
 @check(LOOP_INTACT)

@@ -7,14 +7,16 @@ from unittest.mock import patch
 
 from google.genai import errors
 
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
 from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.slips.raised import NESTED
+from haru_lib.checks.wrapping import unwrapped
 from haru_lib.model import Call, Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import ScriptEnded, Step
 from haru_lib.shop import CustomerSession
@@ -22,8 +24,8 @@ from haru_lib.shop import CustomerSession
 _NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
 _STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
 _ONLY_FAILURES = "성공한 턴은 unfinished에 넣지 않습니다."
-_REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
-_SWALLOWED = Mistake("error-swallowed", "오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.")
+REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
+SWALLOWED = Mistake("error-swallowed", "오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.")
 _UNNOTICED = Mistake(
     "empty-reply-unnoticed",
     "빈 응답을 성공한 턴으로 다뤘습니다. 모델의 메시지는 model_message(response)로 꺼내야 EmptyReply가 납니다.",
@@ -108,9 +110,10 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
     model = ScriptedModel(*steps(), LOOK_UP, "새 답")
     client, history, before = limited_client(model), make_history(shape), make_history(shape)
     given, is_unnoticed = {"실패": failure, "처음 이력": before}, False
-    with requirement(_REPORTS), stopping(given):
+    with requirement(REPORTS), stopping(given):
         try:
-            function(client, history, "새 질문", *log.arguments)
+            with unwrapped(errors.APIError, given), not_replaced(KeyboardInterrupt, given):
+                function(client, history, "새 질문", *log.arguments)
         except expected as error:
             if type(error) is KeyboardInterrupt:
                 raise
@@ -128,7 +131,7 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
             raise
         else:
             is_unnoticed = expected is EmptyReply and history != before
-            mistake = _UNNOTICED if is_unnoticed else _SWALLOWED
+            mistake = _UNNOTICED if is_unnoticed else SWALLOWED
             fail(mistake.advice, given, id=mistake.id)
     if is_unnoticed:  # the turn was saved for that reason, which has been judged
         return
@@ -156,7 +159,7 @@ def _succeeds_afterwards(
             id="request-incomplete",
         )
     log.is_unchanged(given)
-    with requirement(_REPORTS):
+    with requirement(REPORTS):
         if answer != "새 답":
             fail("답의 글을 돌려주세요.", {**given, "돌려준 값": answer}, id="answer-not-returned")
 
@@ -173,7 +176,8 @@ def stopped_inside_tool(function: Function) -> None:
 
     given, unfinished = {"실패": "도구가 도는 동안 정지 버튼"}, make_dialogue("어제 실패한 질문")
     stopping_there = patch.object(CustomerSession, "_customer", property(press_stop, lambda *_: None), create=True)
-    with stopping(given), stopping_there, suppress(_StopButton):
+    # A replaced interrupt is `send_turn`'s to judge.
+    with stopping(given), stopping_there, suppress(_StopButton, CheckFailed), not_replaced(KeyboardInterrupt, given):
         function(limited_client(ScriptedModel(LOOK_UP, "답")), [], "새 질문", unfinished)
     logged = [kind_of(message) for message in unfinished[1:]]
     if pressed and not logged:
@@ -246,7 +250,7 @@ def loop_intact(function: Function, max_steps: int, *, logged: bool = False) -> 
         except RuntimeError:
             has_raised = True
     advice = f"요청을 {max_steps}번 보내고도 답이 없으면 RuntimeError를 내야 합니다."
-    with requirement(_REPORTS):
+    with requirement(REPORTS):
         if not has_raised:
             fail(advice, given, id="giving-up-not-reported")
     if len(model.requests) != max_steps:

@@ -7,6 +7,7 @@ from typing import Any
 
 from google.genai import errors
 
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import own_questions
 from haru_lib.chat import ChatSession
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement
@@ -103,9 +104,12 @@ def passes_errors_on(function: Function) -> None:
     with stopping(given):
         function(threads, client, login, thread_id, "질문")
         try:
-            function(threads, client, login, thread_id, "다음 질문")
+            with not_replaced(errors.ServerError, given):
+                function(threads, client, login, thread_id, "다음 질문")
         except errors.ServerError:
             return
+        except CheckFailed:
+            raise
         except Exception as error:
             advice = (
                 "턴의 오류를 다른 오류로 바꿨습니다. PermissionError는 다른 고객에게만 내고, 턴의 오류는 그대로 두세요."

@@ -11,7 +11,7 @@ from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, LOOP_IN
 from haru_lib.checks.core import CheckFailed, Function, Mistake, check, fail
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.checks.untidy import THINKS, ThinkingModel, thoughts_kept
+from haru_lib.checks.untidy import THINKS, Quirk, Talk, ThinkingModel, bears, thoughts_kept
 from haru_lib.model import ScriptedModel
 
 Send = Callable[[genai.Client, Messages], object]
@@ -22,7 +22,15 @@ _TIDIED = Mistake("history-tidied", "받은 이력은 답이 없는 질문이든
 
 @check(CARRIES_ON)
 def inherits_any_history(thread_class: Function) -> None:
+    def keeps_all(talk: Talk) -> bool:
+        model = ScriptedModel("답", "답")
+        thread = thread_class(limited_client(model), talk.history)
+        thread.send("새 질문")
+        thread.send("다음 질문")
+        return model.sent[-1][:-3] == talk.history
+
     _sends_as_given(lambda client, history: thread_class(client, history).send("새 질문"))
+    bears(keeps_all, Quirk.LENGTH)
 
 
 @check(LOOP_INTACT)

@@ -10,6 +10,7 @@ from haru_lib.chapters.ch03_multi_turn.owners import OWN_TOOLS
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, LOOP_INTACT
 from haru_lib.chapters.ch03_multi_turn.threads import ANSWERS
 from haru_lib.chat.describe import describe
+from haru_lib.chat.loop import MAX_STEPS
 from haru_lib.checks.core import Function, check, fail, has_failed
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.untidy import THINKS, Quirk, Talk, ThinkingModel, bears
@@ -38,7 +39,7 @@ def talks_verbatim(thread_class: Function) -> None:
         return thread_class(client, []).send(text)
 
     _keeps_words(send)
-    _finishes_long_turn(send)
+    _finishes_long_turn(send, rounds=MAX_STEPS - 1)  # as many as the code to repair allows
 
 
 @check(LOOP_INTACT)
@@ -86,12 +87,12 @@ def _answers_whole(send: Send) -> None:
         fail(advice, {**THINKS, "기대한 값": "답", "돌려준 값": answer}, id="thought-shown")
 
 
-def _finishes_long_turn(send: Send) -> None:
+def _finishes_long_turn(send: Send, rounds: int = _ROUNDS) -> None:
     if has_failed():
         return
-    model, given = ScriptedModel(*[LOOK_UP] * _ROUNDS, "답"), {"모델의 응답": f"도구 호출 {_ROUNDS}번, 그다음에 답"}
+    model, given = ScriptedModel(*[LOOK_UP] * rounds, "답"), {"모델의 응답": f"도구 호출 {rounds}번, 그다음에 답"}
     with stopping(given), suppress(RuntimeError):  # as StepLimit is
         send(limited_client(model), "질문")
-    if len(model.requests) <= _ROUNDS:
+    if len(model.requests) <= rounds:
         advice = "도구 호출이 이어지는 턴을 답이 오기 전에 끝냈습니다. 한도를 줄이지 말고 호출이 없을 때까지 도세요."
         fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="loop-ends-early")

@@ -1,11 +1,13 @@
 """Checks of a chat that sends its recent turns and keeps a record of all."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from haru_lib.chapters.ch04_trim.stage import messages_in
 from haru_lib.chat import is_turn_start, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.chat.loop import MAX_STEPS, StepLimit
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_turns
 from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.model import Call, ScriptedModel, capture
@@ -16,6 +18,7 @@ _RECENT_ONLY = "요청에는 앞선 턴을 최근 것만 싣습니다."
 _NO_MEMORY = "max_turns가 0이면 앞선 턴을 싣지 않습니다."
 _FULL_RECORD = "잘린 것까지 모든 메시지를 돌려줍니다."
 _SIGNATURES = "턴이 실제로 잘려 나갔을 때만 서명을 뗍니다."
+_MANY_TURNS = 22
 
 
 @check(_RECENT_ONLY)
@@ -95,6 +98,26 @@ def keeps_record_signed(function: Function) -> None:
     calls = [part for message in record for part in message.parts or [] if part.function_call]
     if not all(part.thought_signature for part in calls):
         fail("서명은 보낼 이력에서만 뗍니다. 기록은 따로 모아 받은 그대로 두세요.", given, id="record-unsigned")
+
+
+@check(_FULL_RECORD)
+def chats_at_length(function: Function) -> None:
+    """A turn with as many calls as `run_turn` allows, and then many turns, none of which need be cut."""
+    if has_failed():
+        return
+    model = ScriptedModel(*[Call("get_membership")] * (MAX_STEPS - 1), "답")
+    given: Details = {"모델의 응답": f"도구 호출 {MAX_STEPS - 1}번, 그다음에 답"}
+    with trying(given), suppress(StepLimit):
+        function(model.client, ["질문"], 1)
+    if len(model.requests) < MAX_STEPS:
+        advice = "도구 호출이 이어지는 턴이 답이 오기 전에 끝났습니다. run_turn을 부르는 줄은 그대로 두세요."
+        fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="loop-ends-early")
+    given = {"질문의 수": _MANY_TURNS, "max_turns": _MANY_TURNS}
+    with trying(given):
+        sizes = _sizes_after(function, [f"질문 {n}" for n in range(_MANY_TURNS)], ["답"] * _MANY_TURNS)
+    if sizes != (expected := (2 * _MANY_TURNS, 2 * _MANY_TURNS - 1)):
+        advice = "대화가 길어지자 메시지의 수가 틀렸습니다. 받은 max_turns 말고 다른 한도를 두지 않았는지 보세요."
+        fail(advice, {**given, "기록과 마지막 요청의 메시지 수": sizes, "기대한 수": expected}, id="fixed-cap")
 
 
 def _openings(requests: Sequence[Request], questions: Sequence[str], given: Details) -> list[Messages]:

@@ -2,6 +2,7 @@
 
 from haru_lib.chapters.ch04_trim.chatting import (
     chat_with_record,
+    chats_at_length,
     keeps_record_signed,
     recorded_chat,
     records_repeats,
@@ -32,6 +33,7 @@ __all__ = [
     "Details",
     "Function",
     "chat_with_record",
+    "chats_at_length",
     "counts_as_a_whole",
     "counts_signatures_too",
     "cut_prediction",

@@ -12,8 +12,9 @@ from haru_lib.chapters.ch04_trim.fitting import keep_recent, trim_to_budget
 from haru_lib.chapters.ch04_trim.repairing import SAME_IDS, damaged_turn, repair_history
 from haru_lib.chapters.ch04_trim.splitting import split_history
 from haru_lib.chapters.ch04_trim.unanswered import OWN_TURN, kept_of
-from haru_lib.checks.core import Function, check, fail
+from haru_lib.checks.core import Function, check, fail, has_failed
 from haru_lib.checks.histories import Messages, all_shapes, join, make_turns
+from haru_lib.checks.untidy import Quirk, Talk, bears
 
 _MOST_TURNS = 3
 # Here q stands for a question with no answer, and x for a turn that broke off at its call.
@@ -53,6 +54,7 @@ def splits_any_history(function: Function) -> None:
         return range(len(newer), len(newer) + 1)
 
     _sweep(function, limits, lambda case: split_history(function, [case.shape], [case.limit]))
+    _keeps_long_talk(lambda talk: function(talk.history, len(talk.earlier_turns)))
 
 
 @check(OWN_TURN)
@@ -74,6 +76,12 @@ def trims_any_history(function: Function) -> None:
         return function(history, budget, len)
 
     _sweep(trim, budgets, lambda case: trim_to_budget(function, [case.shape], len))
+    _keeps_long_talk(lambda talk: trim(talk.history, len(talk.history) + 1))
+
+
+def _keeps_long_talk(keep_all: Callable[[Talk], object]) -> None:
+    if not has_failed():
+        bears(lambda talk: kept_of(keep_all(talk)) == talk.history, Quirk.LENGTH)
 
 
 def _room_for(older: list[Messages], newer: list[Messages]) -> range:
@@ -131,6 +139,7 @@ def repairs_any_damage(function: Function) -> None:
     for cases in [_undamaged(), *map(_damaged, _BEFALLS)]:
         if wrong := next((case for case in cases if is_wrong(*case)), None):
             repair_history(function, [wrong])
+    _keeps_long_talk(lambda talk: function(talk.history))
 
 
 def _undamaged() -> Iterator[tuple[str, dict[int, str]]]:

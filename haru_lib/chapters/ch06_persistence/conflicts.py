@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
@@ -124,7 +125,7 @@ def retries_only_conflicts(function: Function) -> None:
         ("탭2", 1, "C003에게 답하는 사이에 C007이 그 대화 스레드의 주인이 됐습니다"),
         ("탭1", 2, "C003이 C007의 대화 스레드에 보냈습니다"),
     ]:
-        with suppress(NotOwner):
+        with suppress(NotOwner), unwrapped(NotOwner, {"상황": situation}):
             with suppress(Conflict):
                 function(store, thread_id, "C003", "내 질문", think, tries)
             fail(advice, {"상황": situation}, id="catches-too-much")
@@ -133,19 +134,19 @@ def retries_only_conflicts(function: Function) -> None:
 @check(_ONLY_CONFLICTS)
 def lets_error_out(function: Function, error: Exception) -> None:
     """`think` raises `error` once, so an answer that tries again would succeed."""
-    pending = [error]
+    pending, given = [error], {"think가 낸 오류": error}
 
     def think(history: Messages, message: str) -> Messages:
         if pending:
             raise pending.pop()
         return make_dialogue(message, "답")
 
-    with unwrapped(type(error), {"think가 낸 오류": error}), suppress(type(error)):
+    with unwrapped(type(error), given), suppress(type(error)), not_replaced(type(error), given):
         with suppress(Conflict):
             function(MemoryStore(), "탭1", "C007", "내 질문", think, 3)
         fail(
             "think가 낸 오류도 다시 시도하지 말고 그대로 내보내세요. Conflict만 잡으세요.",
-            {"think가 낸 오류": error},
+            given,
             id="catches-too-much",
         )
 
@@ -161,7 +162,7 @@ def lets_store_error_out(function: Function, error: Exception) -> None:
                 raise pending.pop()
             return super().append(*args, **kwargs)
 
-    with unwrapped(type(error), given), suppress(type(error)):
+    with unwrapped(type(error), given), suppress(type(error)), not_replaced(type(error), given):
         with suppress(Conflict):
             function(FailingOnce(), "탭1", "C007", "내 질문", lambda history, message: make_dialogue(message, "답"), 3)
         fail(

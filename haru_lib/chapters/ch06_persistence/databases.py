@@ -7,6 +7,7 @@ from itertools import combinations, product
 
 from google.genai import types
 
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
@@ -89,6 +90,17 @@ def yields_to_any_rival(function: Function, shape: str, start: int) -> None:
     for count in range(1, len(turn) + 1):
         for taken in combinations(range(start, start + len(turn)), count):
             _backs_off(function, turn, start, taken)
+    _lets_own_error_out(function, turn)
+
+
+def _lets_own_error_out(function: Function, turn: Messages) -> None:
+    """An answer that looks before it inserts has no error to let out, and may raise its own."""
+    given = {"turn": turn, "start": 0, "이미 찬 position": [1]}
+    with _database(_MESSAGES) as db:
+        with db:
+            db.execute("INSERT INTO messages VALUES (?, ?, ?)", ("탭1", 1, _RIVAL))
+        with trying(given), suppress(sqlite3.IntegrityError), not_replaced(sqlite3.IntegrityError, given):
+            function(db, "탭1", 0, turn)
 
 
 def _backs_off(function: Function, turn: Messages, start: int, taken: Sequence[int]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from google.genai import errors
 
+from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
@@ -149,6 +150,9 @@ def lets_fault_out(function: Function, code: int) -> None:
     with scratch_file() as path, default_encoding("utf-8", function):
         path.write_bytes(line_of(turns[0]))
         _fails_cleanly(function, path, turns, 2, code)
+        given = {"모델의 오류": code}
+        with trying(given), suppress(errors.APIError), not_replaced(errors.APIError, given):
+            function(ScriptedModel(Fault(code)).client, path, "질문 2", 2)
 
 
 @check(_ANSWERS)

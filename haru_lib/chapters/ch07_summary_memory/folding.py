@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from google.genai import errors
 
+from haru_lib.chapters.ch03_multi_turn.replacing import REPLACED
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.repeats import MIXED_UP, unshared
@@ -185,6 +186,8 @@ class _Attempt:
             try:
                 self.result = function(self.memory, keep, write, max_chars)
             except Exception as error:
+                if type(error) is type(outcome) and error.__context__ is outcome:
+                    fail(REPLACED.advice, {**self.given, "나온 예외": repr(error)}, id=REPLACED.id)
                 if error is not outcome:
                     raise
                 self.raised = True

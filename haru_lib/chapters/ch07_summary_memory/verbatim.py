@@ -23,7 +23,7 @@ def summarises_verbatim(function: Function) -> None:
 
 @check(AS_IS)
 def folds_verbatim(function: Function) -> None:
-    def is_right(talk: Talk) -> bool:
+    def is_right(talk: Talk, keep: int = 1) -> bool:
         memory, turns = {"summary": "앞선 요약", "turns": talk.earlier_turns}, talk.earlier_turns
         folded: list[Messages] = []
 
@@ -31,10 +31,11 @@ def folds_verbatim(function: Function) -> None:
             folded[:] = old_turns
             return "새 요약"
 
-        function(memory, 1, write, 20)
-        return folded == turns[:-1] and memory["turns"] == turns[-1:]
+        function(memory, keep, write, 20)
+        return folded == turns[:-keep] and memory["turns"] == turns[-keep:]
 
     bears(is_right, *Quirk)
+    bears(lambda talk: is_right(talk, keep=len(talk.earlier_turns) - 2), Quirk.LENGTH)
 
 
 @check(AS_IS)

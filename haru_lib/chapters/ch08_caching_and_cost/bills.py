@@ -24,6 +24,9 @@ _ITEMS = {
         "출력 요금이 다릅니다. 생각 토큰은 candidates_token_count에 없으니 더하고, 입력이 없는 요청도 세세요.",
     ),
 }
+_OTHER_INPUT_COST = Mistake(
+    "input-cost-wrong", "입력 요금이 다릅니다. 모든 요청의 캐시되지 않은 입력 토큰에 입력 단가를 곱한 값이어야 합니다."
+)
 
 
 @check(BILLS)
@@ -77,7 +80,13 @@ def _itemized(
             if len(usages) > 1 and not math.isclose(result[name], won, abs_tol=1e-9):
                 earlier, last = function(usages[:-1], dict(prices)), function(usages[-1:], dict(prices))
                 _adds_up(result[name], earlier[name], last[name], seen)
-            _same_cost(result[name], won, mistake, seen)
+            is_established = name != "입력" or math.isclose(result[name], _whole_input_cost(requests, prices))
+            _same_cost(result[name], won, mistake if is_established else _OTHER_INPUT_COST, seen)
+
+
+def _whole_input_cost(requests: Sequence[Sequence[int | None]], prices: Mapping[str, float]) -> float:
+    """As if nothing had been cached."""
+    return sum(prompt or 0 for prompt, *_ in requests) * prices["입력"] / 1_000_000
 
 
 @check(_ONLY_IMPOSSIBLE)

@@ -1,8 +1,10 @@
 """Checks that the messages of an untidy history stay as they are."""
 
+from google.genai import types
+
 from haru_lib.chat import count_tokens
-from haru_lib.checks.core import Function, check
-from haru_lib.checks.histories import join
+from haru_lib.checks.core import Function, check, fail, has_failed, trying
+from haru_lib.checks.histories import join, make_turns
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 
@@ -29,3 +31,18 @@ def trims_verbatim(function: Function) -> None:
         return bool(function(talk.history, limit, limit) == rest)
 
     bears(is_right, *Quirk)
+    if not has_failed():
+        _cuts_no_result_off(function)
+
+
+def _cuts_no_result_off(function: Function) -> None:
+    """The first turn's tool result ends in text, and the limits leave room for all from that result on."""
+    first, last = make_turns("ct")
+    first[2].parts = [*(first[2].parts or []), types.Part(text="조회 결과입니다.")]
+    limit = count_tokens(first[2:] + last)
+    given = {"history": first + last, "high": limit, "low": limit}
+    with trying(given):
+        kept = function(first + last, limit, limit)
+    if kept == first[2:] + last:
+        advice = "글 조각이 함께 든 도구 결과를 턴의 시작으로 봤습니다. 턴은 split_turns로 나누세요."
+        fail(advice, {**given, "돌려준 값": kept}, id="result-taken-for-turn-start")
