@@ -27,7 +27,7 @@ def read_every_part(ask: Callable[[genai.Client], object], call: Call | None) ->
     except CheckFailed:
         return
     if has_words and not _outcome(ask, [*tidy_calls, [*_WORDS]])[1]:
-        advice = "답의 글이 여러 조각으로 올 수 있습니다. parts[0].text는 첫 조각뿐이니 response.text를 쓰세요."
+        advice = "답의 글이 여러 조각으로 올 수 있습니다. 조각 하나의 text만 읽지 말고 response.text를 쓰세요."
         fail(advice, {"응답의 조각": _WORDS}, id="only-first-part-read")
     if call and _outcome(ask, [[call, "잠시만요."], "".join(_WORDS)])[0] < requests:
         advice = "도구 호출 뒤에 글 조각이 올 수도 있습니다. 끝 조각만 보지 말고 response.function_calls를 쓰세요."

@@ -6,6 +6,7 @@ from enum import Enum
 
 from google.genai import types
 
+from haru_lib.chat.loop import MAX_STEPS
 from haru_lib.checks.core import CheckFailed, Details, Mistake, fail
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_history
 from haru_lib.checks.runaway import stopping
@@ -14,7 +15,8 @@ from haru_lib.model.wire import Reply, Request
 
 AS_IS = "받은 글과 메시지를 다듬거나 빼지 않습니다."
 THINKS = {"참고": "이 대본의 모델은 메시지마다 생각 조각(thought=True)을 함께 보냅니다."}
-_MANY_TURNS, _MANY_ROUNDS = 25, 6
+_MANY_TURNS = 25
+_MANY_ROUNDS = MAX_STEPS - 1  # the longest turn that `run_turn` ends with an answer
 _THOUGHT = {"text": "먼저 조회해야겠다.", "thought": True}
 
 

@@ -38,6 +38,8 @@ def failure_of(function):
         ("for item in items:\n        if item: return 1\n        else: return 0", "return-inside-loop"),
         ("for item in items:\n        kept = []\n        kept.append(item)\n    return kept", "emptied-inside-loop"),
         ("return keep(0)\ndef keep(item, kept=[]):\n    kept.append(item)", "default-list-filled"),
+        ("return keep(0)\ndef keep(item, kept=set()):\n    kept.add(item)", "default-list-filled"),
+        ("return keep(0)\ndef keep(item, kept={}):\n    kept[item] = 1", "default-list-filled"),
         ("items.clear", "function-not-called"),
         ("return len(items.copy)", "function-not-called"),
         ("return '{items}'", "f-prefix-missing"),

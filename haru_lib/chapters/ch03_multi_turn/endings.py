@@ -6,14 +6,13 @@ from typing import NamedTuple
 from google.genai import errors
 
 from haru_lib.chapters.ch03_multi_turn.failures import REPORTS, SWALLOWED
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
 from haru_lib.chat import EmptyReply
 from haru_lib.chat.describe import kind_of
 from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement
 from haru_lib.checks.histories import Messages, make_dialogue
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import not_replaced, unwrapped
 from haru_lib.model import Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import Step
 from haru_lib.shop import CustomerSession

@@ -7,7 +7,6 @@ from unittest.mock import patch
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
 from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
@@ -16,7 +15,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.slips.raised import NESTED
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import not_replaced, unwrapped
 from haru_lib.model import Call, Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import ScriptEnded, Step
 from haru_lib.shop import CustomerSession

@@ -7,12 +7,12 @@ from typing import Any
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch03_multi_turn.stage import own_questions
 from haru_lib.chat import ChatSession
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.checks.wrapping import not_replaced
 from haru_lib.model import Call, Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from haru_lib.chapters.ch03_multi_turn.replacing import REPLACED
 from haru_lib.chapters.ch05_web_sessions.stage import ModelDown, Think
 from haru_lib.checks.core import Details, fail, trying
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import REPLACED, unwrapped
 
 FAILURES = (ValueError, KeyError, RuntimeError, TimeoutError)  # what a handler may catch for reasons of its own
 

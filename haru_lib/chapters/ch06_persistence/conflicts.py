@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import Conflict, MemoryStore, NotOwner
@@ -12,7 +11,7 @@ from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turn_in_parts, make_turns
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.checks.waiting import without_waiting
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import not_replaced, unwrapped
 
 _UP_TO_TRIES = "꼭 tries번까지 시도하고, 끝내 안 되면 Conflict를 냅니다."
 _ONLY_CONFLICTS = "Conflict가 아닌 오류는 그대로 내보냅니다."

@@ -7,12 +7,11 @@ from itertools import combinations, product
 
 from google.genai import types
 
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import not_replaced, unwrapped
 
 _BACKS_OFF = "자리가 이미 찼으면 그 행은 그대로 두고, 이번 턴은 한 행도 남기지 않습니다."
 _RIVAL = "다른 서버의 메시지"

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.replacing import not_replaced
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import (
     ANY_COMPUTER,
@@ -41,7 +40,7 @@ from haru_lib.checks.core import (
 )
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import not_replaced, unwrapped
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
 _CARRIES_ON = "파일만으로 대화를 이어 갑니다."

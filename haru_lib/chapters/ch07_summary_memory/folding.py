@@ -6,12 +6,11 @@ from contextlib import nullcontext
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.replacing import REPLACED
 from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.repeats import MIXED_UP, unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
-from haru_lib.checks.wrapping import unwrapped
+from haru_lib.checks.wrapping import REPLACED, unwrapped
 
 _SURVIVES = "APIError가 나면 memory를 그대로 두고 False를 돌려줍니다."
 _LETS_OUT = "다른 오류는 memory를 그대로 두고 내보냅니다."

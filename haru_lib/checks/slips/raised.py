@@ -99,7 +99,7 @@ def mistake_behind(error: BaseException, line: str) -> Mistake:
             return mistake
     advice = [f"코드를 실행하다가 {name} 오류가 났습니다."]
     if line.startswith(f"raise {name}"):
-        advice.append("직접 쓴 raise가 오류를 내면 안 되는 입력에서 실행됐습니다. 그 줄에 이르는 조건을 보세요.")
+        advice.append("직접 쓴 raise가 실행됐습니다. 그 줄에 이르는 조건과 오류의 종류가 문제와 같은지 보세요.")
     else:
         advice += [hint for pattern, hint in _HINTS.items() if re.search(pattern, words)][:1]
     return Mistake(f"raised-{name}", " ".join(advice))

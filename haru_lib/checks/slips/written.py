@@ -15,6 +15,8 @@ Names = Mapping[str, object]  # the globals that a function can see
 _METHODS = {"strip", "upper", "lower", "isdigit", "locked", "acquire", "exists", "is_file"}
 _RETURN_A_COPY = {"sorted", "trim", "trim_for_sending", "drop_signatures"}
 _CHANGE_IN_PLACE = {"append", "extend", "sort"}
+_FILL = {"append", "extend", "add", "update", "setdefault"}
+_EMPTY = {"[]", "{}", "list()", "dict()", "set()"}
 
 
 def slip_written_in(answer: object) -> tuple[Mistake, str] | None:
@@ -89,10 +91,22 @@ def _emptied_each_round(function: ast.FunctionDef, names: Names) -> Iterator[ast
 
 
 def _defaults_filled(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
-    changed = {ast.unparse(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
+    kept = _filled(function) - _names(function, ast.Store)  # one that is assigned anew may be a copy by then
     for parameter, default in zip(function.args.args[::-1], function.args.defaults[::-1], strict=False):
-        if isinstance(default, ast.List) and changed & {f"{parameter.arg}.append", f"{parameter.arg}.extend"}:
+        if parameter.arg in kept and ast.unparse(default) in _EMPTY:
             yield default
+
+
+def _filled(function: ast.FunctionDef) -> set[str]:
+    """The names of the lists, sets and dictionaries that it puts something into."""
+    filled = set()
+    for node in ast.walk(function):
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method)) if method in _FILL:
+                filled.add(name)
+            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+                filled.add(name)
+    return filled
 
 
 def _uncalled(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
@@ -198,7 +212,8 @@ _SLIPS: dict[Callable[[ast.FunctionDef, Names], Iterator[ast.expr | ast.stmt]], 
         "emptied-inside-loop", "모으던 것을 바퀴마다 비웁니다. 빈 리스트나 딕셔너리는 반복문 앞에서 한 번만 만드세요."
     ),
     _defaults_filled: Mistake(
-        "default-list-filled", "기본값인 리스트는 한 번만 만들어져 다음 호출까지 남습니다. 함수 안에서 새로 만드세요."
+        "default-list-filled",
+        "기본값인 리스트, 집합, 딕셔너리는 한 번만 만들어져 다음 호출까지 남습니다. 함수 안에서 새로 만드세요.",
     ),
     _uncalled: NOT_CALLED,
     _names_unquoted: Mistake(
