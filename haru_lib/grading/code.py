@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_LONGEST_UNREADABLE, _MOST_BLOCKS = 20_000, 40  # a cell that is not Python is parsed once for each pair of blocks
 # Before Python 3.11.8, two threads in `ast.parse` can end in a SystemError. `catch_warnings` is not thread-safe either.
 _PARSING = threading.RLock()
 
@@ -187,6 +188,21 @@ def past_its_errors(code: str) -> str:
     with contextlib.suppress(RecursionError):
         return "\n".join(ast.unparse(ast.Try([statement], skip, [], [])) for statement in _statements(code))
     return ""
+
+
+@functools.lru_cache(maxsize=64)
+def without_unreadable_blocks(code: str) -> str:
+    """The cell without the top-level statements that are not Python. Empty if it is Python, or is very long."""
+    blocks = re.split(r"(?m)^(?=[^\s#])", code)
+    if len(code) > _LONGEST_UNREADABLE or len(blocks) > _MOST_BLOCKS or parse(code):
+        return ""
+    kept, start = [], 0
+    while start < len(blocks):
+        # One statement may be several blocks, as with `else` or a closing bracket in the first column.
+        end = next((end for end in range(len(blocks), start, -1) if parse("".join(blocks[start:end]))), start)
+        kept += blocks[start:end]
+        start = end + 1
+    return "".join(kept)
 
 
 def imports(code: str) -> list[str]:

@@ -387,6 +387,22 @@ CASES = {
         work(RIGHT, last=f"n = int(input())\n{RIGHT['last']}"),
         *("10", "repaired", "cells that define: last"),
     ),
+    "half-typed-line-below-the-answer": (
+        work(RIGHT, last=f"{RIGHT['last']}\nprint(last([1, 2]"),
+        *("10", "repaired", "cells that define: last"),
+    ),
+    "words-above-the-answer": (
+        work(RIGHT, last="여기에 답을 씁니다\nAT = [\n    -1,\n]\ndef last(xs):\n    return xs[AT[0]]\n    \nlast(["),
+        *("10", "repaired", "cells that define: last"),
+    ),
+    "half-typed-line-below-a-helper": (
+        work(RIGHT, {"last": "def end(xs): return xs[-1]\nend(["}, last="def last(xs): return end(xs)"),
+        *("10", "repaired", "cells that define: end"),
+    ),
+    "half-typed-line-in-the-answer": (
+        work(RIGHT, last="def last(xs):\n    return xs[-1]\n    print(xs"),
+        *("5", "graded", ""),
+    ),
     "input-above-a-computed-constant": (
         work(
             RIGHT,

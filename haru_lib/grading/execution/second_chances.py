@@ -20,6 +20,8 @@ def give_second_chances(session: Session, outcomes: list[Outcome]) -> None:
         if outcomes[position].error and (second := _past_errors(session, outcomes, position, first)):
             outcomes[position] = second
     for position in _worth_another_run(steps, outcomes):
+        outcomes[position] = _past_syntax_errors(session, outcomes, position)
+    for position in _worth_another_run(steps, outcomes):
         outcomes[position] = _with_buried_definitions(session, outcomes[position], position)
     for position in _worth_another_run(steps, outcomes):
         outcomes[position] = _with_earlier_values(session, outcomes[position], position)
@@ -108,6 +110,23 @@ def _past_errors(session: Session, outcomes: list[Outcome], position: int, first
         defined = set[str]().union(*(code.bound_names(steps[at].code) for at in again))
         return replace(second, needed_again=sorted(defined & (lacking or used)))
     return None
+
+
+def _past_syntax_errors(session: Session, outcomes: list[Outcome], position: int) -> Outcome:
+    """A half-typed line keeps its whole cell from running, but the student ran the cell before typing it."""
+    steps, first = session.job.steps, outcomes[position]
+    stopped = [steps[at].code for at in range(position) if steps[at].is_the_students and outcomes[at].error]
+    readable = [code.without_unreadable_blocks(cell) for cell in stopped] if first.lacking else []
+    reached = code.reached_names("\n".join(first.lacking), readable)
+    if not (cells := [cell for cell in readable if reached & code.bound_names(cell)]):
+        return first
+    for cell in cells:
+        session.run(Step("added", code.past_its_errors(cell)))
+    second = judge(session, steps[position])
+    if second.error:  # what is left may be half a function, which must earn no share
+        return first
+    defined = set[str]().union(*map(code.bound_names, cells))
+    return replace(second, needed_again=sorted(defined & first.lacking))
 
 
 def _was_cut_short(outcome: Outcome) -> bool:
