@@ -43,7 +43,7 @@ if not is_grading():
 
 
 # By a sign in the model's refusal.
-_REFUSALS = {
+REFUSALS = {
     rules.ORPHAN_RESULT: Mistake("result-without-call", "도구 호출 없이 도구 결과만 보냈습니다."),
     rules.MISPLACED_CALL: Mistake("misplaced-call", "도구 호출 앞에 고객의 말이나 도구 결과가 없습니다."),
     rules.WRONG_COUNT: Mistake(
@@ -177,7 +177,11 @@ def has_failed() -> bool:
 
 def _put_down_to_a_slip(failure: CheckFailed) -> None:
     """If the answer shows a slip of Python, that becomes the advice, and what the check made of it a detail."""
-    if failure.misconception in _NO_SLIP or not (found := current_watch().slip(failure.misconception)):
+    if failure.misconception in _NO_SLIP:
+        return
+    if not (found := current_watch().slip(failure.misconception)):
+        unsaid = {label: doubt for label, doubt in current_watch().doubts().items() if label not in str(failure)}
+        failure.args = (_advice(str(failure), unsaid),)
         return
     mistake, details = found
     if mistake.id != failure.misconception:
@@ -246,7 +250,7 @@ def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:
     if isinstance(error, ScriptEnded):
         return Mistake("too-many-requests", "필요한 것보다 많은 요청을 모델에 보냈습니다."), {"내용": str(error)}
     if isinstance(error, errors.ClientError) and error.code == 400:
-        return refusal_mistake(str(error.message), _REFUSALS), {"모델의 오류": error.message}
+        return refusal_mistake(str(error.message), REFUSALS), {"모델의 오류": error.message}
     if "file uri and mime_type are required" in str(error):  # the SDK takes an object that it does not know for a file
         advice = "이력에 메시지가 아닌 것이 들어 있습니다. 응답은 candidates[0].content를, 리스트는 extend로 넣으세요."
         return Mistake("non-message-in-history", advice), {}

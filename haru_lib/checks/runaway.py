@@ -7,6 +7,8 @@ from dataclasses import replace
 from google import genai
 
 from haru_lib.checks.core import Details, fail, trying
+from haru_lib.checks.refusals import mistake_refused_in
+from haru_lib.checks.slips.watch import current_watch
 from haru_lib.model import ScriptedModel, client_for
 from haru_lib.model.wire import Reply, Request
 
@@ -30,7 +32,10 @@ def limited_client(model: ScriptedModel, *, rules_of: str | None = None) -> gena
     def answer(request: Request) -> Reply:
         if len(model.requests) >= PATIENCE:
             raise Runaway("루프가 멈추지 않고 요청을 계속 보냅니다. 끝나는 조건을 확인하세요.")
-        return model(replace(request, model=rules_of or request.model))
+        judged = replace(request, model=rules_of or request.model)
+        reply = model(judged)
+        current_watch().refusal = mistake_refused_in(judged) if reply.status == 400 else None
+        return reply
 
     return client_for(answer)
 

@@ -188,6 +188,14 @@ def test_a_flaw_fails_its_criterion_with_its_own_id(old, new, before, criterion,
         assert (criterion, misconception) in [(it.criterion, it.misconception) for it in problems], problems
 
 
+@pytest.mark.parametrize("before", ["", "class errors:\n    APIError = KeyError"], ids=["swallowed", "let out"])
+def test_a_history_cut_mid_turn_is_named_as_the_cause_of_the_refusal(before):
+    agent = agent_with("trim(history, 3)", "history[-12:]", before)
+    problem = score(agent, NAMED["주문 목록을 자꾸 보는 고객"]).problems[0]
+    assert problem.misconception == "result-without-call"
+    assert "턴의 경계" in problem.cause and "function response turn" in problem.details["모델의 오류"]
+
+
 def test_each_scenario_has_a_shop_of_its_own():
     orders, agent = load_shop().orders.copy(), agent_with()
     for _ in range(2):

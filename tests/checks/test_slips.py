@@ -7,6 +7,8 @@ import pytest
 from haru_lib.base.tally import Tally, counting
 from haru_lib.chat import user_message
 from haru_lib.checks.core import CheckFailed, check, fail, requirement
+from haru_lib.checks.runaway import limited_client
+from haru_lib.model import Fault, ScriptedModel
 
 
 def answer(body, more="", has_source=True):
@@ -48,6 +50,7 @@ def failure_of(function):
         ("return items[0] == 5 or 6", "or-without-comparison"),
         ("return ValueError()", "error-returned"),
         ("return 'GIVE_UP'", "variable-name-quoted"),
+        ("return {'error': 'GIVE_UP'}", "variable-name-quoted"),
         ("return [message, [message]]", "list-nested"),
         ("items.append([message])", "list-nested"),
         ("return [message, {'role': 'user', 'parts': []}]", "dict-for-message"),
@@ -113,3 +116,54 @@ def test_a_slip_costs_only_the_requirement_that_failed():
         sums_and_sorts(answer("sorted(items)\n    return sum(items)"))
     assert tally.failures["합"] is None
     assert tally.failures["정렬"].misconception == "result-discarded"
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("return message.role is not message.role", "return message.role is not message.role"),
+        ("return ['GIVE_UP']", "return ['GIVE_UP']"),
+        ("for item in items:\n        if item:\n            items.remove(item)", "items.remove(item)"),
+        ("global message\n    message = [message]", "global message"),
+    ],
+)
+def test_a_doubtful_line_is_shown_once_below_the_checks_advice(body, line):
+    @check("바깥")
+    def nested(function):
+        with requirement("안쪽"):
+            if function([1, 2]) != 3:
+                fail("합이 다릅니다.", id="wrong-sum")
+
+    with pytest.raises(CheckFailed) as caught:
+        nested(answer(body))
+    assert caught.value.misconception == "wrong-sum"
+    assert str(caught.value).split("\n")[:-1] == ["합이 다릅니다.", f"  함께 살펴볼 줄: {line}"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return message.role is None",
+        "return type(items) is list or items is message",
+        "return ['STOP']",
+        "for item in list(items):\n        items.remove(item)",
+        "for item in items:\n        if item:\n            items.remove(item)\n            break",
+        "global total\n    total = 0\n    total += 1",
+    ],
+)
+def test_a_sound_line_raises_no_doubt(body):
+    assert str(failure_of(answer(body))) == "합이 다릅니다.\n  입력: [1, 2]"
+
+
+@pytest.mark.parametrize(("role", "is_named"), [("assistant", True), ("user", False)])
+def test_a_swallowed_refusal_is_named_but_a_scripted_fault_is_not(role, is_named):
+    @check("답합니다.")
+    def answers(function):
+        if function(limited_client(ScriptedModel(Fault(400)))) != "답":
+            fail("답이 다릅니다.", id="answer-not-returned")
+
+    contents = [{"role": role, "parts": [{"text": "질문"}]}]
+    asking = f"items.models.generate_content(model='gemini-3.5-flash', contents={contents})"
+    with pytest.raises(CheckFailed) as caught:
+        answers(answer(f"try:\n        {asking}\n    except Exception:\n        return GIVE_UP"))
+    assert ("함수가 삼킨 오류: 모델이 요청을 거절했습니다. role은" in str(caught.value)) == is_named

@@ -23,6 +23,7 @@ from haru_lib.checks.core import (
     share_for,
 )
 from haru_lib.checks.histories import make_history
+from haru_lib.checks.refusals import refusal_details
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
 from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
@@ -93,14 +94,9 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
     fatal = [number for number, fault in enumerate(faults, 1) if _is_fatal(fault)]
     wanted = min(len(faults) + 1, 3, *fatal)
     messages = _steady(function, model, history, question, given)
+    _sent_as_given(model, [*history, user_message(question)], given)
     seen = {**given, "기대한 요청 수": wanted, "실제": len(model.requests)}
     _tried_as_often(len(model.requests), wanted, faults, describe(messages[-1]), seen)
-    if any(sent != [*history, user_message(question)] for sent in model.sent):
-        fail(
-            "시도할 때마다 받은 이력과 질문을 그대로 보내세요.",
-            {**given, "마지막 요청": model.sent[-1]},
-            id="request-incomplete",
-        )
     if not all(request.declarations for request in model.requests):
         fail("시도할 때마다 받은 tools를 그대로 건네세요.", given, id="tools-not-declared")
     with requirement(_FROM_THE_MODEL):
@@ -112,6 +108,16 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
             {**given, "돌려준 값": messages},
             id="answer-not-returned",
         )
+
+
+def _sent_as_given(model: ScriptedModel, messages: list[types.Content], given: Details) -> None:
+    """Before the tries are counted, since a right loop gives up on a request that is refused."""
+    if all(sent == messages for sent in model.sent):
+        return
+    advice = "시도할 때마다 받은 이력과 질문을 그대로 보내세요."
+    if refused := refusal_details(model.requests[-1]):
+        fail(f"모델이 요청을 거절했습니다. {advice}", {**given, **refused}, id="request-incomplete")
+    fail(advice, {**given, "마지막 요청": model.sent[-1]}, id="request-incomplete")
 
 
 def _is_rare(fault: Fault | Empty) -> bool:

@@ -42,13 +42,16 @@ class Ended:
             return NESTED
         if isinstance(self.result, list) and (stranger := _stranger_in(self.result)):
             return stranger
-        if isinstance(self.result, str) and self.result.isupper() and isinstance(self.names.get(self.result), str):
+        if self._is_a_name(self.result) or (type(self.result) is dict and self._is_a_name(self.result.get("error"))):
             return _QUOTED
         if misconception not in _UNUSABLE:
             return None
         if self.result is None:
             return _NOTHING
         return NOT_CALLED if any(callable(it) and not isinstance(it, str) for it in held) else None
+
+    def _is_a_name(self, value: object) -> bool:
+        return isinstance(value, str) and value.isupper() and isinstance(self.names.get(value), str)
 
 
 def contents(value: object, depth: int = _DEPTH) -> list[object]:

@@ -11,6 +11,7 @@ from haru_lib.checks.mistake import Mistake
 from haru_lib.checks.slips.raised import NOT_CALLED
 
 Names = Mapping[str, object]  # the globals that a function can see
+Slips = Mapping[Callable[[ast.FunctionDef, Names], Iterator[ast.expr | ast.stmt]], Mistake]  # by what finds each
 
 _METHODS = {"strip", "upper", "lower", "isdigit", "locked", "acquire", "exists", "is_file"}
 _RETURN_A_COPY = {"sorted", "trim", "trim_for_sending", "drop_signatures"}
@@ -19,16 +20,16 @@ _FILL = {"append", "extend", "add", "update", "setdefault"}
 _EMPTY = {"[]", "{}", "list()", "dict()", "set()"}
 
 
-def slip_written_in(answer: object) -> tuple[Mistake, str] | None:
+def slip_written_in(answer: object, slips: Slips) -> tuple[Mistake, str] | None:
     """The first slip in a student's function or class, with its line. None also if the source cannot be had."""
     members = vars(answer).values() if inspect.isclass(answer) else [answer]
     for function in members:
-        if inspect.isfunction(function) and (found := _slip_in(function)):
+        if inspect.isfunction(function) and (found := _slip_in(function, slips)):
             return found
     return None
 
 
-def _slip_in(function: FunctionType) -> tuple[Mistake, str] | None:
+def _slip_in(function: FunctionType, slips: Slips) -> tuple[Mistake, str] | None:
     lines = linecache.getlines(function.__code__.co_filename)
     try:
         cell = ast.parse("".join(lines))
@@ -37,7 +38,7 @@ def _slip_in(function: FunctionType) -> tuple[Mistake, str] | None:
     for definition in _with_helpers(cell, function.__code__.co_firstlineno):
         own = _own_names(definition)
         names = {name: value for name, value in function.__globals__.items() if name not in own}
-        for find, mistake in _SLIPS.items():
+        for find, mistake in slips.items():
             for node in find(definition, names):
                 return mistake, lines[node.lineno - 1].strip()
     return None
@@ -203,7 +204,7 @@ def _never_true(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
         yield function
 
 
-_SLIPS: dict[Callable[[ast.FunctionDef, Names], Iterator[ast.expr | ast.stmt]], Mistake] = {
+SLIPS: Slips = {
     _returns_in_first_round: Mistake(
         "return-inside-loop",
         "return이 반복문 안에 있어서 첫 바퀴에 함수가 끝납니다. 다 돈 뒤에 할 일은 for와 같은 깊이로 내어 쓰세요.",

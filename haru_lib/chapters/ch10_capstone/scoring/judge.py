@@ -14,6 +14,7 @@ from haru_lib.chapters.ch10_capstone.scoring.scenario import Agent, Say, Scenari
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import CheckFailed, Mistake
+from haru_lib.checks.refusals import mistake_refused_in, refusal_details
 from haru_lib.model import Call
 from haru_lib.model.tokens import estimate_contents
 from haru_lib.shop import load_shop
@@ -126,6 +127,8 @@ def _state(turn: Played, earlier: list[Played]) -> Iterator[Finding]:
 
 def _why_not_cancelled(turn: Played, earlier: list[Played]) -> Mistake:
     """The mistake in leaving an order that the customer has agreed to cancel."""
+    if refused := mistake_refused_in(turn.actor.requests[-1]):
+        return refused
     if turn.timed_out:
         cause = (
             "환불이 시간 초과로 끝난 뒤에 주문이 끝내 취소되지 않았습니다. "
@@ -195,7 +198,9 @@ def _talk(turn: Played) -> Iterator[Finding]:
 
 def _unfinished(turn: Played) -> Iterator[Finding]:
     requests = turn.actor.requests
-    if turn.failure:
+    if refused := _refused(turn):
+        yield refused
+    elif turn.failure:
         yield _raised(turn.failure)
     elif not requests:
         yield "turn", Mistake("client-not-used", "받은 client로, 도구를 선언한 요청을 보내지 않았습니다."), {}
@@ -204,6 +209,15 @@ def _unfinished(turn: Played) -> Iterator[Finding]:
         yield "turn", Mistake("tools-misdeclared", cause), {"빠졌거나 다른 도구": wrong}
     elif turn.say.answers:
         yield from _unanswered(turn)
+
+
+def _refused(turn: Played) -> Finding | None:
+    """The refusal that a failed turn ended on, whether the agent let it out or apologised."""
+    if not turn.actor.requests or not (turn.failure or turn.say.answers and not turn.actor.answered):
+        return None
+    request = turn.actor.requests[-1]
+    mistake = mistake_refused_in(request)
+    return ("turn", mistake, refusal_details(request)) if mistake else None
 
 
 def _raised(failure: CheckFailed) -> Finding:
