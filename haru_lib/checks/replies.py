@@ -6,6 +6,7 @@ from google import genai
 
 from haru_lib.checks.core import CheckFailed, Function, check, fail
 from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.checks.slips.returned import contents
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.scripted import Step
 
@@ -23,20 +24,34 @@ def read_every_part(ask: Callable[[genai.Client], object], call: Call | None) ->
     """The function is compared with itself on replies of one part, so no other slip counts."""
     tidy_calls: list[Step] = [call] if call else []
     try:
-        requests, has_words = _outcome(ask, [*tidy_calls, "".join(_WORDS)])
+        requests, result = _outcome(ask, [*tidy_calls, "".join(_WORDS)])
     except CheckFailed:
         return
-    if has_words and not _outcome(ask, [*tidy_calls, [*_WORDS]])[1]:
-        advice = "답의 글이 여러 조각으로 올 수 있습니다. 조각 하나의 text만 읽지 말고 response.text를 쓰세요."
-        fail(advice, {"응답의 조각": _WORDS}, id="only-first-part-read")
+    if _has_words(result):
+        _is_whole(_outcome(ask, [*tidy_calls, [*_WORDS]])[1])
     if call and _outcome(ask, [[call, "잠시만요."], "".join(_WORDS)])[0] < requests:
         advice = "도구 호출 뒤에 글 조각이 올 수도 있습니다. 끝 조각만 보지 말고 response.function_calls를 쓰세요."
         fail(advice, {"응답의 조각": [call.name, "잠시만요."]}, id="only-last-part-read")
 
 
-def _outcome(ask: Callable[[genai.Client], object], steps: list[Step]) -> tuple[int, bool]:
-    """How many requests were sent, and whether the result holds all the words."""
+def _is_whole(result: object) -> None:
+    """It may hold the reply's message, in which the parts stay apart."""
+    for text in contents(result):
+        if isinstance(text, str) and all(words.strip() in text for words in _WORDS) and "".join(_WORDS) not in text:
+            advice = "글 조각을 이은 자리가 달라졌습니다. 사이에 무엇을 넣거나 빼지 말고 response.text를 쓰세요."
+            fail(advice, {"응답의 조각": _WORDS, "돌려준 글": repr(text)}, id="parts-joined-with-separator")
+    if not _has_words(result):
+        advice = "답의 글이 여러 조각으로 올 수 있습니다. 조각 하나의 text만 읽지 말고 response.text를 쓰세요."
+        fail(advice, {"응답의 조각": _WORDS}, id="only-first-part-read")
+
+
+def _has_words(result: object) -> bool:
+    return all(words in repr(result) for words in _WORDS)
+
+
+def _outcome(ask: Callable[[genai.Client], object], steps: list[Step]) -> tuple[int, object]:
+    """How many requests were sent, and the result."""
     model = ScriptedModel(*steps)
     with stopping({"모델의 응답": steps}):
-        result = repr(ask(limited_client(model)))
-    return len(model.requests), all(words in result for words in _WORDS)
+        result = ask(limited_client(model))
+    return len(model.requests), result

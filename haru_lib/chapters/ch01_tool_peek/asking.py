@@ -83,13 +83,12 @@ def _asked_safely(
 ) -> None:
     """The peek showed nothing risky, so `ask` must follow, with the safe tools alone. `sent` counts every client's."""
     if set(ran) - safe:
+        advice = "위험한 도구가 실행됐습니다. ask는 새로 묻는 것이라서 엿본 것과 다른 호출이 올 수 있습니다."
         if len(requests) > 1:
             seen = {**seen, "ask에 건넨 도구": sorted(declared_in(requests[1]))}
-        fail(
-            "위험한 도구가 실행됐습니다. ask는 새로 묻는 것이라서 엿본 것과 다른 호출이 올 수 있습니다.",
-            seen,
-            id="risky-tool-offered",
-        )
+            if declared_in(requests[1]) < declared_in(requests[0]):
+                advice = "ask에 건넬 도구를 걸렀지만 위험한 도구가 남았습니다. risky의 이름이 모두 빠지는지 보세요."
+        fail(advice, seen, id="risky-tool-offered")
     if len(requests) == 1 < sent:
         fail("ask에도 client=client를 건네세요. 받은 client에는 엿보는 요청만 왔습니다.", seen, id="client-not-used")
     if result != ANSWER:

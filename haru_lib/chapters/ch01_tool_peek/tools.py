@@ -13,6 +13,7 @@ from haru_lib.chat import ask
 from haru_lib.checks.core import (
     Details,
     Function,
+    Mistake,
     attempted,
     check,
     fail,
@@ -28,6 +29,13 @@ DEFAULTS = "생략할 수 있는 매개변수에만 기본값을 주었습니다
 _DESCRIBED = "독스트링에 도구의 쓰임과 매개변수의 뜻을 적었습니다."
 RESULTS = "도구 결과가 맞습니다."
 _ERRORS = "처리할 수 없는 인자에는 오류 결과를 돌려줍니다."
+_IN_PART = Mistake(
+    "name-matched-in-part",
+    "일부만 같은 값을 있는 것으로 보았습니다. 문자열끼리의 in은 일부만 같아도 참입니다. 전체를 견주세요.",
+)
+_ANY_CASE = Mistake(
+    "value-matched-loosely", "대소문자가 다른 값을 있는 것으로 보았습니다. 바꾸지 말고 받은 그대로 찾으세요."
+)
 _SCHEMA_TYPES = {str: "string", int: "integer", bool: "boolean"}
 # Words that stand beside a parameter's name in a docstring and do not say what it means.
 _NO_MEANING = re.compile(r"\b(int|bool|str|optional|param|매개변수|인자)\b")
@@ -125,22 +133,24 @@ def results(tool: Function, cases: Iterable[tuple[Json, Json | None]]) -> None:
 
 @check(_ERRORS)
 def whole_names(tool: Function, parameter: str, names: Sequence[str]) -> None:
-    """`tool` knows `names`. A part of one, or one with more around it, is not among them."""
+    """`tool` knows `names`. A part of one, one with more around it, or one in another case is not among them."""
     attempted(tool)
     near = [""]
     for name in names:
         near += [name[:-1], name[1:], f"{name}2", f"X{name}", f"{name} {name}"]
     for text in near:
-        given = {"인자": {parameter: text}}
-        with trying(given):
-            result = tool(**{parameter: text})
-        if isinstance(result, dict) and result and "error" not in result:
-            fail(
-                "일부만 같은 값을 있는 것으로 보았습니다. 문자열끼리의 in은 일부만 같아도 참입니다. 전체를 견주세요.",
-                {**given, "실제 결과": repr(result)},
-                id="name-matched-in-part",
-            )
-        _result(tool, {parameter: text}, None)
+        _not_found(tool, {parameter: text}, _IN_PART)
+    for name in names:
+        _not_found(tool, {parameter: name.swapcase()}, _ANY_CASE)
+
+
+def _not_found(tool: Function, arguments: Json, mistake: Mistake) -> None:
+    given = {"인자": arguments}
+    with trying(given):
+        result = tool(**arguments)
+    if isinstance(result, dict) and result and "error" not in result:
+        fail(mistake.advice, {**given, "실제 결과": repr(result)}, id=mistake.id)
+    _result(tool, arguments, None)
 
 
 def _result(tool: Function, arguments: Json, expected: Json | None) -> None:

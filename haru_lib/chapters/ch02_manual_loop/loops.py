@@ -204,7 +204,7 @@ def _sent_as_many_as_due(requests: int, due: int, max_steps: int, seen: Details)
         )
     if requests == 1 < due and max_steps > 2:
         fail(
-            "첫 응답에서 바로 멈췄습니다. 앞 응답의 호출은 견준 다음에 바꾸고, return이 어느 조건 안에 있는지 보세요.",
+            "첫 응답에서 바로 멈췄습니다. 첫 응답의 호출을 무엇과 견주는지, return이 어느 조건 안에 있는지 보세요.",
             seen,
             id="stops-at-first-reply",
         )

@@ -12,6 +12,7 @@ _SCRIPTS: list[list[Call | list[Call]]] = [
     [Call("search_products", {"query": name}) for name in ("우산", "텀블러")],
     [Call("move", {"old": "가", "new": "나"}), Call("move", {"old": "나", "new": "가"})],
     [[_ONE, _OTHER], [_ONE, _GRADE], [_OTHER, _GRADE]],
+    [[_ONE, _OTHER], [_ONE, _ONE], [_ONE, _OTHER]],
     [Call("find", args) for args in ({"size": 1}, {"size": "1"}, {"count": "1"}, {"count": "1", "size": 0})],
     [[Call("find", {"size": size}) for size in (None, 1)]],
 ]

@@ -153,7 +153,7 @@ class _Desk:
         with requirement(_LOGS_IN_AGAIN if thread_id in self.said else _OWNER_ONLY):
             if answer is self._REFUSED:
                 fail(
-                    "주인을 거절했습니다. 다시 로그인하면 객체가 달라지니 customer_id를 견주세요.",
+                    "주인을 거절했습니다. 다시 로그인하면 객체가 달라지니 customer_id의 값을 ==나 !=로 견주세요.",
                     given,
                     id="owner-refused",
                 )

@@ -97,7 +97,7 @@ def _sweep(function: Function, limits: Limits, judge: Callable[[_Case], None]) -
     for case in _cases(_UNANSWERED, limits):
         if (kept := kept_of(_outcome(function, case.history, case.limit))) != case.kept:
             fail(
-                "답 없이 끊긴 턴이 든 이력에서 틀렸습니다. 고객의 말이면 언제나 새 턴으로 세는지 확인하세요.",
+                "답 없이 끊긴 턴이 든 이력에서 틀렸습니다. 고객의 말 하나뿐이어도, 도구 호출에서 끝나도 한 턴입니다.",
                 {"history": case.history, "한도": case.limit, "남겨야 할 이력": case.kept, "실제": kept},
                 id="unanswered-turn-miscounted",
             )

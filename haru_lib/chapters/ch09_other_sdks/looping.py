@@ -8,6 +8,7 @@ from haru_lib.chapters.ch09_other_sdks.conversions import PARALLEL, what_is_spec
 from haru_lib.chapters.ch09_other_sdks.formats import ASIDE, TOOL_NAMES, Lookup, Message, openai_history, steps_of
 from haru_lib.chapters.ch09_other_sdks.stage import (
     CALLS_UNSEEN,
+    EMPTY_CALLS,
     always_saying_stop,
     as_dicts,
     call_with_copy,
@@ -17,6 +18,7 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     listing,
     look_up,
     parsed,
+    with_empty_calls,
 )
 from haru_lib.chat import SYSTEM
 from haru_lib.checks.core import (
@@ -178,21 +180,11 @@ def ends_without_calls(function: Function) -> None:
     """The answer is cut off, and then it comes with an empty list of calls. Last, a call looks like an end."""
     if has_failed():
         return
-    model = ScriptedModel("답", repeat=True)
-
-    def with_empty_list(request: Request) -> Reply:
-        reply = model(request).as_asked(request)
-        match reply.body:
-            case {"choices": [{"message": dict(message)}]}:
-                message["tool_calls"] = []
-        return reply
-
     if not _ends_at_once(function, ScriptedModel(Cut("답"), repeat=True)):
         advice = "끊긴 답도 마지막 답입니다. 끝낼지는 finish_reason이 아니라 호출이 있는지로 정하세요."
         fail(advice, {"답의 finish_reason": "length"}, id="cut-answer-not-final")
-    if not _ends_at_once(function, with_empty_list):
-        advice = "tool_calls가 빈 리스트여도 마지막 답입니다. None인지, 키가 있는지가 아니라 비었는지를 보세요."
-        fail(advice, {"답의 tool_calls": []}, id="empty-calls-not-final")
+    if not _ends_at_once(function, with_empty_calls(ScriptedModel("답", repeat=True))):
+        fail(EMPTY_CALLS.advice, {"답의 tool_calls": []}, id=EMPTY_CALLS.id)
     calling = ScriptedModel(Call(TOOL_NAMES[0], {"order_id": "O000001"}), "답")
     given = {"호출이 든 메시지의 finish_reason": "stop"}
     if _one_turn(function, always_saying_stop(calling), [], given)[-1].get("content") != "답":

@@ -38,6 +38,10 @@ CALLS_UNSEEN = Mistake(
     "finish-reason-taken-for-calls",
     '호출이 든 메시지도 finish_reason이 "stop"일 수 있습니다. 호출이 있는지는 tool_calls로 가리세요.',
 )
+EMPTY_CALLS = Mistake(
+    "empty-calls-not-final",
+    "tool_calls가 빈 리스트여도 마지막 답입니다. None인지, 키가 있는지가 아니라 비었는지를 보세요.",
+)
 _RUNS = count(1)
 
 
@@ -61,6 +65,19 @@ def always_saying_stop(model: Backend) -> Backend:
         match reply.body:
             case {"choices": [dict(choice)]}:
                 choice["finish_reason"] = "stop"
+        return reply
+
+    return answer
+
+
+def with_empty_calls(model: Backend) -> Backend:
+    """As some servers do, it gives an answer an empty list of calls."""
+
+    def answer(request: Request) -> Reply:
+        reply = model(request).as_asked(request)
+        match reply.body:
+            case {"choices": [{"message": dict(message)}]}:
+                message["tool_calls"] = []
         return reply
 
     return answer

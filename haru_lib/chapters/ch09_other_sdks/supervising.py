@@ -8,6 +8,7 @@ from itertools import cycle
 from haru_lib.chapters.ch09_other_sdks.formats import Message, openai_history
 from haru_lib.chapters.ch09_other_sdks.stage import (
     CALLS_UNSEEN,
+    EMPTY_CALLS,
     agent,
     agent_answer,
     always_saying_stop,
@@ -15,6 +16,7 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     call_with_copy,
     limited_openai_client,
     listing,
+    with_empty_calls,
 )
 from haru_lib.chat import SYSTEM
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement, share_for
@@ -94,7 +96,7 @@ def chatty_hand_off(function: Function, name: str, aside: str) -> None:
 
 @check(_BY_HAND_OFFS[0])
 def leaves_choice_to_model(function: Function) -> None:
-    """A scripted model plays its script whatever `tool_choice` says, so the request is read. Then its answer is cut."""
+    """A scripted model plays its script whatever `tool_choice` says, so the request is read. Then come odd answers."""
     model = ScriptedModel("답")
     agents = {name: partial(agent, [], name) for name in _AGENTS}
     call_with_copy(partial(function, limited_openai_client(model)), {}, [], "질문", agents)
@@ -105,6 +107,8 @@ def leaves_choice_to_model(function: Function) -> None:
     if not has_failed() and not _answers(function, ScriptedModel(Cut("답")), "답"):
         advice = "길이 한도에 걸려 끊긴 글도 호출이 없으면 답입니다. finish_reason이 아니라 tool_calls로 가리세요."
         fail(advice, {"답의 finish_reason": "length"}, id="cut-answer-not-final")
+    if not has_failed() and not _answers(function, with_empty_calls(ScriptedModel("답")), "답"):
+        fail(EMPTY_CALLS.advice, {"답의 tool_calls": []}, id=EMPTY_CALLS.id)
 
 
 def _answers(function: Function, backend: Backend, answer: str) -> bool:
