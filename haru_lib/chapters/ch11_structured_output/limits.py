@@ -17,13 +17,14 @@ from haru_lib.chapters.ch11_structured_output.stage import (
     response_to,
     told,
 )
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Cut, Empty
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
 
+_TO_THE_CEILING = "ceiling을 넘기지 않고, 거기서도 잘리면 알립니다."
 _ONLY_CUTS = "잘린 것이 아니면 다시 묻지 않습니다."
 _CUT_RETURNED = Mistake(
     "finish-reason-unchecked", "잘린 응답을 돌려주었습니다. parsed나 글이 아니라 finish_reason으로 가리세요."
@@ -67,7 +68,9 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
         fail(advice, seen, id="limit-not-doubled")
     if len(retry.limits) < len(due):
         if isinstance(retry.result, RuntimeError) or len(retry.limits) > 1:
-            fail("횟수를 정해 두지 말고, ceiling에서도 잘릴 때에만 포기하세요.", seen, id="gave-up-early")
+            with share_for(_TO_THE_CEILING if len(retry.limits) > 2 else None):
+                fail("횟수를 정해 두지 말고, ceiling에서도 잘릴 때에만 포기하세요.", seen, id="gave-up-early")
+            return
         fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
     if len(retry.limits) > len(due):
         fail("온전한 답을 받았으면 더 묻지 말고 바로 돌려주세요.", seen, id="too-many-requests")
@@ -81,7 +84,7 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
                 fail(CHANGED_QUESTION.advice, {"보낸 요청": request.messages}, id=CHANGED_QUESTION.id)
 
 
-@check("ceiling을 넘기지 않고, 거기서도 잘리면 알립니다.")
+@check(_TO_THE_CEILING)
 def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due: Sequence[int]) -> None:
     retry = Retry(function, schema, [cut], due[0], due[-1])
     seen = retry.seen | {"기대한 한도": due}

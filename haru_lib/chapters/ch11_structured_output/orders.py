@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from haru_lib.chapters.ch11_structured_output.stage import Schema
-from haru_lib.checks.core import Function, Mistake, check, explaining, fail, trying
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, has_failed, requirement, trying
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.data import TODAY, load_shop
 
@@ -14,6 +14,7 @@ Requests = Sequence[Sequence[Line]]
 Diagnosis = Callable[[str, str], Mistake]  # of the verdict that was due, and the one that was given
 
 _JUDGES = "이 고객이 받은 주문인지, 수량이 맞는지 가립니다."
+_ANY_STATUS = "배송완료가 아닌 주문은 어떤 상태든 접수하지 않습니다."
 _DEADLINE = "변심 반품의 기한을 지킵니다."
 _ADDS = "같은 주문의 수량을 더해서 봅니다."
 _VERDICTS = ("없는 주문", "받지 않은 주문", "기한 지남", "수량 초과", "접수")
@@ -71,6 +72,10 @@ _DAYS_MISCOUNTED = Mistake(
     "days-miscounted",
     "받은 날과 today의 달이 다를 때 기한의 판정이 틀립니다. 날수를 days_between(받은 날, today)로 세는지 확인하세요.",
 )
+_LATE_LINE_PASSED = Mistake(
+    "deadline-depends-on-other-lines",
+    "같은 주문이 여러 줄일 때 기한이 지난 변심 반품을 놓쳤습니다. 기한은 앞줄의 판정과 상관없이 줄마다 보세요.",
+)
 _OVERCOUNTED = Mistake("refused-quantity-counted", "합계는 주문번호마다 따로 두고, 접수한 줄의 수량만 더하세요.")
 
 
@@ -95,7 +100,7 @@ def counts_every_reason(function: Function, item: Schema, customer_id: str, toda
     _judges(function, item, customer_id, today, requests, _reason_exempted)
 
 
-@check(_JUDGES)
+@check(_ANY_STATUS)
 def knows_every_status(function: Function, item: Schema) -> None:
     """An order of each status but 배송완료, in any quantity, beside an order that does not exist."""
     orders = load_shop().orders
@@ -105,7 +110,8 @@ def knows_every_status(function: Function, item: Schema) -> None:
             (order["order_id"], order["quantity"] + 1, "변심", "받지 않은 주문"),
             ("O999999", 1, "변심", "없는 주문"),
         ]
-        _judges(function, item, order["customer_id"], TODAY, [lines[:1], lines[1:]], _first_rule_broken)
+        with requirement(_JUDGES if order["status"] == "배송중" else _ANY_STATUS):
+            _judges(function, item, order["customer_id"], TODAY, [lines[:1], lines[1:]], _first_rule_broken)
 
 
 @check(_DEADLINE)
@@ -128,7 +134,8 @@ def adds_in_any_order(function: Function, item: Schema) -> None:
     after_late = [("O000763", 3, "변심", "기한 지남")] * 30 + [("O000763", 3, "불량", "접수")]
     around_late = [("O000763", 2, "불량", "접수"), ("O000763", 1, "변심", "기한 지남")]
     around_late += [("O000763", 2, "불량", "수량 초과")]
-    _judges(function, item, "C115", "2026-07-28", [after_late, around_late], _sum_gone_wrong)
+    if not has_failed():  # or a slip about the deadline would cost this share too
+        _judges(function, item, "C115", "2026-07-28", [after_late, around_late], _deadline_among_lines)
     same_product = [("O000006", 1, "불량", "접수"), ("O001840", 1, "불량", "접수")]
     _judges(function, item, "C130", TODAY, [same_product], _sum_gone_wrong)
     in_time = [("O000763", 4, "변심", "수량 초과"), ("O000763", 2, "변심", "접수"), ("O000763", 2, "불량", "수량 초과")]
@@ -154,6 +161,11 @@ def _lines_in_turn(count: int, chance: random.Random) -> list[Line]:
 
 def _days_miscounted(due: str, given: str) -> Mistake:
     return _DAYS_MISCOUNTED if {due, given} == {"접수", "기한 지남"} else _first_rule_broken(due, given)
+
+
+def _deadline_among_lines(due: str, given: str) -> Mistake:
+    """The same late line on its own has been judged rightly."""
+    return _LATE_LINE_PASSED if due == "기한 지남" else _sum_gone_wrong(due, given)
 
 
 def _reason_exempted(due: str, given: str) -> Mistake:

@@ -29,6 +29,10 @@ _READING_SLIPS = {
     "object has no attribute 'finish_reason'": Mistake(
         "finish-reason-misplaced", "종료 이유는 첫 답 후보에 있습니다: response.candidates[0].finish_reason"
     ),
+    r"argument after \*\* must be a mapping": Mistake(
+        "json-taken-for-object",
+        "딕셔너리가 아닌 값을 **로 풀었습니다. JSON은 null이나 리스트일 수도 있으니 model_validate_json에 맡기세요.",
+    ),
     "name 'read' is not defined": Mistake(
         "lesson-function-called", "11장의 read는 이 노트북에 없습니다. 종료 이유를 보고 검증하는 코드를 직접 쓰세요."
     ),
