@@ -123,6 +123,7 @@ def joins_any_split(function: Function) -> None:
         _answers(function, [*rows, (chunks[-1], 60, "STOP")], text, 60)
     _answers(function, [(["", *text], 60, "STOP")], text, 60)
     _answers(function, [(text, 59, None), ([], 60, "STOP")], text, 60)
+    _answers(function, [(text, 59, None), ([], None, "STOP")], text, 59)
 
 
 def _groupings(parts: list[str]) -> Iterator[list[list[str]]]:

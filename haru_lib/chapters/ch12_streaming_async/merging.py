@@ -19,7 +19,7 @@ Stream = Sequence[types.Part | list[types.Part]]
 Chunk = types.GenerateContentResponse
 
 _MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 모읍니다."
-_UNUSUAL = "글과 호출이 한 청크에 섞여 오거나 같은 조각이 또 와도 그대로 모읍니다."
+_UNUSUAL = "청크에 조각이 여럿이거나 없어도, 어떤 조각이 이어 와도 그대로 모읍니다."
 _AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
 _NO_PARTS = Mistake(
     "parts-none-not-handled",

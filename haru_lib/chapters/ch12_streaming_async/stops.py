@@ -20,9 +20,9 @@ _FEW_CALLS = 3  # more come with no words before them
 def _waiting_history(tools: SlowTools) -> Messages:
     calls = [types.Part(function_call=call.model_copy(deep=True)) for call in tools.calls]
     calls[0].thought_signature = b"\xffsigned"
-    thought = types.Part(text="먼저 조회해야겠다.", thought=True)
-    words = [thought, types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
+    words = [types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
     if len({call.name for call in tools.calls}) > 1:
+        words.insert(0, types.Part(text="먼저 조회해야겠다.", thought=True))
         calls.insert(1, types.Part(text="배송도 보겠습니다."))
     asked = types.Content(role="model", parts=[*words, *calls])
     return [*make_history("c"), user_message("주문들 상태 알려 주세요"), asked]
@@ -61,7 +61,7 @@ def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float,
     _stops(function, SlowTools(seconds, wrapped=True), seconds, stop_at, stopped)
 
 
-@check("호출이 몇 개든, 서로 같든 다르든 따로 다룹니다.")
+@check("호출이 몇 개든, 서로 같든, 다른 조각과 섞여 있든 바르게 다룹니다.")
 def stops_any_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
     """As `stopped_midway`, but the calls differ only in their ids. Then every mix of one to three other calls."""
     tools = SlowTools(seconds, wrapped=True)

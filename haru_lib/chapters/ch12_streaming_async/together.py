@@ -23,7 +23,7 @@ from haru_lib.chapters.ch12_streaming_async.stage import (
     slip_in,
     stopped_after,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, share_for
 
 _ESCAPED = "도구 하나의 오류가 함수 밖으로 나와서 다른 결과까지 잃었습니다. 호출마다 오류를 잡아 도구 결과로 바꾸세요."
 _LISTED = Mistake(
@@ -36,6 +36,7 @@ _ODD_VALUE = Mistake(
     '도구가 오류를 내지 않았으면 성공입니다. 값이 비어 있거나 "error" 키가 있어도 그대로 {"result": 값}에 담으세요.',
 )
 _ANY_VALUE = "도구가 돌려준 값은 무엇이든 성공으로 담습니다."
+_ANY_CALL = "인자가 없거나 낯설어도 실행하고, 돌려준 값은 무엇이든 성공으로 담습니다."
 _IN_TIME = "제한 시간을 넘긴 도구는 취소하고 오류로 알립니다."
 _COMMON_ERRORS = (TimeoutError, TypeError, ValueError, RuntimeError)
 _TOOL = "look_up"
@@ -221,6 +222,12 @@ class _WatchfulShelf(_Shelf):
 
 @check("보통 도구는 다른 스레드에서 실행하고, async 도구는 await합니다.")
 def execute_any(function: Function, arguments: Mapping[str, Any] | None) -> None:
+    is_ordinary = arguments and all(arguments.values())
+    with share_for(None if is_ordinary else _ANY_CALL):
+        _executes_both_kinds(function, arguments)
+
+
+def _executes_both_kinds(function: Function, arguments: Mapping[str, Any] | None) -> None:
     for name, kind in [("plain_tool", "def로 만든 도구"), ("async_tool", "async def로 만든 도구")]:
         shelf, given = _WatchfulShelf(name), {"도구": kind, "call.args": arguments}
         outcome = perform(shelf.ask(function, _TOOL, arguments), given)
@@ -242,7 +249,7 @@ def execute_any(function: Function, arguments: Mapping[str, Any] | None) -> None
             fail(advice, seen, id="event-loop-blocked")
 
 
-@check(_ANY_VALUE)
+@check(_ANY_CALL)
 def wraps_any_value(function: Function, values: Sequence[object]) -> None:
     """A plain tool and an async one each return each of `values`."""
 
