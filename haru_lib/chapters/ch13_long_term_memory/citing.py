@@ -1,5 +1,6 @@
 """Checks of answering from what a search found. A scripted model gives each reply."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
@@ -59,6 +60,8 @@ class _Asking:
 
 @check("찾은 청크로 묻고, 답과 그 출처를 돌려줍니다.")
 def cites(function: Function, question: str, found: Chunks, reply: str, sources: Sequence[str]) -> None:
+    if _trips_on_a_long_number(function, reply):
+        return
     asking = _Asking(function, question, found, reply)
     if set(asking.searched) != {question}:
         fail("받은 search에 question을 그대로 넘겨 청크를 찾으세요.", asking.seen, id="search-not-used")
@@ -92,6 +95,22 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
         if in_parts.answer != reply:
             advice = "답의 글이 여러 조각으로 올 수 있습니다. parts[0].text는 첫 조각뿐이니 response.text를 쓰세요."
             fail(advice, in_parts.seen, id="only-first-part-read")
+
+
+def _trips_on_a_long_number(function: Function, reply: str) -> bool:
+    """Whether `reply` has a paragraph number that is too long for the answer. That costs one share, however often."""
+    if not re.search(r"\d\d항", reply):
+        return False
+
+    def citing(source: str) -> _Asking:
+        return _Asking(function, "환불되나요?", {source: "됩니다."}, f"됩니다. [{source}]")
+
+    if (long := citing("제8조 12항")).sources or not citing("제8조 2항").sources:
+        return False
+    with requirement(_AS_WRITTEN):
+        advice = "항의 번호가 두 자리인 출처를 놓쳤습니다. 조와 항의 번호는 몇 자리든 찾으세요."
+        fail(advice, long.seen, id="long-number-missed")
+    return True
 
 
 @check(_AS_WRITTEN)
@@ -165,6 +184,8 @@ def no_grounds(function: Function, question: str) -> None:
 @check(_INVENTED)
 def refuses_invented(function: Function, question: str, found: Chunks, replies: Sequence[str]) -> None:
     for reply in replies:
+        if _trips_on_a_long_number(function, reply):
+            continue
         asking = _Asking(function, question, found, reply)
         _refuses(asking)
         asking.asked_no_more()

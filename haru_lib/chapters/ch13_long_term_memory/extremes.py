@@ -51,7 +51,10 @@ def extreme_chunks(function: Function) -> None:
 
 
 def extreme_notes(function: Function) -> None:
-    """Many notes, each a little further off than the one numbered before it, with ties. Then no notes at all."""
+    """Many notes, each a little further off than the one numbered before it, with ties.
+
+    Then no notes at all, and one that is above the bar only until its similarity is rounded.
+    """
     reads_whole_vectors(function)
     shuffled = [number * 7 % 30 for number in range(30)]
     notes = [{"customer_id": "C007", "text": f"메모 {n}", "vector": [1000, 0, 0, 0, n]} for n in shuffled]
@@ -59,6 +62,8 @@ def extreme_notes(function: Function) -> None:
     ranks = [["메모 0", "메모 0", "쌍둥이"]] + [[f"메모 {number}"] for number in range(1, 30)]
     many_notes(function, notes, "C007", query=[1, 0, 0, 0, -1], ranks=ranks)
     close_notes(function, [], "C007", query=[2, 0], min_score=0, expected=[])
+    note = {"customer_id": "C007", "text": "메모", "vector": [1, 2]}  # at 0.4472136
+    close_notes(function, [note], "C007", query=[2, 0], min_score=0.447213, expected=["메모"])
 
 
 def extreme_sources(function: Function) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from haru_lib.chapters.ch13_long_term_memory.searches import bigrams
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, share_for
 from haru_lib.shop import CustomerSession
 
 Chunks = Mapping[str, str]
@@ -22,6 +22,7 @@ _MANY_CHUNKS = "글의 꼴이 달라도, 청크가 많거나 점수가 같거나
 _TOP_CHUNKS = "k개까지만 돌려줍니다."
 _NEAREST = "로그인한 고객의 메모를 가까운 순서로 돌려줍니다."
 _TOP_NOTES = "이 고객의 메모 가운데에서 k개를 고릅니다."
+_ABOVE_THE_BAR = "유사도가 min_score보다 낮은 메모만 뺍니다."
 _FORMS = ["{}", "{}는", "새{}", "({})\n", "{0} {0} {0}"]  # in which a word may stand in a text
 _TOO_CLOSE = Mistake(
     "close-scores-misordered",
@@ -51,6 +52,17 @@ _TIE_SLIPS = {
 @check("드문 바이그램이 겹치는 청크를 앞에 둡니다.")
 def rare_first(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
     """`expected` is every chunk that matches. Whether the others are left out is for `only_matches`."""
+    with share_for(None if _is_plain(question, chunks) else _MANY_CHUNKS):
+        _ranks_by_rarity(function, question, chunks, expected)
+
+
+def _is_plain(question: str, chunks: Chunks) -> bool:
+    """No text has a capital, or holds a bigram of the question twice."""
+    texts = [question, *chunks.values()]
+    return all(text == text.lower() and text.count(pair) < 2 for text in texts for pair in bigrams(question))
+
+
+def _ranks_by_rarity(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
     found, seen = _search_chunks(function, question, chunks, len(chunks), expected)
     ranked = [source for source in found if source in expected]
     if ranked == expected:
@@ -91,6 +103,8 @@ def _is_by_count(sources: Sequence[str], question: str, chunks: Chunks) -> bool:
 
 @check(_TOP_CHUNKS)
 def top_chunks(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
+    if has_failed() and not _is_plain(question, chunks):
+        return
     found, seen = _search_chunks(function, question, chunks, len(expected), expected)
     if found != expected:
         fail("모든 청크로 줄을 세운 다음 앞에서 k개를 돌려주세요.", seen, id="k-ignored")
@@ -208,6 +222,7 @@ def nearest_notes(function: Function, notes: Notes, customer_id: str, query: Vec
     products = {note["text"]: float(np.dot(note["vector"], query)) for note in notes}
     if found == [text for text in expected if text in found]:
         _why_missing(found, [products[text] for text in expected if text not in found], seen)
+        return
     _not_by_spelling(found, seen)
     if found == sorted(found, key=products.__getitem__, reverse=True):
         advice = "긴 벡터가 앞에 왔습니다. 내적을 두 벡터의 길이로 나누어야 코사인 유사도입니다."
@@ -229,7 +244,7 @@ def reads_whole_vectors(function: Function) -> None:
             fail(advice, {"메모의 벡터": vectors, **seen}, id="dimensions-dropped")
 
 
-def _why_missing(found: list[str], missing_products: list[float], seen: Details) -> NoReturn:
+def _why_missing(found: list[str], missing_products: list[float], seen: Details) -> None:
     if not found:
         advice = '메모가 하나도 없습니다. note["customer_id"]를 login.customer_id와 견주는지, 부등호가 맞는지 보세요.'
         fail(advice, seen, id="no-note-kept")
@@ -237,7 +252,8 @@ def _why_missing(found: list[str], missing_products: list[float], seen: Details)
         advice = "메모가 하나만 나왔습니다. 모을 곳은 루프 앞에서 만들고, 메모를 모두 돈 뒤에 return하세요."
         fail(advice, seen, id="one-note-kept")
     advice = "빠진 메모가 있습니다. 유사도가 음수여도 min_score 이상이면 k개 안에서 모두 돌려주세요."
-    fail(advice, seen, id="match-missing")
+    with share_for(_ABOVE_THE_BAR if max(missing_products) <= 0 else None):
+        fail(advice, seen, id="match-missing")
 
 
 @check(_TOP_NOTES)
@@ -270,7 +286,7 @@ def many_notes(function: Function, notes: Notes, customer_id: str, query: Vector
         _cuts_a_tie(*_search_notes(function, notes, customer_id, query, 1, -1, [ranks[0][0]]))
 
 
-@check("유사도가 min_score보다 낮은 메모는 뺍니다.")
+@check(_ABOVE_THE_BAR)
 def close_notes(
     function: Function, notes: Notes, customer_id: str, query: Vector, min_score: float, expected: list[str]
 ) -> None:
@@ -282,7 +298,7 @@ def close_notes(
         )
         fail(advice, seen, id="weak-match-returned")
     if found != expected:
-        advice = "남겨야 할 메모가 빠졌습니다. 코사인 유사도가 min_score와 같거나 높으면 남깁니다."
+        advice = "남겨야 할 메모가 빠졌습니다. 반올림하지 않은 코사인 유사도가 min_score와 같거나 높으면 남깁니다."
         fail(advice, seen, id="close-match-dropped")
 
 
