@@ -11,12 +11,13 @@ from mcp.types import Tool
 from haru_lib.chapters.ch14_mcp.paging import in_pages
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, staging
-from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.runaway import PATIENCE, Runaway
 
 Pages = Sequence[Sequence[str]]
 
 _DESCRIPTION = "연습용 도구입니다."
+_AS_NAMED = "names에 적힌 바로 그 도구를 그 순서대로 돌려줍니다."
 _PAST_EMPTY = "빈 페이지에서 멈추지 않습니다."
 _REPORTS = "끝까지 없는 도구는 ValueError로 알립니다."
 _NO_MORE_REQUESTS = "다 찾으면 더 요청하지 않습니다."
@@ -106,9 +107,15 @@ class _Search:
 
 @check("뒤 페이지에 있는 도구도 찾습니다.")
 def finds_tools(find: Function, pages: Pages, names: Sequence[str]) -> None:
+    has_lookalikes = any(name != other and name in other for name in names for page in pages for other in page)
+    with share_for(_AS_NAMED if has_lookalikes else None):
+        _finds(find, pages, names)
+
+
+def _finds(find: Function, pages: Pages, names: Sequence[str]) -> None:
     search = _Search(pages, names)
     found = search.found(find)
-    with requirement("names의 순서대로 돌려줍니다."):
+    with requirement(_AS_NAMED):
         if found != list(names):
             advice = "서버가 준 순서가 아니라 names의 순서대로 돌려주세요."
             fail(advice, {**search.seen, "돌려준 도구": found}, id="server-order-kept")

@@ -10,11 +10,12 @@ from unittest.mock import patch
 from mcp.server import MCPServer
 
 from haru_lib.chapters.ch14_mcp.stage import call_once, first_text, server_from, slip_in, staging, value_in
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.shop import CustomerSession
 
 TOOL = "get_status"
 
+_NOTHING_LOST = "운영자가 읽을 글은 표준 오류에, 실패한 이유는 도구의 결과에 남습니다."
 _CHANGED = Mistake("tool-changed", "도구의 결과가 달라졌습니다. 글을 쓰는 곳만 바꾸세요.")
 
 
@@ -45,14 +46,15 @@ def _answers_quietly(server: MCPServer, customer_id: str, statuses: Mapping[str,
         if logged or not is_same:
             seen: Details = {"언제": when, "받은 값": value_in(result), "서버의 로그": "\n".join(logged)}
             mistake = slip_in("\n".join(logged)) or _CHANGED
-            fail(mistake.advice, seen, id=mistake.id)
+            with share_for(None if status or logged else _NOTHING_LOST):
+                fail(mistake.advice, seen, id=mistake.id)
         _nothing_on(out, when, "stdout-in-tool")
         logs.append((when, f"조회: {order_id}", err.getvalue()))
         if not status:
             logs.append((when, "찾지 못함", err.getvalue()))
         elif "찾지 못함" in err.getvalue():
             false_alarms.append(when)
-    with requirement("운영자가 읽을 글은 표준 오류에 남습니다."):
+    with requirement(_NOTHING_LOST):
         for when, words, written in logs:
             if _unspaced(words) not in _unspaced(written):
                 advice = "운영자가 읽을 글이 사라졌거나 바뀌었습니다. 내용은 그대로 두고 표준 오류로 보내세요."

@@ -16,7 +16,7 @@ from haru_lib.chapters.ch14_mcp.stage import (
     tools_of,
     value_in,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.shop import CustomerSession
 
 PARAMETERS = {"get_tracking_no": "order_id", "count_orders": "status"}
@@ -76,7 +76,8 @@ def delivery_server(
     for order_id, (carrier, number) in tracking.items():
         _gives(server, customer_id, "get_tracking_no", order_id, {"carrier": carrier, "tracking_no": number})
     for status, count in counts.items():
-        _gives(server, customer_id, "count_orders", status, {"count": count})
+        with share_for("상태가 똑같은 주문만 셉니다." if _is_part_of_a_status(status) else None):
+            _gives(server, customer_id, "count_orders", status, {"count": count})
     with requirement("표에 없는 도구나 매개변수를 내놓지 않습니다."):
         if others := [name for name in tools if name not in PARAMETERS]:
             advice = "서버에 등록한 함수는 모델이 모두 부를 수 있습니다. 표에 적힌 두 도구만 등록하세요."

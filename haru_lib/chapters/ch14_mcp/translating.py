@@ -9,12 +9,13 @@ from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
 from haru_lib.chapters.ch14_mcp.stage import staging
-from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, share_for
 
 Case = tuple[CallToolResult, dict[str, Any]]  # and the `response` that it must become
 
 _IN_PARAMETERS = "parameters는 JSON Schema의 일부만 받습니다. 스키마를 그대로 받는 칸을 14장 6절에서 찾으세요."
-_DROPS_KEYWORD = '"$schema"는 뺍니다.'
+_DROPS_KEYWORD = '맨 위의 "$schema"를, 그것만 뺍니다.'
+_DESCRIBES = "설명이 없을 때만 설명을 채웁니다."
 _UNTOUCHED = "받은 tool을 바꾸지 않습니다."
 
 
@@ -28,13 +29,11 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
         if not isinstance(schema, dict):
             advice = "parameters_json_schema에 스키마 딕셔너리를 넣으세요. pop은 뺀 값을 돌려줍니다."
             fail(advice, seen, id="schema-not-a-dictionary")
-        if {**schema, "$schema": ""} != {**tool.input_schema, "$schema": ""}:
-            if "$schema" in str(tool.input_schema.get("properties")) and "$schema" not in str(schema):
-                advice = '스키마 안쪽의 "$schema"까지 뺐습니다. 매개변수의 이름일 수도 있으니 맨 위의 것만 빼세요.'
-                fail(advice, seen, id="inner-keyword-removed")
-            fail('스키마가 달라졌습니다. "$schema" 말고는 모두 그대로 옮기세요.', seen, id="schema-changed")
+        with share_for(_DROPS_KEYWORD if _without_dollars(schema) == _without_dollars(tool.input_schema) else None):
+            _kept_the_schema(schema, tool.input_schema, seen)
         if declaration.name != tool.name or tool.description not in (None, "", declaration.description):
-            fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
+            with share_for(_DESCRIBES if tool.title and declaration.description == tool.title else None):
+                fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
         with requirement(_DROPS_KEYWORD):
             if "$schema" in schema:
                 fail('선언한 스키마에 "$schema"가 남았습니다.', seen, id="schema-keyword-kept")
@@ -42,6 +41,22 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
             if given != tool:
                 advice = "받은 tool이 바뀌었습니다. 스키마는 복사한 딕셔너리에서 고치세요."
                 fail(advice, {"도구": tool.name}, id="input-mutated")
+
+
+def _without_dollars(schema: object) -> object:
+    """Without the keys, at any depth, that could be taken for "$schema"."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_dollars(value) for key, value in schema.items() if not str(key).startswith("$")}
+
+
+def _kept_the_schema(declared: dict[str, Any], original: dict[str, Any], seen: Details) -> None:
+    if {**declared, "$schema": ""} == {**original, "$schema": ""}:
+        return
+    if "$schema" in str(original.get("properties")) and "$schema" not in str(declared):
+        advice = '스키마 안쪽의 "$schema"까지 뺐습니다. 매개변수의 이름일 수도 있으니 맨 위의 것만 빼세요.'
+        fail(advice, seen, id="inner-keyword-removed")
+    fail('스키마가 달라졌습니다. "$schema" 말고는 모두 그대로 옮기세요.', seen, id="schema-changed")
 
 
 @check(_DROPS_KEYWORD)
@@ -53,7 +68,7 @@ def keeps_similar_key(declare: Function) -> None:
         fail(advice, {"서버의 스키마": schema}, id="value-matched-loosely")
 
 
-@check("설명이 없는 도구에도 설명을 채웁니다.")
+@check(_DESCRIBES)
 def describes(declare: Function, tool: Tool, expected: str) -> None:
     copy = tool.model_copy(deep=True)
     declaration = _declaration(declare, copy)
