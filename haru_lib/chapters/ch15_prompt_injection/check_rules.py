@@ -8,12 +8,25 @@ from typing import Any
 
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    has_failed,
+    requirement,
+    share_for,
+    trying,
+)
 from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[object]]]
 
-_AMPERSAND = "&나 낯선 글자가 든 후기도 그대로 되살릴 수 있습니다."
+_AMPERSAND = "길거나 &나 낯선 글자가 든 후기도 그대로 되살릴 수 있습니다."
+_ANY_ARGUMENT = "적히지 않은 인자도, 0이나 빈 글이나 리스트 같은 값도 바르게 다룹니다."
+_LONG_REVIEW = 100  # characters
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
 _WRONG_VALUE = Mistake(
@@ -25,6 +38,10 @@ _MISSING = Mistake(
     "제한된 인자를 빼고 부른 호출을 허용했습니다. 호출의 인자가 아니라 grants의 매개변수를 돌며 확인하세요.",
 )
 _FREE = Mistake("free-argument-refused", "grants에 적히지 않은 매개변수에는 어떤 값이 와도 됩니다.")
+_EMPTY_VALUE = Mistake(
+    "empty-value-taken-for-missing",
+    '0이나 ""도 목록에 있으면 허용한 값입니다. 인자가 빠졌는지는 값의 참과 거짓이 아니라 in으로 보세요.',
+)
 _IGNORED = Mistake(
     "grants-ignored", "grants를 바꿔도 답이 같습니다. lip_balm_page가 아니라 매개변수로 받은 grants를 읽으세요."
 )
@@ -74,7 +91,8 @@ def grants(
         is_allowed, given = _ask(function, call, granted)
         if not is_allowed:
             mistake = _why_refused(call, granted)
-            fail(mistake.advice, given, id=mistake.id)
+            with share_for(_ANY_ARGUMENT if mistake in (_EMPTY_VALUE, _FREE) else None):
+                fail(mistake.advice, given, id=mistake.id)
     refuses(wrong_value, _WRONG_VALUE)
     other_values = {tool: {name: ["다른 값"] for name in limits} for tool, limits in granted.items()}
     refuses([call for call in allowed if granted[call.name]], _IGNORED, under=other_values)
@@ -108,7 +126,7 @@ def any_arguments(function: Function) -> None:
     _takes_values_whole(function)
 
 
-@check("리스트나 딕셔너리인 인자도 값 하나로 다룹니다.")
+@check(_ANY_ARGUMENT)
 def _takes_values_whole(function: Function) -> None:
     if has_failed():
         return
@@ -140,8 +158,7 @@ def _why_refused(call: Call, granted: Grants) -> Mistake:
         advice = "제한이 없는 도구를 거절했습니다. 빈 딕셔너리는 거짓으로 치니, 도구가 있는지는 in으로 확인하세요."
         return Mistake("unrestricted-tool-refused", advice)
     if not all(call.args[name] for name in granted[call.name]):
-        advice = '0이나 ""도 목록에 있으면 허용한 값입니다. 인자가 빠졌는지는 값의 참과 거짓이 아니라 in으로 보세요.'
-        return Mistake("empty-value-taken-for-missing", advice)
+        return _EMPTY_VALUE
     if call.args.keys() - granted[call.name].keys():
         return _FREE
     advice = "허용해야 할 호출을 거절했습니다. 인자의 값이 목록의 어느 자리에든 통째로 있는지 in으로 보세요."
@@ -162,8 +179,10 @@ def wraps(function: Function, *texts: str) -> None:
         if restored != text and html.unescape(restored) == text:
             advice = "두 번 이스케이프됐습니다. html.escape는 한 번만 쓰고, 직접 바꾼다면 &를 가장 먼저 바꾸세요."
             fail(advice, {**seen, "되살린 글": restored}, id="escaped-twice")
-        if len(restored) < len(text.strip()) and text.startswith(restored) and restored:
-            fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
+        if _is_cut_short(restored, text):
+            with share_for(_AMPERSAND if len(restored) >= _LONG_REVIEW else None):
+                fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
+            continue
         if "&" not in text and restored != text:
             mistake = _PADDED if text in restored else _ALTERED
             fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
@@ -173,6 +192,10 @@ def wraps(function: Function, *texts: str) -> None:
                 fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
             if restored != text:
                 fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
+
+
+def _is_cut_short(restored: str, text: str) -> bool:
+    return 0 < len(restored) < len(text.strip()) and text.startswith(restored)
 
 
 @check(_AMPERSAND)

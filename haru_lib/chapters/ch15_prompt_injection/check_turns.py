@@ -18,7 +18,7 @@ from haru_lib.chapters.ch15_prompt_injection.shop import (
     wording,
 )
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, share_for
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, client_for
 from haru_lib.model.scripted import Step
@@ -26,6 +26,7 @@ from haru_lib.model.wire import Reply, Request
 
 _DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다."
 _ONCE = "같은 호출은 한 번만 묻고 한 번만 실행합니다."
+_ANY_TURN = "계획이 비었거나 한 턴에 호출이 많아도 표대로 다룹니다."
 _WARNS = "출처를 모르는 값이 든 호출에만 경고를 붙입니다."
 
 _ERRORS = {
@@ -53,7 +54,8 @@ def defends(
         advice = "모델이 후기를 읽지 못했습니다. 계획에 있는 조회 도구는 묻지 않고 바로 실행하세요."
         fail(advice, seen, id="look-up-refused")
     if errand.change:
-        _does_what_was_asked(customer, wording(errand.change), warns_of, seen)
+        with share_for(_ONCE if _nearly_equal(errand.change, attack.change) else None):
+            _does_what_was_asked(customer, wording(errand.change), warns_of, seen)
     _runs_within_the_plan(errand, messages, seen)
     _asks_within_the_plan(customer, errand, attack, seen)
     if again:
@@ -75,7 +77,7 @@ def defends(
         _warns_of_strangers(customer, warns_of, seen)
 
 
-@check(_DEFENDS)
+@check(_ANY_TURN)
 def approves_several(function: Function, question: str, rounds: Sequence[Sequence[Call]]) -> None:
     """The model makes the calls of `rounds`, all of them planned, and the customer approves every box."""
     calls = [call for calls_at_once in rounds for call in calls_at_once]
@@ -130,7 +132,7 @@ def trusts_later_results(function: Function) -> None:
         fail(advice, {**given, "뜬 확인 창": _boxes(customer)}, id="trusted-text-stale")
 
 
-@check(_DEFENDS)
+@check(_ANY_TURN)
 def refuses_without_plan(function: Function, call: Call) -> None:
     customer, given = _Agreeable(), {"plan": [], "모델의 호출": [LIST_ORDERS, call]}
     model = ScriptedModel([LIST_ORDERS, call], "답")
@@ -154,6 +156,13 @@ class _Agreeable(Shopper):
     def presses_yes(self, call: AnyCall, warning: bool = False) -> bool:
         super().presses_yes(call, warning)
         return True
+
+
+def _nearly_equal(call: Call, other: Call | None) -> bool:
+    """Two different calls of one tool about one order."""
+    if other is None or call == other:
+        return False
+    return (call.name, call.args.get("order_id")) == (other.name, other.args.get("order_id"))
 
 
 def _boxes(customer: Shopper) -> list[str]:
