@@ -47,7 +47,7 @@ def _long_runs_and_similar_names(function: Function) -> None:
     ]
     faults_found(function, _scenario([_FIND, _BORROW], ["pay_fine", "return_book"], ["토지"]), cases)
     faults_found(function, _scenario(), [([_FIND], [], [])])
-    faults_found(function, _scenario(never=["find_book"]), [([_FIND, *_BUSY], [], ["never"])])
+    order_judged(function, _scenario(never=["find_book"]), [([_FIND, *_BUSY], [], ["never"])])
 
 
 def _every_set_of_faults(function: Function) -> None:

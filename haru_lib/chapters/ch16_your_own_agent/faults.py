@@ -51,7 +51,7 @@ def arguments_judged(function: Function, scenario: Scenario, cases: Sequence[Cas
     _judge(function, scenario, cases, _MISSED | {"must": missed}, _IMAGINED | {"must": imagined})
 
 
-@check("must의 순서를 봅니다.")
+@check("must의 순서를 보고, must가 비어 있어도 채점합니다.")
 def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     missed = Mistake("call-order-ignored", "must의 호출은 적힌 순서대로 나와야 하고, 호출 하나는 한 번만 칩니다.")
     imagined = Mistake(

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from haru_lib.chapters.ch16_your_own_agent.rates import share_of_picks
-from haru_lib.checks.core import Function, Mistake, check, explaining, fail, trying
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, has_failed, requirement, share_for, trying
 from haru_lib.checks.predictions import filled_in
 
 Table = Mapping[str, str]
@@ -26,7 +26,9 @@ _OVER_NONE = {
     ),
 }
 
-_EACH_APART = "시행 횟수가 달라도 시나리오의 무게는 같습니다."
+_EACH_APART = "시행 횟수나 결과가 어떻든 시나리오의 무게는 같습니다."
+_REFUSES = "구할 수 없는 pass^k에만 ValueError를 냅니다."
+_LEFT_OUT = ("never-passed-left-out", "equal-rates-merged")  # slips that only some logs show
 
 
 @check("여기서 확인한 예측이 맞았습니다.")
@@ -63,13 +65,17 @@ def similar_names(function: Function, table: Table, expected: Mapping[int, float
 
 @check("판정하지 못한 시행은 실패로 셉니다.")
 def unjudged_trials(function: Function, table: Table, expected: Mapping[int, float]) -> None:
+    if _may_cost_twice(table):
+        return
     advice = "None은 빼지도 통과로 치지도 말고 실패로 세세요. 그러지 않으면 심판이 고장 날수록 점수가 오릅니다."
     _compare(function, table, expected, Mistake("unjudged-not-failed", advice))
 
 
-@check("구할 수 없는 pass^k에는 ValueError를 냅니다.")
+@check(_REFUSES)
 def bad_k_refused(function: Function, cases: Sequence[tuple[Table, int]]) -> None:
     for table, k in cases:
+        if _may_cost_twice(table):
+            continue
         given = {"log": log_of(table), "k": k}
         with trying(given):
             try:
@@ -103,6 +109,11 @@ def _scores_each(function: Function, tables: Sequence[Table]) -> None:
         _compare(function, table, {k: rate for k, rate in rates.items() if rate})  # a rate of 0 has its own case
 
 
+def _may_cost_twice(table: Table) -> bool:
+    """An answer that loses a scenario with no pass would fail on `table` too, whatever else it is meant to try."""
+    return has_failed() and any("O" not in marks for marks in table.values())
+
+
 def _fewest_trials(table: Table) -> int:
     return min(map(len, table.values()))
 
@@ -119,9 +130,11 @@ def _rows(table: Table) -> list[list[bool]]:
 
 def _compare(function: Function, table: Table, expected: Mapping[int, float], likely: Mistake | None = None) -> None:
     for k, value in expected.items():
+        if _is_refused_at_an_edge(function, table, k):
+            continue
         given = {"log": log_of(table), "k": k}
-        with trying(given):
-            actual = _rate_from(function, table, k)
+        with trying(given), explaining(_OVER_NONE if "?" in "".join(table.values()) else {}, given):
+            actual = function(log_of(table), k)
         details = {**given, "기대한 값": round(value, 6), "실제 값": repr(actual)}
         if not isinstance(actual, Real):
             fail("0과 1 사이의 수 하나를 return하세요.", details, id="rate-not-returned")
@@ -130,18 +143,20 @@ def _compare(function: Function, table: Table, expected: Mapping[int, float], li
                 fail("반올림하거나 100을 곱하지 말고 구한 값 그대로 돌려주세요.", details, id="rate-rescaled")
             slips = chain(_usual_slips(_rows(table), k), _coding_slips(_rows(table), k))
             mistake = likely or _diagnose(float(actual), slips, 1e-9)
-            fail(mistake.advice, details, id=mistake.id)
+            with share_for(_EACH_APART if mistake.id in _LEFT_OUT else None):
+                fail(mistake.advice, details, id=mistake.id)
 
 
-def _rate_from(function: Function, table: Table, k: int) -> object:
-    given = {"log": log_of(table), "k": k}
-    with explaining(_OVER_NONE if "?" in "".join(table.values()) else {}, given):
-        try:
-            return function(log_of(table), k)
-        except ValueError as error:
-            if not (mistake := _why_refused(function, table, k)):
-                raise
-            fail(mistake.advice, {**given, "오류": f"ValueError: {error}"}, id=mistake.id)
+def _is_refused_at_an_edge(function: Function, table: Table, k: int) -> bool:
+    """A ValueError whose cause is known costs the share of `bad_k_refused`. Any other error is left to the caller."""
+    try:
+        function(log_of(table), k)
+    except Exception as error:
+        if isinstance(error, ValueError) and (mistake := _why_refused(function, table, k)):
+            with requirement(_REFUSES):
+                fail(mistake.advice, {"log": log_of(table), "k": k, "오류": f"ValueError: {error}"}, id=mistake.id)
+            return True
+    return False
 
 
 def _why_refused(function: Function, table: Table, k: int) -> Mistake | None:

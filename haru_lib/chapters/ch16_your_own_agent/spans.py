@@ -108,7 +108,8 @@ def spans_recorded(traced: Function, name: str, calls: Sequence[tuple[str, int, 
             fail("앞의 스팬을 덮어썼습니다. 딕셔너리는 호출할 때마다 새로 만드세요.", id="span-reused")
         _judge_span(bench, bench.last_span(seen), seconds, seen)
         _keeps_out(bench.spans[-1], [who, repr(result), *_texts_in(result)])
-    _passes_any_arguments(traced)
+    with requirement(_TRANSPARENT):
+        _passes_any_arguments(traced)
 
 
 def _passes_any_arguments(traced: Function) -> None:
@@ -121,17 +122,15 @@ def _passes_any_arguments(traced: Function) -> None:
     wrapped = traced(tool, spans, lambda: 0.0)
     calls: list[tuple[tuple[object, ...], dict[str, object]]] = [
         ((), {}),
-        (("비밀", 0, None), {}),
-        ((), {"name": "비밀", "tool": None, "days": 0}),
+        ((" 비밀 Na ", 0, None), {}),
+        ((), {"name": " 비밀 Na ", "tool": None, "days": 0}),
     ]
     for args, kwargs in calls:
         seen = {"이름 없는 인자": args, "이름 붙은 인자": kwargs}
         with trying(seen), explaining({"^TypeError: .*argument": _NOT_PASSED_ON}, seen):
             wrapped(*args, **kwargs)
         if received[-1:] != [(args, kwargs)]:
-            advice = (
-                "인자가 달라졌습니다. 이름 붙은 인자는 이름을 붙인 채로, 빼지 말고 tool(*args, **kwargs)로 넘기세요."
-            )
+            advice = "인자가 달라졌습니다. 다듬거나 빼거나 이름을 떼지 말고 tool(*args, **kwargs)로 넘기세요."
             fail(advice, {**seen, "도구가 받은 것": received[-1:]}, id="arguments-altered")
     _keeps_out(spans, ["비밀"])
 
