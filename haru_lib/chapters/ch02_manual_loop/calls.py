@@ -11,7 +11,6 @@ from haru_lib.checks.repeats import unshared
 
 Calls = Sequence[tuple[str, dict[str, Any] | None]]
 NO_ARGS = "args가 None인 호출도 다룹니다."
-ANY_VALUE = "도구가 돌려준 값은 어떤 모양이든 그대로 result에 담습니다."
 UNPACK = Mistake(
     "arguments-not-unpacked",
     "호출의 인자가 도구에 그대로 가지 않았습니다. call.args는 딕셔너리이니 **로 풀어서 넘기세요.",

@@ -18,9 +18,18 @@ _REFUSAL = "거절할 때도 name, id, error를 갖춘 조각을 돌려줍니다
 @check(_GUARDS)
 def run_if_allowed(function: Function, my_order_ids: Sequence[str], calls: Calls, agrees: bool) -> None:
     for call in make_calls(calls):
-        cancelling = _GUARDS if "order_id" in (call.args or {}) else _NO_ORDER
-        with requirement(cancelling if call.name == "cancel_order" else OTHER_TOOLS):
+        with requirement(_requirement_for(call, my_order_ids)):
             _run_if_allowed(function, my_order_ids, call, agrees)
+
+
+def _requirement_for(call: types.FunctionCall, mine: Sequence[str]) -> str:
+    """A customer with no orders, and a part of an order's number, count with the near misses of `matches_exactly`."""
+    if call.name != "cancel_order":
+        return OTHER_TOOLS
+    if (order_id := (call.args or {}).get("order_id")) is None:
+        return _NO_ORDER
+    is_a_part = order_id not in mine and any(str(order_id) in own for own in mine)
+    return _ASKS_ONCE if is_a_part or not mine else _GUARDS
 
 
 @check(OTHER_TOOLS)

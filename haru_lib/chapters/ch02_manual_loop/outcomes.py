@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from google.genai import types
 
-from haru_lib.chapters.ch02_manual_loop.calls import ANY_VALUE, NO_ARGS, UNPACK, described, make_calls
+from haru_lib.chapters.ch02_manual_loop.calls import NO_ARGS, UNPACK, described, make_calls
 from haru_lib.chat.describe import describe_call
 from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement, trying
 
 _HIDES = "도구의 값은 전하고, 내부의 오류는 숨깁니다."
 _UNKNOWN = "없는 도구를 알아보고, 도구 안에서 난 KeyError와 구별합니다."
-_TELLS_WHY = "ValueError의 문장은 그대로 전합니다."
+_TELLS_WHY = "오류의 종류를 가려, ValueError의 문장만 그대로 전합니다."
+_ANY_VALUE = "도구가 돌려준 값은 어떤 모양이든 그대로 result에 담습니다."
 _RUNS_ONCE = "인자를 이름대로 빠짐없이 넘겨 한 번 실행합니다."
 _NOT_CAUGHT = Mistake(
     "tool-error-not-caught",
@@ -29,9 +30,9 @@ def safe_outcome(function: Function, unknown: str, broken: str, cases: Iterable[
 def _requirement_for(case: object) -> str:
     if case is None or isinstance(case, KeyError):
         return _UNKNOWN
-    if isinstance(case, dict) and "error" in case:
-        return ANY_VALUE
-    return _TELLS_WHY if isinstance(case, ValueError) else _HIDES
+    if not case or (isinstance(case, dict) and "error" in case):
+        return _ANY_VALUE
+    return _TELLS_WHY if isinstance(case, ValueError) or type(case) in (TypeError, Exception) else _HIDES
 
 
 @check(NO_ARGS)

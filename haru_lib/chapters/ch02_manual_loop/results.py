@@ -6,7 +6,6 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch02_manual_loop.calls import (
-    ANY_VALUE,
     NO_ARGS,
     UNPACK,
     Calls,
@@ -15,10 +14,22 @@ from haru_lib.chapters.ch02_manual_loop.calls import (
     make_calls,
     result_in,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
+from haru_lib.checks.core import (
+    CheckFailed,
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    requirement,
+    share_for,
+    trying,
+)
 
 _ALL_RESULTS = "모든 결과를 순서대로 한 메시지에 담았습니다."
 PAIRED = "도구 결과에 호출의 name과 id를 적습니다."
+_ANY_VALUE = "인자와 도구가 돌려준 값은 어떤 순서나 모양이든 그대로 전합니다."
 _ROLE = "도구 결과 메시지의 role이 맞습니다."
 _DROPPED = Mistake(
     "arguments-dropped",
@@ -42,7 +53,16 @@ def results_message(function: Function, registry: Mapping[str, Function], cases:
     for case in cases:
         lacks_args = any(args is None for _, args in case)
         with requirement(NO_ARGS if lacks_args else _ALL_RESULTS):
-            _results_message(function, registry, case)
+            try:
+                _results_message(function, registry, case)
+            except CheckFailed as failure:
+                with share_for(_ANY_VALUE if _garbles_arguments(failure, case) else None):
+                    raise
+
+
+def _garbles_arguments(failure: CheckFailed, case: Calls) -> bool:
+    """Only the calls with several arguments hold a 0, or name them in another order than the tool does."""
+    return failure.misconception in (_DROPPED.id, _OTHER_VALUE.id) and any(len(args or {}) > 1 for _, args in case)
 
 
 def _results_message(function: Function, registry: Mapping[str, Function], case: Calls) -> None:
@@ -93,7 +113,7 @@ def _mistake_in(response: dict[str, Any], value: object, call: types.FunctionCal
     return _OTHER_VALUE if list(response) == ["result"] else _ENVELOPE
 
 
-@check(ANY_VALUE)
+@check(_ANY_VALUE)
 def wraps_any_value(function: Function, values: Iterable[object]) -> None:
     """The tool returns its argument in a dict that looks like a finished response. Another's looks like an error."""
     for value in values:
