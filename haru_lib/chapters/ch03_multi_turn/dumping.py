@@ -117,7 +117,9 @@ def _dump_history(function: Function, handed: Messages, history: Messages) -> No
     numbers = [str(index) for index in range(len(history))]
     if [line.partition(" ")[0] for line in lines] == sorted(numbers) != numbers:
         advice = "줄의 순서가 바뀌었습니다. 문자열을 정렬하면 10이 2보다 앞에 오니, 만든 순서 그대로 돌려주세요."
-        fail(advice, seen, id="lines-sorted")
+        with requirement(_FORMAT):
+            fail(advice, seen, id="lines-sorted")
+        return
     for index, (message, line) in enumerate(zip(history, lines, strict=True)):
         _dumped_line(line, index, message, history, given)
 

@@ -9,7 +9,7 @@ from google.genai import errors
 
 from haru_lib.chapters.ch03_multi_turn.stage import own_questions
 from haru_lib.chat import ChatSession
-from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement, share_for
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.wrapping import not_replaced
@@ -18,7 +18,7 @@ from haru_lib.shop import CustomerSession
 
 _OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
 _LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
-_REFUSES_FIRST = "거절할 때는 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
+_REFUSES_FIRST = "다른 고객이 누구든 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
 OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
 _numbers = count(1)
 
@@ -195,7 +195,10 @@ class _Desk:
         before = self._state()
         answer, sent = self._send(login, thread_id, text, given)
         if answer is not self._REFUSED:
-            fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")
+            ends_alike = login.customer_id[-1] == self.owners[thread_id][-1]
+            with share_for(_REFUSES_FIRST if ends_alike else None):
+                fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")
+            return False
         is_untouched = self._state() == before
         with requirement(_REFUSES_FIRST):
             if sent:
