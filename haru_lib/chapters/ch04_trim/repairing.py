@@ -123,6 +123,8 @@ def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, s
         needed = [_DAMAGE[kind][1] for kind in damage.values()]
         if not shape:
             needed.append(_BOTH_ENDS)
+        if "l" in shape:  # a long chain of calls
+            needed.append(SAME_IDS)
         with requirement(needed[0] if needed else _REPAIRS):
             history, given = damaged_history(shape, damage), {"history": damaged_history(shape, damage)}
             repaired = messages_in(call_on(function, history, given=given), history, given)
