@@ -9,7 +9,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import returns
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_history
 
-KEEPS_BUSY = "답하는 중인 대화 스레드는 남깁니다."
+KEEPS_BUSY = "답하는 중인 대화 스레드만 건너뜁니다."
 AT_THE_LIMIT = "딱 limit초를 쉰 때부터 지웁니다."
 
 
@@ -67,7 +67,7 @@ def _same_locks(locks: Mapping[str, object], before: Mapping[str, object], seen:
 def _rule_for(idle: int, limit: int, is_busy: bool) -> AbstractContextManager[None]:
     if is_busy:
         return requirement(KEEPS_BUSY)
-    if idle == limit:
+    if abs(idle - limit) < 1 or limit == 0:
         return requirement(AT_THE_LIMIT)
     return nullcontext()
 
@@ -90,8 +90,9 @@ def _rightly_kept(idle: int, limit: int, is_busy: bool, is_past_busy: bool, seen
         fail("딱 limit초를 쉰 대화 스레드도 지웁니다.", seen, id="limit-off-by-one")
     if idle > limit and is_past_busy:
         advice = "답하는 중인 것 뒤의 오래 쉰 대화 스레드가 남았습니다. break나 return 대신 continue로 건너뛰세요."
-        fail(advice, seen, id="stopped-at-busy-thread")
-    if idle > limit:
+        with requirement(KEEPS_BUSY):
+            fail(advice, seen, id="stopped-at-busy-thread")
+    elif idle > limit:
         fail(
             "오래 쉰 대화 스레드가 남았습니다. 끝까지 살펴서 받은 threads에서 직접 지우세요.",
             seen,
