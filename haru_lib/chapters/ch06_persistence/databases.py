@@ -221,14 +221,22 @@ def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]],
         names_left = {row[0] for row in left}
         _not_reversed(names_left, times, cutoff, given)
         _not_by_pattern(db, names_left, times, cutoff, given)
+    _whole_threads_left(left, times, cutoff, given)
+
+
+def _whole_threads_left(
+    left: Sequence[tuple[str, int, float, str]], times: Mapping[str, Sequence[float]], cutoff: float, given: Details
+) -> None:
+    last_times = [max(saved) for saved in times.values()]
     for name, saved in times.items():
         kept = [at for thread_id, _, at, _ in left if thread_id == name]
         seen = {**given, f"{name}에 남은 턴": kept}
         if 0 < len(kept) < len(saved):
             fail("대화 스레드의 일부만 지웠습니다. 통째로 지우거나 통째로 남기세요.", seen, id="thread-partly-deleted")
-        if kept and max(saved) < cutoff:
-            fail("오래 쉰 대화 스레드가 남았습니다.", seen, id="idle-thread-kept")
-        with apart_if(max(saved) == cutoff, "마지막 턴이 딱 cutoff인 대화 스레드는 남깁니다."):
+        is_tied = max(saved) == cutoff or last_times.count(max(saved)) > 1
+        with apart_if(is_tied, "마지막 턴의 saved_at이 딱 cutoff이거나 다른 대화 스레드와 같아도 바르게 가립니다."):
+            if kept and max(saved) < cutoff:
+                fail("오래 쉰 대화 스레드가 남았습니다.", seen, id="idle-thread-kept")
             if not kept and max(saved) >= cutoff:
                 fail(
                     "아직 쓰는 대화 스레드를 지웠습니다. 마지막 턴이 cutoff이거나 그 뒤이면 남깁니다.",

@@ -29,6 +29,7 @@ _NAMED_LINE = re.compile(r"(\d+)\s*번\s*째(?!\s*(?:줄\s*까지|줄부터 세|
 _MOST_NAMED_LINES = 3  # the broken one and its neighbours
 
 _CUTS = "쓰다 만 줄만 잘라 냅니다."
+_AWKWARD_CUTS = "온전한 줄이 없거나 글자 한가운데가 끊긴 파일도 다룹니다."
 _REPORTS = "다 쓴 줄이 깨졌으면 ValueError로 알립니다."
 _UNREPORTED = Mistake(
     "damage-not-reported", "줄바꿈까지 쓴 줄은 고객이 답을 받은 턴입니다. 깨졌으면 ValueError로 알리세요."
@@ -53,7 +54,10 @@ def recovers(function: Function, shape: str, newline: bytes = b"\n") -> None:
     hangul = lines[-1].index("질".encode())
     for size in (len(lines[-1]), 0, 1, hangul, hangul + 1, len(lines[-1]) - 1):
         whole, torn = (lines, b"") if size == len(lines[-1]) else (lines[:-1], lines[-1][:size])
-        with apart_if(not whole or size == hangul + 1, "온전한 줄이 없거나 글자 한가운데가 끊긴 파일도 다룹니다."):
+        is_awkward, is_crlf = not whole or size == hangul + 1, newline != b"\n"
+        if is_awkward and is_crlf and has_failed():  # it touches two shares
+            continue
+        with apart_if(is_crlf, ANY_LETTERS), apart_if(is_awkward, _AWKWARD_CUTS):
             _cuts_off(function, whole, torn)
     with requirement(ANY_COMPUTER), scratch_file() as path:
         for default in OTHER_DEFAULTS:

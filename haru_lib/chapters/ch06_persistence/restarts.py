@@ -40,6 +40,7 @@ from haru_lib.checks.core import (
 )
 from haru_lib.checks.histories import Messages, join, make_dialogue, make_turns
 from haru_lib.checks.recorded import same_requests, session_requests
+from haru_lib.checks.untidy import AS_IS
 from haru_lib.checks.wrapping import not_replaced, unwrapped
 from haru_lib.model import Call, Fault, ScriptedModel, capture
 
@@ -82,12 +83,13 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
         with trying(given):
             function(model.client, path, "새 질문", max_turns)
         sent, recent = model.sent[0][:-1], join(turns[-max_turns:])
-        if sent != recent:
-            fail(
-                "긴 대화에서 최근 max_turns턴이 그대로 실리지 않았습니다. 읽는 줄의 수에 따로 한도를 두지 마세요.",
-                {**given, "기대한 메시지의 수": len(recent), "요청에 실린 이력": sent},
-                id="history-capped",
-            )
+        with requirement(AS_IS):
+            if sent != recent:
+                fail(
+                    "긴 대화에서 최근 max_turns턴이 그대로 실리지 않았습니다. 읽는 줄의 수에 따로 한도를 두지 마세요.",
+                    {**given, "기대한 메시지의 수": len(recent), "요청에 실린 이력": sent},
+                    id="history-capped",
+                )
         _added_turn(path, before, given)
         with requirement(ANY_LETTERS):
             _reads_separators(function, path.with_stem("탭2"), model)
