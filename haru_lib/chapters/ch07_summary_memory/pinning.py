@@ -1,7 +1,7 @@
 """Checks of finding order ids and pinning them."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from google.genai import types
 
@@ -171,6 +171,8 @@ _ORDER_ID_RULES = {
 
 _Pins = Sequence[str]  # order numbers, or a text with one letter for each
 MOVES_REPEATS = "다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다."
+_FAR_OVER = "pinned가 처음부터 limit보다 길거나 여러 개가 넘쳐도 한도에 맞춥니다."
+_SMALLEST = "limit이 1이거나 pinned가 비어 있을 때도 다룹니다."
 _LISTS_LEFT_ALONE = "받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."
 
 
@@ -185,15 +187,30 @@ def update_pins(function: Function, cases: Iterable[tuple[_Pins, _Pins, int, _Pi
 def _pin_rule(before: _Pins, new: _Pins, limit: int) -> AbstractContextManager[None]:
     both = [*before, *new]
     if len(before) > limit:
-        return requirement("pinned가 처음부터 limit보다 길어도 한도에 맞춥니다.")
+        return requirement(_FAR_OVER)
     if limit == 1 or not both:
-        return requirement("limit이 1이거나 번호가 하나도 없을 때도 다룹니다.")
+        return requirement(_SMALLEST)
     if len(set(both)) < len(both):
         return requirement(MOVES_REPEATS)
     return nullcontext()
 
 
+def _empty_start_rule(function: Function, before: _Pins) -> AbstractContextManager[None]:
+    """A function that cannot start from no pins loses one share for it, whatever else the case is about."""
+    if before:
+        return nullcontext()
+    with suppress(Exception):
+        if function([], ["A"], 3) == ["A"]:
+            return nullcontext()
+    return requirement(_SMALLEST)
+
+
 def pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
+    with _empty_start_rule(function, before):
+        _pinned_as(function, before, new, limit, expected)
+
+
+def _pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
     pinned, mentioned = list(map(unshared, before)), list(map(unshared, new))
     given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
     with trying(given):
@@ -210,7 +227,9 @@ def pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expecte
             seen,
             id="pin-split-into-letters",
         )
-    _same_pins(result, len(before), limit, expected, seen)
+    stops_dropping_early = limit < len(result) < len({*before, *new})
+    with share_for(_FAR_OVER if stops_dropping_early else None):
+        _same_pins(result, len(before), limit, expected, seen)
 
 
 def _same_pins(result: list[object], pinned_count: int, limit: int, expected: _Pins, seen: Details) -> None:
@@ -250,7 +269,8 @@ def new_pins(function: Function, cases: Iterable[tuple[str, str, int]]) -> None:
     for before, new, limit in cases:
         pinned, mentioned = list(before), list(new)
         given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
-        with trying(given):
+        result = None
+        with _empty_start_rule(function, before), trying(given):
             result = function(pinned, mentioned, limit)
         if result is pinned or result is mentioned:
             fail(

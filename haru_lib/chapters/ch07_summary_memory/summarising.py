@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.histories import make_dialogue, make_history, make_turn_in_parts
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client, stopping
@@ -12,6 +12,7 @@ from haru_lib.model import ScriptedModel
 from haru_lib.model.wire import Request
 
 _ASKS = re.compile(r"(요약|정리|작성)(하세요|하라|하십시오|하시오|해라|해\.|해 ?(줘|주세요|주십시오))|요약을? ?부탁")
+_ANY_LENGTH = "앞선 요약이 비었거나 한도보다 길어도, 대화가 길어도 빠짐없이 담습니다."
 _UNCUT = "받은 요약을 자르지 않고 돌려줍니다."
 _NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
 
@@ -38,8 +39,7 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
         fail("받은 client로 요청을 한 번만 보내세요.", {"보낸 요청 수": len(model.requests)}, id="not-one-request")
     sent = _text_of(model.requests[0])
     seen = {**given, "보낸 글": sent}
-    if not all(line in sent for line in summary.splitlines()):
-        fail("요청에 앞선 요약이 없습니다. 그러면 먼저 접은 턴이 모두 사라집니다.", seen, id="earlier-summary-not-sent")
+    _summary_sent(summary, sent, max_chars, seen)
     with requirement("도구 결과는 요청에 넣지 않습니다."):
         if "배송중" in sent:
             fail(
@@ -75,7 +75,7 @@ def summarises_every_part(function: Function, question: Sequence[str], answer: S
         )
 
 
-@check("앞선 요약이 비어 있거나 대화가 길어도 빠짐없이 담습니다.")
+@check(_ANY_LENGTH)
 def summarises_at_length(function: Function, count: int) -> None:
     """The first fold, so there is no earlier summary. It has `count` turns, whose answers are all the same."""
     questions, answer = [f"{number}번 상품은 {'정말 ' * 20}좋은가요?" for number in range(count)], "그렇고말고요."
@@ -135,6 +135,13 @@ def summary_uncut(function: Function, written: str, max_chars: int) -> None:
             {**given, "돌려준 값": result},
             id="summary-cut",
         )
+
+
+def _summary_sent(summary: str, sent: str, max_chars: int, seen: Details) -> None:
+    with share_for(_ANY_LENGTH if len(summary) > max_chars else None):
+        if not all(line in sent for line in summary.splitlines()):
+            advice = "요청에 앞선 요약이 없거나 잘렸습니다. 그러면 먼저 접은 턴이 사라집니다."
+            fail(advice, seen, id="earlier-summary-not-sent")
 
 
 def _text_of(request: Request) -> str:
