@@ -10,8 +10,9 @@ from google.genai import types
 
 from haru_lib.chapters.ch08_caching_and_cost.stage import text_of_size
 from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns
-from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, replay_client, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
+from haru_lib.checks.untidy import AS_IS
 from haru_lib.shop import CustomerSession
 
 _TRIMS = "넘칠 때만, 한꺼번에 자릅니다."
@@ -21,11 +22,14 @@ _TRIMS = "넘칠 때만, 한꺼번에 자릅니다."
 def trim_by_tokens(function: Function, shapes: Iterable[str]) -> None:
     """Tries limits at, and just under, the size of each tail of each history, and one above them all."""
     for shape in shapes:
+        has_asides = "m" in shape  # text beside a tool's result is an edge of its own, at every limit
+        if has_asides and has_failed():
+            continue
         history = _History(make_history(shape))
         sizes = history.sizes if shape else [2]
         limits = sorted({size - less for size in sizes for less in (0, 1)}, reverse=True)
         for high, low in [*combinations_with_replacement(limits, 2), (limits[0] + 1, limits[-1])]:
-            with history.rule_for(high, low):
+            with requirement(AS_IS) if has_asides else history.rule_for(high, low):
                 history.trimmed(function, high, low)
 
 
@@ -40,10 +44,11 @@ def trims_at_length(function: Function, count: int, *, seed: int = 0) -> None:
         turn[-1].parts = [types.Part(text=text_of_size(chance.randrange(700, 1500)))]
     history = _History(join(turns))
     whole = history.sizes[0]
-    history.trimmed(function, whole + 1, history.sizes[-1] + 1)
-    history.trimmed(function, 2 * whole, whole + 2)
-    for keep in (count - 1, count // 2, 3, 2, 1):
-        history.trimmed(function, whole - 1, history.sizes[-keep] + 1)
+    with requirement(AS_IS):
+        history.trimmed(function, whole + 1, history.sizes[-1] + 1)
+        history.trimmed(function, 2 * whole, whole + 2)
+        for keep in (count - 1, count // 2, 3, 2, 1):
+            history.trimmed(function, whole - 1, history.sizes[-keep] + 1)
     with history.rule_for(whole - 1, 0):
         history.trimmed(function, whole - 1, 0)
 
