@@ -192,7 +192,7 @@ def _follows_the_table(
                 fail(mistake.advice, {**given, time: result, "환불": shop.refunds}, id=mistake.id)
 
 
-@check(_FOLLOWS_RULES)
+@check("도구 하나로 여러 주문을 따로따로 다룹니다.")
 def serves_many_orders(function: Function, customer_id: str, *, seed: int = 0) -> None:
     """One tool is called for four orders that have not shipped. The customer has agreed to all but the second."""
     shop = PracticeShop.open()

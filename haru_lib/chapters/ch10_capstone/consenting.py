@@ -14,16 +14,31 @@ from haru_lib.checks.core import Function, check, fail, has_failed, requirement,
 
 YES = ("네", "예", "응", "좋아요", "네취소해주세요")
 
+_NEARLY_YES = (
+    "그래",
+    "그래요",
+    "넵",
+    "넹",
+    "네네",
+    "어",
+    "좋아",
+    "좋습니다",
+    "맞아요",
+    "알겠습니다",
+    "ㅇㅇ",
+    "ok",
+    "yes",
+)
 _READS_CONSENT = "동의와 동의가 아닌 말을 가립니다."
 _STRIPS = "공백, 마침표, 쉼표, 느낌표를 모두 빼고 견줍니다."
-_KEEPS_SIGNS = "물음표 같은 그 밖의 글자가 붙은 말은 동의로 읽지 않습니다."
+_KEEPS_SIGNS = "물음표 같은 그 밖의 글자가 붙은 말과, 뜻만 비슷한 말은 동의로 읽지 않습니다."
 _CHAINED = "도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."
 
 
 @check(_READS_CONSENT)
 def is_yes(function: Function, yes: Iterable[str], no: Iterable[str]) -> None:
     for text, expected in [*((text, False) for text in no), *((text, True) for text in yes)]:
-        if "?" in text:
+        if "?" in text or text in _NEARLY_YES:
             share = _KEEPS_SIGNS
         elif expected and text not in YES:
             share = _STRIPS
@@ -35,7 +50,10 @@ def is_yes(function: Function, yes: Iterable[str], no: Iterable[str]) -> None:
 
 @check(_READS_CONSENT)
 def strips_exactly(function: Function, *, seed: int = 0) -> None:
-    """Every word of YES, with each letter that is to be left out, and with each of many that are not."""
+    """Every word of YES, with each letter that is to be left out, and with each of many that are not.
+
+    Then words of assent that YES lacks.
+    """
     chance = random.Random(seed)
     with requirement(_STRIPS):
         for word, letter in product(YES, " .,!"):
@@ -58,6 +76,16 @@ def strips_exactly(function: Function, *, seed: int = 0) -> None:
                         {"고객의 말": repr(text)},
                         id="too-much-stripped",
                     )
+        _adds_no_words(function)
+
+
+def _adds_no_words(function: Function) -> None:
+    for text in _NEARLY_YES:
+        given = {"고객의 말": repr(text)}
+        with trying(given):
+            if function(text):
+                advice = "YES에 없는 말을 동의로 읽었습니다. 뜻이 비슷해도 YES의 하나와 똑같을 때만 동의입니다."
+                fail(advice, given, id="consent-word-added")
 
 
 def _sprinkled(word: str, letters: str, chance: random.Random) -> str:

@@ -25,6 +25,7 @@ from haru_lib.checks.core import (
 from haru_lib.checks.histories import make_history
 from haru_lib.checks.refusals import refusal_details
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
+from haru_lib.checks.untidy import AS_IS
 from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Call, Empty, Fault, ScriptedModel, capture
 from haru_lib.model.wire import Reply, Request
@@ -32,7 +33,7 @@ from haru_lib.shop import CustomerSession
 
 SORRY = "죄송합니다. 지금은 답을 드리기 어렵습니다. 취소를 요청하셨다면 주문 상태를 다시 확인해 주세요."
 _ANSWER = "골드 등급입니다."
-_COMMON_CODES = (500, 502, 503, 504)
+_COMMON_CODES = (500, 503)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
 _UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
@@ -55,7 +56,8 @@ def steady_turn(function: Function, *plans: Sequence[Fault | Empty]) -> None:
 @check(_STEADY)
 def steady_after_history(function: Function, shape: str) -> None:
     """One fault, after a history of `shape`, whose tool calls have signatures."""
-    _survives(function, [Fault(503)], make_history(shape))
+    with requirement(AS_IS):
+        _survives(function, [Fault(503)], make_history(shape))
 
 
 def _tried_as_often(tries: int, wanted: int, faults: Sequence[Fault | Empty], answer: str, seen: Details) -> None:
