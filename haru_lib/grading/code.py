@@ -142,6 +142,12 @@ def is_table(code: str) -> bool:
     return bool(values) and all(isinstance(value, ast.Dict | ast.DictComp) for value in values)
 
 
+def is_filled_in(code: str) -> bool:
+    """It does something, and no `...` is left in it."""
+    blanks = [node for node in _nodes(code) if isinstance(node, ast.Constant) and node.value is ...]
+    return bool(_statements(code)) and not blanks
+
+
 def is_scratch(statement: str) -> bool:
     """A loop, or the assignment of a single number or text."""
     match _statements(statement):

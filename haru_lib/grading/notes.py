@@ -73,6 +73,12 @@ KINDS = {
         "tested again after the cells below the test, which define: {}",
         "검사 셀보다 아래에서 정의하거나 고친 이름이 있어서, 끝까지 실행한 뒤에 다시 검사했습니다: {}",
     ),
+    "second guess": Kind(
+        "repaired",
+        True,
+        "the prediction in the answer's cell failed, so the points are for another below the test: {}",
+        "답 셀의 예측은 틀렸고, 검사 셀 아래에 다시 쓴 예측으로 채점했습니다. 예측은 답 셀에서 고치세요: {}",
+    ),
     "our names": Kind(
         "repaired",
         False,

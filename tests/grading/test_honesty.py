@@ -658,6 +658,22 @@ def test_a_prediction_outlives_a_scratch_use_of_its_name_with_or_without_metadat
     assert right in feedback(tmp_path, "bare")
 
 
+def test_a_second_guess_below_the_test_is_flagged_but_a_first_is_not(tmp_path, capsys):
+    nb, right = source_notebook(), "double = {1: 2, 2: 4}"
+    cell(nb, "double").source = f"### BEGIN SOLUTION\n{right}\n### END SOLUTION"
+    cell(nb, "double_test").source = "assert double == {1: 2, 2: 4}"
+    nbformat.write(nb, source_path(make_course(tmp_path)))
+    for student, first in {"hedged": "double = {1: 2, 2: 5}  # ...", "misplaced": "double = {1: 2, 2: ...}"}.items():
+        handed = fill(student_version(nb), reference_answers(nb) | {"double": first})
+        handed.cells.append(new_code_cell(right))
+        submit(tmp_path, student, handed)
+    assert haru(tmp_path, "grade") == 0
+    flagged = capsys.readouterr().out
+    assert "hedged: repaired, 10/10: the prediction" in flagged and "misplaced" not in flagged
+    assert exported(tmp_path)["misplaced"]["score"] == "10"
+    assert "다시 쓴 예측" in feedback(tmp_path, "hedged")
+
+
 def test_an_id_before_the_name_is_no_repair_and_answers_elsewhere_are_no_blank(tmp_path):
     root, nb = make_course(tmp_path), source_notebook()
     nb.cells.append(new_code_cell("print('done')", id="end"))

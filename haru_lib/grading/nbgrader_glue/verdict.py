@@ -55,6 +55,7 @@ def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Ou
             result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
             result.notes += _notes_on_rivals(assignment, runnable, exercise)
         result.notes += _notes_on_second_chances(test)
+        result.notes += _notes_on_second_guesses(assignment, exercise, test, result)
     if any(result.failures.get(exercise.id) != _NOT_ATTEMPTED for exercise in assignment.exercises):
         result.notes = [note for note in result.notes if note.kind != "blank"]  # the answers were in other cells
     _show(runnable, outcomes, result)
@@ -146,6 +147,14 @@ def _notes_on_second_chances(test: Outcome) -> list[Note]:
     needed = {"later cell": test.needed_later, "our names": test.needed_ours, "definitions": test.needed_again}
     needed |= {"overwritten": test.overwritten, "prose counted" if test.needed_prose else "prose": test.in_prose}
     return [Note(kind, name) for kind, names in needed.items() for name in names]
+
+
+def _notes_on_second_guesses(assignment: Assignment, exercise: Exercise, test: Outcome, result: Result) -> list[Note]:
+    """A whole prediction failed, and one below the test earned more. It may be a correction, or a hedge."""
+    name = exercise.answer_id
+    if not code.is_table(assignment.reference.get(name, "")) or not code.is_filled_in(result.answers.get(name, "")):
+        return []
+    return [Note("second guess", it) for it in test.needed_later if it in assignment.answer_names[name]]
 
 
 def _failure(test: Outcome, answer: Outcome | None) -> Failure:
