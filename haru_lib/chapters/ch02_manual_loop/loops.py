@@ -9,7 +9,17 @@ from google.genai import types
 from haru_lib.chapters.ch02_manual_loop.stage import AS_TOLD, COUNTED, KEEPS_ALL, NO_REPEATS, TELLS_FIRST, Stage
 from haru_lib.chat import manual_config, run_tool, run_turn
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    replay_client,
+    requirement,
+    share_for,
+)
 from haru_lib.checks.recorded import same_requests
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel, capture
@@ -56,7 +66,8 @@ def _answer_question(function: Function, stage: Stage, requests: int) -> None:
         fail(_OWN_LOOP, stage.given, id="request-differs")
     with requirement(AS_TOLD):
         stage.sent_the_config()
-    with requirement(ANSWERS):
+    ends_with_nothing = answer is None and bool(stage.order_ids)  # an answer in the wrong form is only a slip
+    with share_for(None if ends_with_nothing else ANSWERS):
         _is_the_answer(answer, stage)
     _announced_in_time(notices, stage)
     if stage.left_to_run_turn:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from haru_lib.chat import SYSTEM, run_turn
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import fail
+from haru_lib.checks.core import Details, fail
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.scripted import Step
@@ -87,5 +87,12 @@ class Stage:
             fail("요청에는 질문부터 지금까지의 메시지가 한 번씩 모두 있어야 합니다.", seen, id="request-incomplete")
         if not all(result.id for result in results):
             fail("도구 결과에 호출의 id가 빠졌습니다.", seen, id="result-id-missing")
-        if any(order_id not in str(result.response) for order_id, result in zip(self.ran, results, strict=True)):
-            fail("도구 결과에 그 호출이 돌려준 값이 들어 있지 않습니다.", seen, id="wrong-result-value")
+        self._results_match([str(result.response) for result in results], seen)
+
+    def _results_match(self, results: Sequence[str], seen: Details) -> None:
+        if all(order_id in result for order_id, result in zip(self.ran, results, strict=True)):
+            return
+        if all(order_id in "".join(results) for order_id in self.ran):
+            advice = "도구 결과의 순서가 호출한 순서와 다릅니다. 실행한 차례대로 뒤에 붙이세요."
+            fail(advice, seen, id="results-out-of-order")
+        fail("도구 결과에 그 호출이 돌려준 값이 들어 있지 않습니다.", seen, id="wrong-result-value")
