@@ -17,6 +17,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     returns_whole_answer,
     status_and_value,
     turn_for,
+    turn_in_order,
 )
 from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_history
@@ -90,6 +91,7 @@ def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, giv
         kept = threads.get(tab)
         owner, actual = (kept.get("owner"), kept.get("history")) if isinstance(kept, dict) else (None, kept)
         seen = {**given, "실제 주인": owner, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
+        turn_in_order(actual, expected[tab]["history"], seen)
         fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen, id="turn-not-saved")
 
 

@@ -104,6 +104,14 @@ def returns_whole_answer(actual: object, parts: Sequence[str], given: Details) -
         )
 
 
+def turn_in_order(saved: object, expected: Messages, seen: Details) -> None:
+    """Fails only if every message is there, in another order."""
+    if not isinstance(saved, list) or saved == expected or len(saved) != len(expected):
+        return
+    if all(message in saved for message in expected):
+        fail("이력의 순서가 다릅니다. 앞선 이력 뒤에 이번 턴을 그대로 덧붙이세요.", seen, id="order-lost")
+
+
 def nothing_trimmed(think: Think, before: Messages, kept: Messages, given: Details) -> None:
     """`kept` is the history after one turn that began with `before`."""
     sent = asked_once(think, given)

@@ -16,6 +16,7 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     returns,
     returns_whole_answer,
     turn_for,
+    turn_in_order,
 )
 from haru_lib.chat import run_turn
 from haru_lib.checks.core import Details, Function, check, fail, replay_client, requirement, trying
@@ -47,6 +48,7 @@ def tabs_apart(function: Function, tabs: Sequence[str]) -> None:
         if sent != before:
             fail("이 탭의 앞선 턴이 think에 그대로 가지 않았습니다.", seen, id="earlier-turns-not-sent")
         expected[tab] = before + turn_for(message)
+        turn_in_order(threads.get(tab), expected[tab], {**given, "실제": threads.get(tab)})
         if threads.get(tab) != expected[tab]:
             fail(
                 "앞선 턴에 이번 턴을 덧붙인 이력을 threads에 다시 넣어야 합니다.",
