@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -115,7 +115,14 @@ def _ask_once(
     new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
     if question not in new or now not in new:
         fail("질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
-    if result != request.messages + make_dialogue("", "답")[1:]:
-        advice = "새 이력에는 보낸 메시지와 답을 그대로 남기세요. 고쳐서 넣으면 다음 요청의 앞부분이 달라집니다."
-        fail(advice, {**seen, "새 이력": result}, id="history-differs-from-sent")
+    _returned_as_sent(result, history, request.messages + make_dialogue("", "답")[1:], {**seen, "새 이력": result})
     return request
+
+
+def _returned_as_sent(result: object, history: Messages, expected: Messages, seen: Details) -> None:
+    if history and result == expected[len(history) :]:
+        advice = "이번 턴의 메시지만 돌려주었습니다. 받은 history 뒤에 이어서 돌려주세요."
+        fail(advice, seen, id="earlier-turns-erased")
+    if result != expected:
+        advice = "새 이력은 받은 history, 보낸 질문, 모델의 답을 이 순서대로, 고치지 않고 이은 리스트여야 합니다."
+        fail(advice, seen, id="history-differs-from-sent")
