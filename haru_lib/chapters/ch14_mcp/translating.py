@@ -15,7 +15,7 @@ Case = tuple[CallToolResult, dict[str, Any]]  # and the `response` that it must 
 
 _IN_PARAMETERS = "parameters는 JSON Schema의 일부만 받습니다. 스키마를 그대로 받는 칸을 14장 6절에서 찾으세요."
 _DROPS_KEYWORD = '맨 위의 "$schema"를, 그것만 뺍니다.'
-_DESCRIBES = "설명이 없을 때만 설명을 채웁니다."
+_DESCRIBES = "설명은 그대로 두고, 없을 때만 채웁니다."
 _UNTOUCHED = "받은 tool을 바꾸지 않습니다."
 
 
@@ -31,9 +31,7 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
             fail(advice, seen, id="schema-not-a-dictionary")
         with share_for(_DROPS_KEYWORD if _without_dollars(schema) == _without_dollars(tool.input_schema) else None):
             _kept_the_schema(schema, tool.input_schema, seen)
-        if declaration.name != tool.name or tool.description not in (None, "", declaration.description):
-            with share_for(_DESCRIBES if tool.title and declaration.description == tool.title else None):
-                fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
+        _kept_name_and_description(declaration, tool)
         with requirement(_DROPS_KEYWORD):
             if "$schema" in schema:
                 fail('선언한 스키마에 "$schema"가 남았습니다.', seen, id="schema-keyword-kept")
@@ -41,6 +39,22 @@ def declares(declare: Function, tools: Sequence[Tool]) -> None:
             if given != tool:
                 advice = "받은 tool이 바뀌었습니다. 스키마는 복사한 딕셔너리에서 고치세요."
                 fail(advice, {"도구": tool.name}, id="input-mutated")
+
+
+def _kept_name_and_description(declaration: types.FunctionDeclaration, tool: Tool) -> None:
+    if declaration.name == tool.name and _is_tidied(declaration.description or "", tool.description or ""):
+        with requirement(_DESCRIBES):
+            advice = "설명의 공백이나 길이가 달라졌습니다. 다듬거나 자르지 말고 그대로 옮기세요."
+            fail(advice, {"도구": tool.name}, id="description-tidied")
+    elif declaration.name != tool.name or tool.description not in (None, "", declaration.description):
+        with share_for(_DESCRIBES if tool.title and declaration.description == tool.title else None):
+            fail("도구의 이름과 설명은 그대로 옮기세요.", {"도구": tool.name}, id="name-or-description-lost")
+
+
+def _is_tidied(declared: str, original: str) -> bool:
+    """Whether only its blanks differ, or its end is cut off."""
+    letters = "".join(declared.split())
+    return declared != original and bool(letters) and "".join(original.split()).startswith(letters)
 
 
 def _without_dollars(schema: object) -> object:
