@@ -15,7 +15,7 @@ from haru_lib.chapters.ch01_tool_peek.stage import (
     used_client,
     watched_tools,
 )
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.model import Call, capture, client_for, rules
 from haru_lib.model.scripted import ScriptEnded, play
 from haru_lib.model.wire import Reply, Request
@@ -25,6 +25,12 @@ _EVERY_CALL = "엿본 호출을 하나도 빠짐없이 살핍니다."
 _OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."
 _ASKS_ONCE = "한 번 엿보고, 한 번만 묻습니다."
 _UNTOUCHED = "받은 리스트를 바꾸지 않습니다."
+_ERRORS = {
+    "Duplicate function declaration": Mistake(
+        "tool-declared-twice",
+        "같은 도구를 두 번 건네서 모델이 요청을 거절했습니다. 도구마다 이름이 risky에 있는지 보고, 한 번만 담으세요.",
+    )
+}
 
 
 @check(_NEVER_RUNS)
@@ -52,7 +58,7 @@ def _careful_ask(function: Function, risky: Sequence[str], reply: Message, hande
     offered, (client, requests) = list(tools), _fickle_model(reply, risky)
     names = [tool.__name__ for tool in tools]
     given = {"tools": names, "risky": list(risky), "모델의 첫 응답": in_words(reply)}
-    with trying(given), capture() as sent:
+    with trying(given), explaining(_ERRORS, given), capture() as sent:
         result = function(client, QUESTION, offered, handed)
     seen = {**given, "실행된 도구": ran, "돌려준 값": repr(result)}
     with requirement(_UNTOUCHED):

@@ -36,6 +36,9 @@ _IN_PART = Mistake(
 _ANY_CASE = Mistake(
     "value-matched-loosely", "대소문자가 다른 값을 있는 것으로 보았습니다. 바꾸지 말고 받은 그대로 찾으세요."
 )
+_PADDED = Mistake(
+    "value-matched-loosely", "앞뒤에 공백이 붙은 값을 있는 것으로 보았습니다. 떼지 말고 받은 그대로 찾으세요."
+)
 _SCHEMA_TYPES = {str: "string", int: "integer", bool: "boolean"}
 # Words that stand beside a parameter's name in a docstring and do not say what it means.
 _NO_MEANING = re.compile(r"\b(int|bool|str|optional|param|매개변수|인자)\b")
@@ -142,6 +145,8 @@ def whole_names(tool: Function, parameter: str, names: Sequence[str]) -> None:
         _not_found(tool, {parameter: text}, _IN_PART)
     for name in names:
         _not_found(tool, {parameter: name.swapcase()}, _ANY_CASE)
+        for text in (f" {name}", f"{name} ", f"{name}\n"):
+            _not_found(tool, {parameter: text}, _PADDED)
 
 
 def _not_found(tool: Function, arguments: Json, mistake: Mistake) -> None:
