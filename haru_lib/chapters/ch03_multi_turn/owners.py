@@ -65,14 +65,20 @@ def keeps_names_apart(function: Function) -> None:
 
 @check(_REFUSES_FIRST)
 def guards_empty_thread(function: Function) -> None:
-    """The owner's first turn fails. If the thread has been stored by then, it is theirs, though it holds nothing."""
+    """The owner's first turn fails. The thread is theirs all the same, though it holds nothing."""
     thread_id, desk, usual = f"A-{next(_numbers)}", _Desk(function), _Desk(function)
     if not usual.opens("C007", f"{thread_id}-usual") or not usual.refuses("C003", f"{thread_id}-usual"):
         return
     busy = limited_client(ScriptedModel(Fault(503)))
     with stopping({}), suppress(Exception):
         function(desk.threads, busy, CustomerSession("C007"), thread_id, "질문")
-    if thread_id in desk.threads and not desk.refuses("C003", thread_id):
+    if thread_id not in desk.threads:
+        fail(
+            "첫 턴이 실패하자 대화 스레드가 threads에 남지 않아 다른 고객이 차지할 수 있습니다. 먼저 넣고 보내세요.",
+            {"차례": "C007의 첫 턴이 503으로 실패합니다."},
+            id="thread-stored-too-late",
+        )
+    if not desk.refuses("C003", thread_id):
         fail(
             "이력이 비어 있어도 threads에 있으면 주인이 있는 대화 스레드입니다. 있는지는 in으로만 확인하세요.",
             {"차례": "C007의 첫 턴이 503으로 실패한 다음, C003이 그 대화 스레드에 말합니다."},

@@ -2,11 +2,22 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, replay_client, requirement
+from haru_lib.checks.core import (
+    CheckFailed,
+    Details,
+    Function,
+    Mistake,
+    check,
+    fail,
+    has_failed,
+    replay_client,
+    requirement,
+)
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.repeats import MIXED_UP
 from haru_lib.checks.runaway import limited_client, stopping
@@ -23,6 +34,7 @@ _FRESH_START = "새로 부르면 지난번의 흔적 없이 시작합니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
 _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
+_LONGEST_THREAD = 10  # turns, as the exercise promises
 
 
 @check(_OWN_HISTORY)
@@ -256,6 +268,24 @@ def keeps_parents(function: Function) -> None:
     if handed != parents:
         advice = "받은 parents가 바뀌었습니다. 다음에 부를 때도 쓰니 빼거나 넣지 말고 읽기만 하세요."
         fail(advice, {**given, "부른 뒤의 parents": handed}, id="input-mutated")
+
+
+def sends_longest_thread(function: Function, thread: str, rounds: int) -> None:
+    """As many turns as a thread may have, each with `rounds` calls in a row."""
+    if has_failed():
+        return
+    events = [(thread, f"질문 {number}") for number in range(1, _LONGEST_THREAD + 1)]
+    turn: list[Step] = [*[LOOK_UP] * rounds, "답"]
+    model = ScriptedModel(*turn * len(events))
+    with suppress(CheckFailed):  # a history that is cut mid-turn is refused, and the request shows why
+        _run_events(function, events, {}, model)
+    sizes = [len(sent) for sent in model.sent if is_turn_start(sent[-1])]
+    due = [2 * len(turn) * earlier + 1 for earlier in range(len(sizes))]
+    with requirement(_NOTHING_LEFT_OUT):
+        if sum(sizes) < sum(due):
+            given = {"대화": f"도구 호출이 {rounds}번씩 이어지는 {len(events)}턴"}
+            seen = {**given, "턴마다 첫 요청의 메시지 수": sizes, "기대한 수": due}
+            fail("이력이 길어도 자르지 말고 앞선 턴의 메시지를 모두 요청에 실으세요.", seen, id="history-cut")
 
 
 def _sizes(returned: object, openings: list[Messages]) -> list[int]:
