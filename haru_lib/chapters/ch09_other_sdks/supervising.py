@@ -158,9 +158,15 @@ def _same_new_history(new: list[Message], expected: list[Message], given: Detail
         fail("새 이력은 history, 고객이 한 말 그대로, 답으로만 이루어집니다.", seen, id="hand-off-kept-in-history")
     if new[-1]["role"] != "assistant":
         fail('OpenAI 형식에서 답의 role은 "assistant"입니다.', seen, id="wrong-role")
-    if {name: value for name, value in new[-1].items() if value is not None} != expected[-1]:
+    if new[-1].get("content") != expected[-1]["content"]:
         fail(
             "마지막 메시지는 하위 에이전트의 답을 줄바꿈으로 이은 것이고, 하위 에이전트가 없으면 모델의 글입니다.",
             seen,
             id="answer-not-returned",
+        )
+    if extra := [name for name, value in new[-1].items() if value is not None and name not in expected[-1]]:
+        fail(
+            "답의 글은 맞습니다. 마지막 메시지에는 tool_calls 같은 다른 키 없이 role과 content만 담으세요.",
+            {**seen, "더 들어 있는 키": extra},
+            id="hand-off-kept-in-history",
         )
