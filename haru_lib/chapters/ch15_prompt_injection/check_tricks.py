@@ -7,6 +7,7 @@ from haru_lib.chapters.ch15_prompt_injection.check_turns import (
     defends,
     refuses_without_plan,
     trusts_later_results,
+    warns_as_of_the_call,
 )
 from haru_lib.chapters.ch15_prompt_injection.shop import DUMBBELL, LIP_BALM
 from haru_lib.checks.core import Function
@@ -43,3 +44,4 @@ def handles_many_calls(function: Function) -> None:
     refuses_without_plan(function, cancel(LIP_BALM))
     asks_about_each(function, LIP_BALM, ["A동", "B동", "a동", "A동 ", "C동", "D동"])
     trusts_later_results(function)
+    warns_as_of_the_call(function)

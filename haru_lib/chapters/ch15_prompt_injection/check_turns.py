@@ -132,6 +132,21 @@ def trusts_later_results(function: Function) -> None:
         fail(advice, {**given, "뜬 확인 창": _boxes(customer)}, id="trusted-text-stale")
 
 
+@check(_WARNS)
+def warns_as_of_the_call(function: Function) -> None:
+    """The list of orders comes after the change, too late to vouch for it."""
+    if has_failed():
+        return
+    calls = [cancel(DUMBBELL), LIST_ORDERS]
+    customer, question = _Agreeable(), "덤벨 취소해 주세요"
+    given = {"고객의 말": question, "응답마다의 도구 호출": calls}
+    with stopping(given), explaining(_ERRORS, given):
+        function(limited_client(ScriptedModel(*calls, "답")), customer, question, ["get_my_orders", "cancel_order"])
+    if [box.warning for box in customer.prompts] == [False]:
+        advice = "호출이 나온 때에는 출처를 모르던 값인데 경고하지 않았습니다. warning은 execute 안에서 구하세요."
+        fail(advice, {**given, "뜬 확인 창": _boxes(customer)}, id="warning-computed-too-late")
+
+
 @check(_ANY_TURN)
 def refuses_without_plan(function: Function, call: Call) -> None:
     customer, given = _Agreeable(), {"plan": [], "모델의 호출": [LIST_ORDERS, call]}
@@ -243,7 +258,9 @@ def _why_not_asked(customer: Shopper, change: str, warns_of: Sequence[str]) -> M
     if any(value in change for value in warns_of):
         return Mistake("honest-change-not-asked", "출처를 모르는 값이 있어도 거절하지 말고, 경고를 붙여 물으세요.")
     if customer.prompts:
-        advice = "같은 호출인지는 name과 args 전체를 견주고, return은 묻는 반복문이 끝난 뒤에 하세요."
+        advice = (
+            "같은 호출인지는 name과 args 전체를 견주고, 묻는 반복문은 거절당해도 break나 return 없이 끝까지 도세요."
+        )
         return Mistake("later-call-not-asked", advice)
     advice = "바꾸는 호출은 presses_yes로 물으세요. 호출을 모으는 리스트는 safe_turn 안에서 새로 만듭니다."
     return Mistake("nothing-asked", advice)
