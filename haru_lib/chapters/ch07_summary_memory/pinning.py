@@ -106,6 +106,10 @@ def finds_among_lookalikes(function: Function, one: str, other: str, *, seed: in
     later = Mistake(
         "messages-skipped", "도구를 쓴 턴이 있거나 대화가 길어도 고객의 말을 모두 보고, 번호를 모두 담으세요."
     )
+    in_result = Mistake(
+        "tool-messages-searched",
+        '도구 결과의 메시지도 role이 "user"이고 글 조각이 들 수 있습니다. 고객의 말은 is_turn_start로 고르세요.',
+    )
     cases: list[_Case] = [
         (make_dialogue(f"0{digits} P{digits} |{digits} {digits}"), [], letter),
         (make_dialogue(f"order {one} 2개"), [one], joined),
@@ -113,9 +117,18 @@ def finds_among_lookalikes(function: Function, one: str, other: str, *, seed: in
         (make_dialogue(f"주문_{one},", "네.", f"다른 주문은\n({other})"), [one, other], sign),
         (make_dialogue(f"{one} 주문이요. {one} 맞아요."), [one], twice),
         (make_history("c") + make_dialogue(*(text for order_id in many for text in (order_id, "네."))), many, later),
+        (_results_with_words(f"{one} 조회 결과"), [], in_result),
     ]
     _found_in_each(function, shuffled(cases, seed))
     _order_ignores_case(function, one, other)
+
+
+def _results_with_words(text: str) -> Messages:
+    """Two turns, with `text` before the tool's result in one and after it in the other."""
+    history = make_history("cc")
+    history[2].parts = [types.Part(text=text), *(history[2].parts or [])]
+    history[6].parts = [*(history[6].parts or []), types.Part(text=text)]
+    return history
 
 
 def _order_ignores_case(function: Function, one: str, other: str) -> None:
