@@ -120,8 +120,14 @@ def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: di
         if outcomes[place] in finished:
             advice = "다른 호출의 결과가 들어갔습니다. 도구 이름, 인자, 끝난 순서가 아니라 call.id로 짝지으세요."
             fail(advice, seen, id="result-mismatched")
+        if outcomes[place] == tools.wrapped_value(place):  # which only an earlier run can have given it
+            advice = (
+                "끝나지 못한 호출에 지난번에 부른 때의 결과가 들어갔습니다. 결과를 모으는 곳은 함수 안에서 만드세요."
+            )
+            fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="state-outlives-call")
         if outcomes[place] != stopped:
-            fail("끝나지 못한 호출의 결과로는 STOPPED를 그대로 넣으세요.", seen, id="stopped-call-misreported")
+            advice = "끝나지 못한 호출의 결과로는 STOPPED를 그대로 넣으세요."
+            fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="stopped-call-misreported")
 
 
 def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int], seen: Details) -> None:
