@@ -1,5 +1,6 @@
 """Checks of the two searches. The test cell says what each should find."""
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from itertools import product
@@ -141,6 +142,19 @@ def counts_any_form(function: Function) -> None:
             texts = [f"{words} {number}" for number, words in enumerate([rare] * 2 + [common] * 3, 1)]
             _first_two_lead(function, question, texts, _FORM_MISCOUNTED)
     _first_two_lead(function, "우산 가방", ["우산 1", "우산 2", "가방", "가방", "가방"], _TWINS_MISCOUNTED)
+    _reads_split_letters(function)
+
+
+def _reads_split_letters(function: Function) -> None:
+    """Hangul that is stored letter by letter looks the same, and `bigrams` puts it together."""
+    split = unicodedata.normalize("NFD", "환불")
+    for question, text in [("환불", split), (split, "환불")]:
+        found, seen = _search_chunks(function, question, {"가": f"{text} 규정"}, 1, ["가"])
+        if not found:
+            advice = (
+                "자모가 풀린(NFD) 한글을 놓쳤습니다. 글 그대로에서 찾지 말고 질문도 청크도 bigrams로 쪼개 견주세요."
+            )
+            fail(advice, seen, id="raw-text-searched")
 
 
 @check(_MANY_CHUNKS)
