@@ -39,6 +39,12 @@ def all_shapes(kinds: str, up_to: int) -> Iterator[str]:
         yield from map("".join, product(kinds, repeat=length))
 
 
+def warm_up() -> None:
+    """Grading has the usual turns built once for all kernels."""
+    for shape in ["t" * 30, *(kind * 6 for kind in _STEPS)]:
+        make_turns(shape)
+
+
 @cache
 def _pickled_turn(kind: str, number: int) -> bytes:
     """Unpickling is many times faster than building the SDK's objects, or than deep-copying them."""

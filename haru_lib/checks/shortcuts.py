@@ -18,6 +18,14 @@ _known: dict[str, types.FunctionDeclaration] = {}
 _wrappers: dict[str, type[pydantic.BaseModel]] = {}
 
 
+def _unchecked(cls: type, data: Any) -> Any:
+    return data
+
+
+_type_warner = inspect.unwrap(vars(BaseModel).get("_check_field_type_mismatches", _unchecked))
+_WARNING_CODE = _type_warner.__code__
+
+
 @contextmanager
 def sdk_shortcuts() -> Iterator[None]:
     """Inside, the SDK sends the same requests sooner."""
@@ -25,9 +33,23 @@ def sdk_shortcuts() -> Iterator[None]:
     with (
         patch.object(types.FunctionDeclaration, "from_callable", staticmethod(_remembered)),
         patch.object(models, "getv", _field, create=True),
+        _without_type_warnings(),
         patch.object(serializers, "create_model", _wrapper, create=True) if serializers else nullcontext(),
     ):
         yield
+
+
+@contextmanager
+def _without_type_warnings() -> Iterator[None]:
+    """Before pydantic validates a model, the SDK goes through all its fields, only to log a warning.
+
+    The compiled schemas hold that function itself, so its code is what has to be replaced.
+    """
+    _type_warner.__code__ = _unchecked.__code__
+    try:
+        yield
+    finally:
+        _type_warner.__code__ = _WARNING_CODE
 
 
 def _field(data: Any, keys: list[str], **options: Any) -> Any:

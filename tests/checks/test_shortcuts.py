@@ -2,6 +2,8 @@
 
 from contextlib import nullcontext
 
+from google.genai import types
+
 from haru_lib import ChatSession
 from haru_lib.checks.shortcuts import sdk_shortcuts
 from haru_lib.model import GEMINI_MODEL, Call, ScriptedModel, capture, simulator_client
@@ -18,6 +20,17 @@ def bodies(around):
 def test_a_conversation_with_tools_is_sent_unchanged():
     plain = bodies(nullcontext)
     assert len(plain) > 3 and bodies(sdk_shortcuts) == plain
+
+
+def test_the_warning_of_a_wrong_type_is_back_afterwards(caplog):
+    def is_warned():
+        caplog.clear()
+        types.Part(function_call=types.FunctionResponse(name="other"))
+        return "Type mismatch" in caplog.text
+
+    with sdk_shortcuts():
+        assert not is_warned()
+    assert is_warned()
 
 
 def interactions(around):

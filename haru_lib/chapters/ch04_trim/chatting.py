@@ -18,7 +18,7 @@ _RECENT_ONLY = "요청에는 앞선 턴을 최근 것만 싣습니다."
 _NO_MEMORY = "max_turns가 0이면 앞선 턴을 싣지 않습니다."
 _FULL_RECORD = "잘린 것까지 모든 메시지를 돌려줍니다."
 _SIGNATURES = "턴이 실제로 잘려 나갔을 때만 서명을 뗍니다."
-_MANY_TURNS = 22
+_MANY_TURNS = 12  # past a cap of 10 turns or 20 messages; the time grows with its square
 
 
 @check(_RECENT_ONLY)

@@ -68,6 +68,8 @@ def contents(value: object, depth: int = _DEPTH) -> list[object]:
 
 def holds_turns(value: object) -> bool:
     """Whether there is a list of lists of messages in it."""
+    if type(value) is list and all(type(it) is types.Content for it in value):  # nearly every argument of a check
+        return False
     return any(isinstance(it, list) and any(map(_is_a_history, it)) for it in contents(value, 2))
 
 
