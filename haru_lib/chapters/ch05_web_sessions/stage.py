@@ -10,6 +10,7 @@ from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Details, Function, Mistake, explaining, fail, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
+from haru_lib.checks.order import is_reordered
 
 ANSWERING = "답하는 중"
 UNTRIMMED = "긴 대화도 자르지 않습니다."
@@ -106,9 +107,7 @@ def returns_whole_answer(actual: object, parts: Sequence[str], given: Details) -
 
 def turn_in_order(saved: object, expected: Messages, seen: Details) -> None:
     """Fails only if every message is there, in another order."""
-    if not isinstance(saved, list) or saved == expected or len(saved) != len(expected):
-        return
-    if all(message in saved for message in expected):
+    if isinstance(saved, list) and is_reordered(saved, expected):
         fail("이력의 순서가 다릅니다. 앞선 이력 뒤에 이번 턴을 그대로 덧붙이세요.", seen, id="order-lost")
 
 

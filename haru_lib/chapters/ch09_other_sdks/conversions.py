@@ -6,8 +6,9 @@ from typing import Any
 from google.genai import types
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message
-from haru_lib.chapters.ch09_other_sdks.stage import is_reordered, listing, parsed
+from haru_lib.chapters.ch09_other_sdks.stage import listing, parsed
 from haru_lib.checks.core import Details, Mistake, fail, requirement, share_for
+from haru_lib.checks.order import is_reordered
 
 SYSTEM_KEPT = "시스템 지시를 바르게 옮깁니다."
 PARALLEL = "한꺼번에 부른 도구를 빠짐없이, 정해진 순서대로 다룹니다."

@@ -13,7 +13,6 @@ from haru_lib.chapters.ch09_other_sdks.stage import (
     as_dicts,
     call_with_copy,
     declaration,
-    is_reordered,
     limited_openai_client,
     listing,
     look_up,
@@ -33,6 +32,7 @@ from haru_lib.checks.core import (
     requirement,
     share_for,
 )
+from haru_lib.checks.order import is_reordered
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.openai_sdk import make_openai_client
 from haru_lib.model.scripted import Cut, Step

@@ -83,12 +83,6 @@ def with_empty_calls(model: Backend) -> Backend:
     return answer
 
 
-def is_reordered(actual: Sequence[object], expected: Sequence[object]) -> bool:
-    """The same items, as often, in another order."""
-    is_same_size = len(actual) == len(expected)
-    return is_same_size and actual != expected and all(actual.count(it) == expected.count(it) for it in expected)
-
-
 def declaration(name: str, description: str, parameter: str) -> Message:
     schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
     return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}

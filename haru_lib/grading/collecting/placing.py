@@ -112,8 +112,7 @@ class Placing:
         self.outcome.apart += 1
         self.outcome.unplaced.append(
             f"{files[0].entry.path}: it is a notebook of {attempts.assignment} among work for another assignment, "
-            "and may be an old one, "
-            f"so it is kept apart. To accept it: {self._command(attempts, folder, new.time)}"
+            f"and may be an old one, so it is kept apart. To accept it: {self._command(attempts, folder, new.time)}"
         )
 
     def _command(self, attempts: Attempts, folder: Path, time: datetime | None) -> str:
