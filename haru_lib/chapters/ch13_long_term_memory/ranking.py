@@ -151,9 +151,7 @@ def _reads_split_letters(function: Function) -> None:
     for question, text in [("환불", split), (split, "환불")]:
         found, seen = _search_chunks(function, question, {"가": f"{text} 규정"}, 1, ["가"])
         if not found:
-            advice = (
-                "자모가 풀린(NFD) 한글을 놓쳤습니다. 글 그대로에서 찾지 말고 질문도 청크도 bigrams로 쪼개 견주세요."
-            )
+            advice = "자음과 모음이 따로 저장된 한글을 놓쳤습니다. 질문도 청크도 bigrams로 쪼개 견주세요."
             fail(advice, seen, id="raw-text-searched")
 
 
