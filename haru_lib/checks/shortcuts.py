@@ -1,20 +1,22 @@
 """Things that the SDK does the long way, and that take up to half of a check's or a widget's time."""
 
 import inspect
+import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from types import CodeType
+from typing import Any, cast
 from unittest.mock import patch
 
 import pydantic
 from google.genai import models, types
 from google.genai._common import BaseModel, get_value_by_path
 
-_PLAIN = (str, int, float, bool, dict, dict[str, Any], inspect.Signature.empty)
+_PLAIN = (str, int, float, bool, dict, dict[str, Any])
 
 _declare = types.FunctionDeclaration.from_callable
-_known: dict[str, types.FunctionDeclaration] = {}
+_known: dict[tuple[CodeType, str], bytes] = {}
 _wrappers: dict[str, type[pydantic.BaseModel]] = {}
 
 
@@ -68,12 +70,19 @@ def _wrapper(name: str, **fields: Any) -> type[pydantic.BaseModel]:
 
 
 def _remembered(*, client: Any, callable: Any, **options: Any) -> types.FunctionDeclaration:
-    """Tools with the same name, docstring and signature are declared once, and not for every request."""
-    signature = inspect.signature(callable)
-    annotations = [signature.return_annotation, *(it.annotation for it in signature.parameters.values())]
-    if any(annotation not in _PLAIN for annotation in annotations):  # a class can be rewritten under the same name
+    """A tool that is written the same is declared once, and not for every request."""
+    function = getattr(callable, "__func__", callable)
+    if not _says_all_of_itself(function):
         return _declare(client=client, callable=callable, **options)
-    key = repr((callable.__name__, callable.__doc__, signature, options))
+    written = (function.__name__, function.__doc__, function.__annotations__, inspect.ismethod(callable))
+    key = function.__code__, repr((written, function.__defaults__, function.__kwdefaults__, options))
     if key not in _known:
-        _known[key] = _declare(client=client, callable=callable, **options)
-    return _known[key].model_copy(deep=True)
+        _known[key] = pickle.dumps(_declare(client=client, callable=callable, **options))
+    return cast(types.FunctionDeclaration, pickle.loads(_known[key]))  # many times faster than a deep copy
+
+
+def _says_all_of_itself(function: Any) -> bool:
+    """Not if it borrows its signature, or names a class, which can be rewritten under the same name."""
+    if not inspect.isfunction(function) or vars(function).keys() & {"__wrapped__", "__signature__"}:
+        return False
+    return all(annotation in _PLAIN for annotation in function.__annotations__.values())

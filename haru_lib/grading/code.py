@@ -99,10 +99,11 @@ def reached_names(code: str, cells: Sequence[str]) -> set[str]:
     return names
 
 
-def changed_names(code: str) -> set[str]:
+@functools.lru_cache(maxsize=1024)
+def changed_names(code: str) -> frozenset[str]:
     """Names that the cell binds, or changes in place: `guesses[2] = 1`, `guesses.update(...)`, `Thread.send = f`."""
     used_in_place = {node.value for node in _nodes(code) if isinstance(node, ast.Attribute)}
-    return {*bound_names(code), *assigned_into(code), *(it.id for it in used_in_place if isinstance(it, ast.Name))}
+    return bound_names(code).union(assigned_into(code), (it.id for it in used_in_place if isinstance(it, ast.Name)))
 
 
 def assigned_into(code: str) -> set[str]:

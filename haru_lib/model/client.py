@@ -21,6 +21,9 @@ from haru_lib.model.wire import Backend, Reply, Request, transport_for
 DEFAULT_RECORDING = "my_recording"
 OFFLINE_URL = "http://offline.invalid/"
 
+# Without one, the SDK would parse every root certificate, twice, for a client that never connects.
+_TRUSTING_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
 # A transport, the API key, and the server's URL.
 Connection = tuple[WithInteractions | live.LiveTransport, str, str]
 
@@ -92,10 +95,8 @@ def _client(transport: WithInteractions | live.LiveTransport, key: str, url: str
         ),
     )
     if url == OFFLINE_URL:
-        # The SDK would parse every root certificate, twice, for a client that never connects.
-        trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        options.client_args = {"verify": trusting_nobody}
-        options.async_client_args = {"verify": trusting_nobody, "ssl": trusting_nobody}
+        options.client_args = {"verify": _TRUSTING_NOBODY}
+        options.async_client_args = {"verify": _TRUSTING_NOBODY, "ssl": _TRUSTING_NOBODY}
     return genai.Client(vertexai=False, api_key=key, http_options=options)
 
 

@@ -44,3 +44,22 @@ def test_interactions_are_sent_and_read_unchanged():
     sent, read = interactions(nullcontext)
     assert len(sent) == 2 and read[0] != read[1]
     assert interactions(sdk_shortcuts) == (sent, read)
+
+
+def test_a_tool_that_is_rewritten_under_its_name_is_declared_anew():
+    def declared(tool):
+        model = ScriptedModel("네")
+        model.client.models.generate_content(model=GEMINI_MODEL, contents="재고", config={"tools": [tool]})
+        return model.requests[0].body["tools"]
+
+    def written(parameters, manual="재고를 셉니다."):
+        names = {}
+        exec(f"def stock({parameters}) -> int:\n    {manual!r}", names)
+        return names["stock"]
+
+    tools = [written(it) for it in ("size: int", "size: str", "color: str", "size: int = 1", "*, size: int = 2")]
+    tools.append(written("size: int", "남은 수를 셉니다."))
+    plain = list(map(declared, tools))
+    with sdk_shortcuts():
+        assert list(map(declared, tools * 2)) == plain * 2
+    assert len(set(map(repr, plain))) == len(tools)

@@ -21,6 +21,7 @@ OVERRIDES = [
     (ForkedKernel, "write_connection_file", IPKernelApp.initialize),
     (GradingKernel, "init_heartbeat", IPKernelApp.initialize),
     (GuardedKernel, "_publish_execute_input", Kernel.execute_request),
+    (GuardedKernel, "_publish_status", Kernel.dispatch_shell),
 ]
 
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import psutil
@@ -57,7 +57,7 @@ class Kernel:
 
     def execute(self, code: str, seconds: float, order: Order = _STUDENTS, *, silent: bool = False) -> Outcome:
         content = {"code": code, "silent": silent, "allow_stdin": False, "stop_on_error": False}
-        request = self._session.msg("execute_request", content, metadata={"haru": asdict(order)})
+        request = self._session.msg("execute_request", content, metadata={"haru": vars(order)})
         with contextlib.suppress(zmq.Again):  # a dead kernel is noticed below
             self._shell.send_multipart(self._session.serialize(request), zmq.NOBLOCK)
         cell = _RunningCell(request["msg_id"], _Outputs(self._setup.output_chars), time.monotonic() + seconds)

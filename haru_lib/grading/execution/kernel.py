@@ -1,5 +1,6 @@
 """The kernel that runs students' code: ipykernel with capped output, limits and a guard."""
 
+import functools
 import gc
 import os
 import sys
@@ -61,6 +62,11 @@ class GuardedKernel(IPythonKernel):
     def _publish_execute_input(self, code: str, parent: Any, execution_count: int) -> None:
         """Private in ipykernel. The grader knows what it sent."""
 
+    def _publish_status(self, status: str, channel: str, parent: Any = None) -> None:
+        """Private too. The grader waits only for the end of a cell."""
+        if status != "busy":
+            super()._publish_status(status, channel, parent)  # type: ignore[no-untyped-call]
+
 
 class GradingKernel(IPKernelApp):
     def init_heartbeat(self) -> None:
@@ -68,6 +74,9 @@ class GradingKernel(IPKernelApp):
 
     def load_config_file(self, *args: Any, **kwargs: Any) -> None:
         """No machine's IPython settings may change a score."""
+
+    def parse_command_line(self, argv: Any = None) -> None:
+        """There is none, and its parser is slow to build."""
 
 
 class ForkedKernel(GradingKernel):
@@ -102,10 +111,19 @@ def serve(app: GradingKernel, *, memory_mb: int, disk_mb: int, output_chars: int
     app.capture_fd_output = False
     app.initialize([])  # type: ignore[no-untyped-call]
     misconceptions.load_ipython_extension(app.shell)
+    _tokenize_once(app.shell)
     app.kernel.guard = Guard(app.shell)
     keep_the_stack()
     _limit(memory_mb, disk_mb)
     app.start()  # type: ignore[no-untyped-call]
+
+
+def _tokenize_once(shell: Any) -> None:
+    """IPython looks for its own syntax twice in each run of a cell, and a test runs several times."""
+    transformers = shell.input_transformer_manager
+    transform = transformers.do_token_transforms
+    remembered = functools.cache(lambda *lines: transform(list(lines)))
+    transformers.do_token_transforms = lambda lines: remembered(*lines)
 
 
 def _limit(memory_mb: int, disk_mb: int) -> None:

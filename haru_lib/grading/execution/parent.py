@@ -18,7 +18,7 @@ from haru_lib.grading.execution import kernel, namespaces
 # What a kernel would otherwise import while it starts or shows its first error.
 _KERNEL_IMPORTS = (
     "import ipykernel.debugger, IPython.core.completerlib, IPython.core.debugger, IPython.core.oinspect",
-    "import haru_lib.grading.execution.workplace",
+    "import haru_lib.grading.execution.workplace, importlib.readers, tornado.platform.asyncio",
     "import IPython.extensions.storemagic, faulthandler, pdb, psutil, resource, pygments.formatters.terminal256",
 )
 # A module may have slow first-use work that every kernel would repeat. If it offers that as `warm_up`, it is done here.

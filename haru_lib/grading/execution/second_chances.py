@@ -1,5 +1,6 @@
 """A student's kernel held more than a run from the top gives it. Where that could matter, a failed test runs again."""
 
+import functools
 from dataclasses import replace
 
 from haru_lib.grading import code
@@ -150,8 +151,9 @@ def _nearest_definitions(steps: list[Step], position: int, names: set[str]) -> s
     return found
 
 
-def _tested_names(test: Step) -> set[str]:
-    return code.used_names(test.code) | code.used_names(test.hidden)
+@functools.lru_cache(maxsize=256)
+def _tested_names(test: Step) -> frozenset[str]:
+    return frozenset(code.used_names(test.code) | code.used_names(test.hidden))
 
 
 def _has_lost_its_data(steps: list[Step], position: int) -> bool:
@@ -160,7 +162,7 @@ def _has_lost_its_data(steps: list[Step], position: int) -> bool:
     return any(code.defined_names(step.code) & tested for step in steps[position + 1 :] if step.role == "given")
 
 
-def _used_up_to(steps: list[Step], position: int) -> set[str]:
+def _used_up_to(steps: list[Step], position: int) -> frozenset[str]:
     """By the test, and by the student's cells above it."""
     above = [code.global_names(step.code) for step in steps[:position] if step.is_the_students]
     return _tested_names(steps[position]).union(*above)
