@@ -56,6 +56,7 @@ REFUSALS = {
     "valid role": Mistake("wrong-role", "role은 'user'나 'model'이어야 합니다. 도구 결과의 role도 'user'입니다."),
     "ending with a model turn": Mistake("ends-with-model", "요청의 마지막 메시지는 role이 'user'여야 합니다."),
     "must not be empty": Mistake("empty-message", "내용이 없는 메시지를 보냈습니다."),
+    "Duplicate function declaration": Mistake("tool-declared-twice", "같은 이름의 도구를 두 번 선언했습니다."),
     "Invalid function name": Mistake("invalid-tool-name", "도구 이름에는 영문자, 숫자, 밑줄만 쓸 수 있습니다."),
 }
 

@@ -23,6 +23,7 @@ from haru_lib.chapters.ch02_manual_loop.loops import (
 from haru_lib.chapters.ch02_manual_loop.near_repeats import passes_near_repeats
 from haru_lib.chapters.ch02_manual_loop.outcomes import (
     fails_without_args,
+    knows_no_tools,
     never_retries,
     outcome_without_args,
     passes_by_name,
@@ -44,6 +45,7 @@ from haru_lib.checks.replies import reads_every_part
 
 __all__ = [
     "keeps_order_ids",
+    "knows_no_tools",
     "never_retries",
     "announces_verbatim",
     "answers_verbatim",

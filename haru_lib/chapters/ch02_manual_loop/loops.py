@@ -16,6 +16,7 @@ from haru_lib.checks.core import (
     check,
     explaining,
     fail,
+    has_failed,
     replay_client,
     requirement,
     share_for,
@@ -324,6 +325,9 @@ def tells_calls_apart(function: Function) -> None:
     if gives_up([find("가")], [find("가"), find("가")]):
         advice = "호출의 수가 다른데 포기했습니다. 집합은 같은 호출을 하나로 합치니 리스트로 견주세요."
         fail(advice, {"응답마다의 같은 호출 수": [1, 2]}, id="calls-compared-as-set")
+    if not has_failed() and gives_up(["네.", find("가"), "잠시만요."], ["네.", find("나"), "잠시만요."]):
+        advice = "함께 온 글만 같고 호출은 다른데 포기했습니다. response.function_calls의 호출끼리 견주세요."
+        fail(advice, {"두 호출의 인자": ["가", "나"]}, id="gave-up-early")
 
 
 def _is_the_answer(answer: object, stage: Stage) -> None:

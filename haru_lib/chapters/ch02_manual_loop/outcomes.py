@@ -82,6 +82,19 @@ def fails_without_args(function: Function) -> None:
             )
 
 
+@check(_UNKNOWN)
+def knows_no_tools(function: Function, unknown: str) -> None:
+    if has_failed():
+        return
+    [call] = make_calls([("track_parcel", {"order_id": "O000001"})])
+    given = {"call": described(call), "registry": {}}
+    with trying(given):
+        actual = function(call, {})
+    if actual != {"error": unknown}:
+        advice = "registry가 비어 있으면 어떤 이름도 없는 도구입니다. UNKNOWN을 돌려주세요."
+        fail(advice, {**given, "실제 값": actual}, id="unknown-tool-not-handled")
+
+
 @check(_RUNS_ONCE)
 def never_retries(function: Function) -> None:
     """The tool fails once, with an error that a second try might cure."""
