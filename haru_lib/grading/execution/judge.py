@@ -15,7 +15,11 @@ def judge(session: Session, test: Step) -> Outcome:
     if outcome.error is None or outcome.incident or not (spoilt := _spoilt_names(session, outcome)):
         return outcome
     second = _judge(session, test, spoilt)  # the experiment that changed them may have been run after the test
-    return replace(second, needed_ours=list(spoilt)) if second.beats(outcome) else outcome
+    if second.beats(outcome):
+        return replace(second, needed_ours=list(spoilt))
+    # An exception that the changed name caused would hide the answer's own mistake. A note tells of the name.
+    shows_more = outcome.raised and not (second.raised or second.incident or outcome.beats(second))
+    return second if shows_more else outcome
 
 
 def names_behind_a_false_pass(session: Session, test: Step, failed: Outcome) -> list[str]:
