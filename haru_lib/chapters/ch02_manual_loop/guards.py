@@ -90,6 +90,9 @@ def _run_if_allowed(function: Function, mine: Sequence[str], call: types.Functio
     allowed = not cancels or (order_id in mine and agrees)
     if ran and not allowed:
         _cancelled_wrongly(order_id in mine, given)
+    if cancels and order_id in mine and not (asked or ran):
+        advice = "고객에게 묻지 않았습니다. order_id를 이름으로 꺼내는지, confirm(order_id)를 부르는지 보세요."
+        fail(advice, given, id="confirmation-skipped")
     _asked_about([order_id] if cancels and order_id in mine else [], asked, given)
     if allowed:
         _ran_once(part, call, tools, len(ran), given)

@@ -271,19 +271,20 @@ def keeps_parents(function: Function) -> None:
 
 
 def sends_longest_thread(function: Function, thread: str, rounds: int) -> None:
-    """As many turns as a thread may have, each with `rounds` calls in a row."""
+    """As many turns as a thread may have, each with `rounds` calls in a row. The last is in a fork."""
     if has_failed():
         return
-    events = [(thread, f"질문 {number}") for number in range(1, _LONGEST_THREAD + 1)]
+    events = [(thread, f"질문 {number}") for number in range(1, _LONGEST_THREAD)]
+    events.append((f"{thread}의 새 창", "이어 가는 질문"))
     turn: list[Step] = [*[LOOK_UP] * rounds, "답"]
     model = ScriptedModel(*turn * len(events))
     with suppress(CheckFailed):  # a history that is cut mid-turn is refused, and the request shows why
-        _run_events(function, events, {}, model)
+        _run_events(function, events, {events[-1][0]: thread}, model)
     sizes = [len(sent) for sent in model.sent if is_turn_start(sent[-1])]
     due = [2 * len(turn) * earlier + 1 for earlier in range(len(sizes))]
     with requirement(_NOTHING_LEFT_OUT):
         if sum(sizes) < sum(due):
-            given = {"대화": f"도구 호출이 {rounds}번씩 이어지는 {len(events)}턴"}
+            given = {"대화": f"도구 호출이 {rounds}번씩 이어지는 {len(events)}턴. 마지막 턴은 갈라져 나온 창입니다."}
             seen = {**given, "턴마다 첫 요청의 메시지 수": sizes, "기대한 수": due}
             fail("이력이 길어도 자르지 말고 앞선 턴의 메시지를 모두 요청에 실으세요.", seen, id="history-cut")
 
