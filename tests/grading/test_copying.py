@@ -271,3 +271,18 @@ def test_fairly_common_answers_all_alike_are_found_under_other_names(course, var
 def test_fairly_common_answers_partly_alike_are_a_coincidence(course, varied_class):
     planted = varied_class | {"a": varied(1, 2, 3, 4, 5), "b": varied(1, 2, 3, 4, 6)}
     assert course.groups(len(planted), **planted) == []
+
+
+def test_the_same_common_answers_are_listed_only_with_words_that_nobody_else_wrote(course):
+    def common(remark, total=HONEST["total"][0]):
+        return {
+            "double": f"def double(x):\n    return 2 * x  # {remark}",
+            "total": f"def total(xs):\n    {total}",
+            "last": "def last(xs):\n    return xs[-1]",
+        }
+
+    own = "믿는 글 모아두는 바구니 같은 것임"
+    assert course.groups(a=common(own), b=common(own)) == [["a", "b"]]
+    assert own in course.page(a=common(own), b=common(own))
+    assert course.groups(a=common("두 배로 만들어 돌려준다"), b=common("두 배로 만들어 돌려준다")) == []
+    assert course.groups(a=common(own), b=common(own), c=common(own, HONEST["total"][1])) == []

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from haru_lib.grading.reports.copying.features import Feature
-from haru_lib.grading.reports.copying.twins import Pair, twins
+from haru_lib.grading.reports.copying.twins import Pair, duplicates, twins
 from haru_lib.grading.reports.copying.work import ADDED, Work
 
 MOST_HOLDERS = 12  # a constant, so a feature makes a bounded number of pairs in a class of any size
@@ -57,10 +57,11 @@ class Evidence:
                 if feature[0] != "shape":
                     self._holders[feature].append((position, part))
         self._twins = twins(works, self.limit)
+        self._alike_throughout = self._twins.keys() | duplicates(works, self.limit)
 
     def matches(self) -> list[Match]:
         """The pairs that are worth a look, the strongest first."""
-        found = {pair: Match(pair) for pair in self._twins}
+        found = {pair: Match(pair) for pair in self._alike_throughout}
         for topic, amounts in sorted(self._amounts().items()):
             ranking = sorted(amounts.values())
             for pair, amount in amounts.items():
@@ -133,7 +134,7 @@ class Evidence:
         return rank_bits + max(amount - _USUAL_FEATURES, 0) / _FEATURES_A_BIT
 
     def _is_worth_a_look(self, match: Match) -> bool:
-        if match.pair in self._twins:
+        if match.pair in self._alike_throughout:
             return True
         if match.pair[1] != self._reference:
             margin = _MARGIN if any(kind == "wording" for kind, _ in match.bits) else _MARGIN_WITHOUT_WORDING

@@ -14,6 +14,7 @@ from haru_lib.grading.reports.copying.work import Work
 # Bits beyond those that single out one pair of the class. Honest pairs often agree in all but a few answers.
 _MARGIN, _MARGIN_BUT_ONE = 4.0, 10.0
 _FEWEST_ANSWERS = 3
+_FEWEST_PHRASES = 3  # runs of four words, so one remark of six
 
 Pair = tuple[int, int]  # positions among the works, the lower first
 Shapes = frozenset[tuple[str, Feature]]  # with the part that has each
@@ -39,6 +40,26 @@ def twins(works: list[Work], limit: int) -> dict[Pair, dict[Feature, int]]:
         if len(shared) >= _FEWEST_ANSWERS and _surprise(shared, len(students)) >= margin:
             for pair in itertools.combinations(positions, 2):
                 found.setdefault(pair, {}).update(shared)
+    return found
+
+
+def duplicates(works: list[Work], limit: int) -> set[Pair]:
+    """Pairs with the very same answers, letter for letter, and in them words that nobody else wrote.
+
+    However common their code is, two students who follow the hints do not also think of one comment.
+    """
+    writers = Counter(feature for work in works for feature in work.parts if feature[0] == "wording")
+    alike: dict[frozenset[tuple[str, str]], list[int]] = defaultdict(list)
+    for position, work in enumerate(works[:-1]):
+        if len(work.shapes) >= _FEWEST_ANSWERS:
+            alike[frozenset((part, work.texts[part].strip()) for part in work.shapes)].append(position)
+
+    found: set[Pair] = set()
+    for positions in (group for group in alike.values() if 2 <= len(group) <= limit):
+        work = works[positions[0]]
+        theirs = [it for it, part in work.parts.items() if part in work.shapes and writers[it] == len(positions)]
+        if len(theirs) >= _FEWEST_PHRASES:
+            found.update(itertools.combinations(positions, 2))
     return found
 
 
