@@ -14,6 +14,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.wrapping import not_replaced, unwrapped
 
 _BACKS_OFF = "자리가 이미 찼으면 그 행은 그대로 두고, 이번 턴은 한 행도 남기지 않습니다."
+_ODD_TIMES = "빈 표도, 마지막 턴의 saved_at이 0이거나 cutoff에 닿거나 서로 같은 대화 스레드도 다룹니다."
 _RIVAL = "다른 서버의 메시지"
 _QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
 _CLOSED = Mistake("database-closed", "받은 db는 닫지 마세요. 부른 쪽이 계속 씁니다.")
@@ -178,7 +179,7 @@ def _is_refused(
 def deletes_idle(function: Function, times: Mapping[str, Sequence[float]], cutoff: float) -> None:
     """`times` holds when each turn of each thread was saved."""
     has_sign = bool(set("".join(times)) & set("'%_"))
-    with apart_if(has_sign, "이름에 따옴표나 %, _가 든 대화 스레드도 다룹니다."):
+    with apart_if(has_sign, "이름에 따옴표나 %, _가 든 대화 스레드도 다룹니다."), apart_if(not times, _ODD_TIMES):
         _only_idle_deleted(function, times, cutoff)
 
 
@@ -233,8 +234,7 @@ def _whole_threads_left(
         seen = {**given, f"{name}에 남은 턴": kept}
         if 0 < len(kept) < len(saved):
             fail("대화 스레드의 일부만 지웠습니다. 통째로 지우거나 통째로 남기세요.", seen, id="thread-partly-deleted")
-        is_tied = max(saved) == cutoff or last_times.count(max(saved)) > 1
-        with apart_if(is_tied, "마지막 턴의 saved_at이 딱 cutoff이거나 다른 대화 스레드와 같아도 바르게 가립니다."):
+        with apart_if(_is_odd_time(max(saved), last_times, cutoff), _ODD_TIMES):
             if kept and max(saved) < cutoff:
                 fail("오래 쉰 대화 스레드가 남았습니다.", seen, id="idle-thread-kept")
             if not kept and max(saved) >= cutoff:
@@ -243,6 +243,11 @@ def _whole_threads_left(
                     seen,
                     id="active-thread-deleted",
                 )
+
+
+def _is_odd_time(last: float, last_times: Sequence[float], cutoff: float) -> bool:
+    """Zero, within a second of the cutoff, or shared with another thread."""
+    return last == 0 or abs(last - cutoff) < 1 or last_times.count(last) > 1
 
 
 def _not_reversed(left: set[str], times: Mapping[str, Sequence[float]], cutoff: float, given: Details) -> None:
