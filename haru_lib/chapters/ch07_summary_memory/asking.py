@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 
 from haru_lib.chat import run_turn
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, replay_client, requirement, share_for
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    fail,
+    has_failed,
+    replay_client,
+    requirement,
+    share_for,
+)
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -14,7 +24,7 @@ _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 
 @check("요약을 요청에만 싣습니다.")
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
-    with share_for(None if summary else "요약이 비어 있으면 history만 보냅니다."):
+    with share_for(None if summary and shape else "요약이나 history가 비어 있으면 있는 것만 보냅니다."):
         _asked(function, as_messages, summary, shape)
 
 
@@ -94,6 +104,8 @@ def _sent_in_order(sent: Messages, opening: Messages, history: Messages, given: 
 
 @check(_REPLAYS)
 def recorded_chat(function: Function, as_messages: Function, summary: str, questions: Sequence[str]) -> None:
+    if has_failed():
+        return
     client, tools = replay_client("ps07_summary_memory"), CustomerSession("C007").tools()
     history: Messages = []
     for question in questions:

@@ -155,8 +155,8 @@ def _found_in_each(function: Function, cases: Iterable[_Case]) -> None:
 # The requirement that each mistake breaks, where it is not the basic one.
 _ORDER_ID_RULES = {
     **dict.fromkeys(
-        ["tool-messages-searched", "only-first-part-read", "messages-skipped"],
-        "도구 호출과 도구 결과는 건너뛰고, 고객의 말은 모든 조각을 봅니다.",
+        ["tool-messages-searched", "only-first-part-read", "messages-skipped", "empty-input-not-handled"],
+        "빈 이력도 다루고, 도구 호출과 도구 결과는 건너뛰고, 고객의 말은 모든 조각을 봅니다.",
     ),
     **dict.fromkeys(
         [
@@ -185,8 +185,12 @@ _ORDER_ID_RULES = {
 _Pins = Sequence[str]  # order numbers, or a text with one letter for each
 MOVES_REPEATS = "다시 나온 번호는 한 번만 담고, 첫 번호가 아니면 맨 뒤로 옮깁니다."
 _FAR_OVER = "pinned가 처음부터 limit보다 길거나 여러 개가 넘쳐도 한도에 맞춥니다."
-_SMALLEST = "limit이 1이거나 pinned가 비어 있을 때도 다룹니다."
+_EXTREMES = "limit이 1일 때, 자리가 남을 때, pinned가 비어 있을 때도 다룹니다."
 _LISTS_LEFT_ALONE = "받은 리스트를 바꾸지 않고 새 리스트를 돌려줍니다."
+_DROPPED_BELOW_LIMIT = Mistake(
+    "dropped-below-limit",
+    "한도에 자리가 남는데 번호가 빠졌습니다. 길이에서 limit을 뺀 값이 음수이면 슬라이스는 뒤에서부터 셉니다.",
+)
 
 
 @check("첫 번호와 최근 번호를 한도 안에서 지킵니다.")
@@ -202,7 +206,7 @@ def _pin_rule(before: _Pins, new: _Pins, limit: int) -> AbstractContextManager[N
     if len(before) > limit:
         return requirement(_FAR_OVER)
     if limit == 1 or not both:
-        return requirement(_SMALLEST)
+        return requirement(_EXTREMES)
     if len(set(both)) < len(both):
         return requirement(MOVES_REPEATS)
     return nullcontext()
@@ -215,7 +219,7 @@ def _empty_start_rule(function: Function, before: _Pins) -> AbstractContextManag
     with suppress(Exception):
         if function([], ["A"], 3) == ["A"]:
             return nullcontext()
-    return requirement(_SMALLEST)
+    return requirement(_EXTREMES)
 
 
 def pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expected: _Pins) -> None:
@@ -240,9 +244,21 @@ def _pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expect
             seen,
             id="pin-split-into-letters",
         )
+    if len(result) < len(expected) < limit and _drops_without_repeats(function, expected, limit):
+        with requirement(_EXTREMES):
+            fail(_DROPPED_BELOW_LIMIT.advice, seen, id=_DROPPED_BELOW_LIMIT.id)
+        return
     stops_dropping_early = limit < len(result) < len({*before, *new})
     with share_for(_FAR_OVER if stops_dropping_early else None):
         _same_pins(result, len(before), limit, expected, seen)
+
+
+def _drops_without_repeats(function: Function, pins: _Pins, limit: int) -> bool:
+    """Whether it keeps the first of `pins` but loses a later one, though all fit and each comes up only once."""
+    with suppress(Exception):
+        kept = function([pins[0]], list(pins[1:]), limit)
+        return bool(kept[0] == pins[0] and len(kept) < len(pins))
+    return False
 
 
 def _same_pins(result: list[object], pinned_count: int, limit: int, expected: _Pins, seen: Details) -> None:
@@ -262,12 +278,6 @@ def _same_pins(result: list[object], pinned_count: int, limit: int, expected: _P
         )
     if any(result.count(item) > 1 for item in result):
         fail("같은 번호는 한 번만 담으세요.", seen, id="duplicates-kept")
-    if len(result) < len(expected) < limit - 1:
-        fail(
-            "한도에 자리가 남는데 번호가 빠졌습니다. 길이에서 limit을 뺀 값이 음수이면 슬라이스는 뒤에서부터 셉니다.",
-            seen,
-            id="dropped-below-limit",
-        )
     if result != list(expected):
         fail(
             "다시 나온 번호는 맨 뒤로 옮기고, 넘칠 때만 첫 번호 바로 뒤의 것부터 버리세요.",

@@ -11,7 +11,11 @@ from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import ScriptedModel
 from haru_lib.model.wire import Request
 
-_ASKS = re.compile(r"(요약|정리|작성)(하세요|하라|하십시오|하시오|해라|해\.|해 ?(줘|주세요|주십시오))|요약을? ?부탁")
+# "요약할 것" is a request only after an object. Alone it may be a heading: "what is to be summarised".
+_ASKS = re.compile(
+    r"(요약|정리|작성)(하세요|하라|하십시오|하시오|해라|해\.|해 ?(줘|주세요|주십시오|주시기)| ?바랍니다| ?바람)"
+    r"|[을를] ?(요약|정리|작성)할 ?것(?![가-힣])|요약을? ?부탁"
+)
 _ANY_LENGTH = "앞선 요약이 비었거나 한도보다 길어도, 대화가 길어도 빠짐없이 담습니다."
 _UNCUT = "받은 요약을 자르지 않고 돌려줍니다."
 _NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
