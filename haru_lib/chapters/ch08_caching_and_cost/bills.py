@@ -11,7 +11,7 @@ from haru_lib.checks.core import Details, Function, Mistake, check, fail, requir
 
 BILLS = "토큰에 단가를 곱해 항목별 요금을 돌려줍니다."
 _UNROUNDED = "요금을 반올림하지 않습니다."
-NONE_IS_ZERO = "None은 0으로 읽습니다."
+NONE_IS_ZERO = "None과 빈 리스트는 0으로 읽습니다."
 SURCHARGES = "입력이 limit을 넘는 요청에만, 세 항목 모두 할증합니다."
 _ITEMS = {
     "입력": Mistake(
@@ -49,7 +49,7 @@ def _with_limit(function: Function, limit: int | None) -> Function:
 
 
 def _usage_rule(requests: Sequence[Sequence[int | None]]) -> AbstractContextManager[None]:
-    if any(None in tokens for tokens in requests):
+    if not requests or any(None in tokens for tokens in requests):
         return requirement(NONE_IS_ZERO)
     if any(prompt == cached for prompt, cached, *_ in requests):
         return requirement(_ONLY_IMPOSSIBLE)

@@ -213,11 +213,11 @@ def _break_rule(mistake: Mistake) -> AbstractContextManager[None]:
 
 _REPEAT = Mistake("repeat-taken-for-break", "똑같은 요청을 다시 보낸 것은 깨진 것이 아닙니다.")
 _WHOLE_PREFIX = "앞 요청의 메시지 전부로 시작하는지 봅니다."
-_LISTED = "깨진 요청을 순서대로 한 번씩만 담고, 요청이 없으면 빈 리스트를 돌려줍니다."
+_LISTED = "깨진 요청을 순서대로 한 번씩만 담고, 요청이 없거나 하나뿐이면 빈 리스트를 돌려줍니다."
 
 # The requirement that each mistake breaks, where it is not the basic one.
 _BREAK_RULES = {
-    "fixed-cap": _LISTED,
+    **dict.fromkeys(["fixed-cap", "first-request-taken-for-break"], _LISTED),
     **dict.fromkeys([_REPEAT.id, "only-first-message-compared", "shorter-request-missed"], _WHOLE_PREFIX),
     **dict.fromkeys(
         ["last-message-not-compared", "messages-compared-in-part", "membership-taken-for-prefix"], _WHOLE_PREFIX

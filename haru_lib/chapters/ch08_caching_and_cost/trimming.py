@@ -3,14 +3,23 @@
 import copy
 import random
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import combinations_with_replacement
 
 from google.genai import types
 
 from haru_lib.chapters.ch08_caching_and_cost.stage import text_of_size
 from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns
-from haru_lib.checks.core import Details, Function, check, fail, has_failed, replay_client, requirement, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    check,
+    fail,
+    has_failed,
+    replay_client,
+    requirement,
+    share_for,
+    trying,
+)
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 from haru_lib.checks.untidy import AS_IS
 from haru_lib.shop import CustomerSession
@@ -20,16 +29,17 @@ _TRIMS = "넘칠 때만, 한꺼번에 자릅니다."
 
 @check(_TRIMS)
 def trim_by_tokens(function: Function, shapes: Iterable[str]) -> None:
-    """Tries limits at, and just under, the size of each tail of each history, and one above them all."""
-    for shape in shapes:
+    """The plain cuts come first, so that the advice for a wrong one is not about an edge or a signature."""
+    histories = [(shape, _History(make_history(shape))) for shape in shapes]
+    for shape, history in histories:
+        if "m" not in shape:
+            history.cut_plainly(function)
+    for shape, history in histories:
         has_asides = "m" in shape  # text beside a tool's result is an edge of its own, at every limit
         if has_asides and has_failed():
             continue
-        history = _History(make_history(shape))
-        sizes = history.sizes if shape else [2]
-        limits = sorted({size - less for size in sizes for less in (0, 1)}, reverse=True)
-        for high, low in [*combinations_with_replacement(limits, 2), (limits[0] + 1, limits[-1])]:
-            with requirement(AS_IS) if has_asides else history.rule_for(high, low):
+        for high, low in history.limits():
+            with share_for(AS_IS if has_asides else history.edge_at(high, low)):
                 history.trimmed(function, high, low)
 
 
@@ -49,7 +59,7 @@ def trims_at_length(function: Function, count: int, *, seed: int = 0) -> None:
         history.trimmed(function, 2 * whole, whole + 2)
         for keep in (count - 1, count // 2, 3, 2, 1):
             history.trimmed(function, whole - 1, history.sizes[-keep] + 1)
-    with history.rule_for(whole - 1, 0):
+    with share_for(history.edge_at(whole - 1, 0)):
         history.trimmed(function, whole - 1, 0)
 
 
@@ -64,19 +74,37 @@ class _History:
         self._tails = [join(turns[start:]) for start in range(len(turns))] or [[]]
         self.sizes = [sum(self._tokens[start:]) for start in range(len(self._tails))]
 
-    def rule_for(self, high: int, low: int) -> AbstractContextManager[None]:
-        if not self._messages or (self.sizes[0] > high and self.sizes[-1] > low):
-            return requirement("마지막 턴은 한도를 넘어도 남기고, 빈 이력도 다룹니다.")
-        if high == self.sizes[0] or (high < self.sizes[0] and low in self.sizes):
-            return requirement("딱 high 토큰이면 자르지 않고, 딱 low 토큰이면 멈춥니다.")
-        return nullcontext()
+    def limits(self) -> list[tuple[int, int]]:
+        """Pairs of high and low: at, and just under, the size of each tail, and one above them all."""
+        sizes = self.sizes if self._messages else [2]
+        marks = sorted({size - less for size in sizes for less in (0, 1)}, reverse=True)
+        return [*combinations_with_replacement(marks, 2), (marks[0] + 1, marks[-1])]
 
-    def trimmed(self, function: Function, high: int, low: int) -> Messages:
+    def edge_at(self, high: int, low: int) -> str | None:
+        """The requirement that these limits belong to, unless it is the main behaviour."""
+        if not self._messages or (self.sizes[0] > high and self.sizes[-1] > low):
+            return "마지막 턴은 한도를 넘어도 남기고, 빈 이력도 다룹니다."
+        if high == self.sizes[0] or (high < self.sizes[0] and low in self.sizes):
+            return "딱 high 토큰이면 자르지 않고, 딱 low 토큰이면 멈춥니다."
+        return None
+
+    def cut_plainly(self, function: Function) -> None:
+        """Only which turns are kept is judged, at the limits that are no edge."""
+        for high, low in self.limits():
+            if not self.edge_at(high, low):
+                result, given = self._called(function, high, low)
+                seen = {**given, "돌려준 값": result}
+                self._just_enough(self._turns_dropped(result, seen), high, low, seen)
+
+    def _called(self, function: Function, high: int, low: int) -> tuple[Messages, Details]:
         given = {"history": self._messages, "턴마다의 토큰": self._tokens, "high": high, "low": low}
         if self._argument != self._messages:  # the call before changed it
             self._argument = copy.deepcopy(self._messages)
         with trying(given):
-            result = function(self._argument, high, low)
+            return function(self._argument, high, low), given
+
+    def trimmed(self, function: Function, high: int, low: int) -> Messages:
+        result, given = self._called(function, high, low)
         seen = {**given, "돌려준 값": result}
         with requirement("받은 history를 바꾸지 않습니다."):
             if self._argument != self._messages:
