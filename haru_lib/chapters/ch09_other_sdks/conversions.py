@@ -30,6 +30,8 @@ _CONTENT_MISTAKES = {
 
 def what_is_special(shape: str) -> str:
     """The requirement that a history of `shape` tries, or "" for the main one."""
+    if not shape:
+        return SYSTEM_KEPT
     if set(shape) & set("prw"):
         return PARALLEL
     if "j" in shape:

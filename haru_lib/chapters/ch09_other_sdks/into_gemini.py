@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import product
 
 from google.genai import types
@@ -27,22 +28,31 @@ def to_gemini(
     enveloped: bool = False,
 ) -> None:
     """Results keep the order they came in, unless `in_call_order`. If `enveloped`, each goes under "result"."""
+    needs_system = _needs_system(function)
     for shape, system in product(shapes, systems):
         messages = [*openai_history("", system), *reworded_chat(openai_history(shape, None), seed)]
         expected = reworded_gemini(gemini_history(shape, in_call_order=in_call_order), seed)
         if enveloped:
             _envelop(expected)
-        with share_for(what_is_special(shape.replace("p", ""))):  # to gather results is the heart of this exercise
+        special = what_is_special(shape.replace("p", "c"))  # to gather results is the heart of this exercise
+        with share_for(SYSTEM_KEPT if system is None and needs_system else special):
             _converts(function, messages, system, expected)
+
+
+def _needs_system(function: Function) -> bool:
+    """A function that is lost without a system message loses one share for it, whatever else the case is about."""
+    with suppress(Exception):
+        return len(function(openai_history("t", None))[1]) != 2
+    return True
 
 
 @check(ANY_VALUES)
 def envelops_any_value(function: Function, values: Iterable[Message]) -> None:
     """Each of `values` is what a tool returned."""
     for value in values:
-        messages = openai_history("c", None)
-        messages[2]["content"] = json.dumps(value)
-        given = {"tool의 content": messages[2]["content"]}
+        messages = openai_history("c")
+        messages[3]["content"] = json.dumps(value)
+        given = {"tool의 content": messages[3]["content"]}
         _, history = call_with_copy(function, given, messages)
         responses = [result.response for result in _results_in(history)]
         if responses != [{"result": value}]:
@@ -54,8 +64,8 @@ def envelops_any_value(function: Function, values: Iterable[Message]) -> None:
 def keeps_unanswered_results(function: Function) -> None:
     """The history ends at a result, or goes on from there with the customer's next turn."""
     for shape in ("c", "ct"):
-        messages, expected = openai_history(shape, None), gemini_history(shape)
-        del messages[3], expected[3]
+        messages, expected = openai_history(shape), gemini_history(shape)
+        del messages[4], expected[3]
         given = {"messages": listing(messages)}
         _, history = call_with_copy(function, given, messages)
         if len(history) != len(expected) or not _results_in([history[2]]):
