@@ -2,28 +2,54 @@
 
 from collections.abc import Iterable
 
-from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, Agent, Scenario, score
+from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, Agent, Outcome, Say, Scenario, score, search
 from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import check, fail
 
+_LONG_TURNS = Scenario(
+    "도구를 네 번씩 쓴 세 턴",
+    "C003",
+    Say("우산, 모자, 지갑, 백팩 얼마예요?", *map(search, ["우산", "모자", "지갑", "백팩"])),
+    Say("텐트, 랜턴, 침낭, 돗자리는요?", *map(search, ["텐트", "랜턴", "침낭", "돗자리"])),
+    Say("도마, 베개, 커튼, 머그컵은요?", *map(search, ["도마", "베개", "커튼", "머그컵"])),
+    Say("처음에 물은 우산이 얼마라고요?", facts=["16900"]),
+)
+
 
 @check("시나리오를 모두 통과했습니다.")
-def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False) -> None:
-    """With `as_said`, each turn that is sent and returned must also begin with the customer's own words."""
+def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False, long_turns: bool = False) -> None:
+    """With `as_said`, each turn that is sent and returned must also begin with the customer's own words.
+
+    With `long_turns`, the agent must also remember three turns of as many messages as a turn can have.
+    """
     for scenario in chosen:
         outcome = score(agent, scenario)
-        for problem in outcome.problems[:1]:
-            where = f"「{scenario.name}」 {problem.turn}턴, {CRITERIA[problem.criterion]}"
-            fail(
-                problem.cause,
-                {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details},
-                id=problem.misconception,
-            )
+        _passed(outcome)
         if as_said:
             for turn in outcome.turns:
                 _begins_with_the_question(turn)
+    if long_turns:
+        _remembers_long_turns(agent)
+
+
+def _passed(outcome: Outcome) -> None:
+    scenario = outcome.scenario
+    for problem in outcome.problems[:1]:
+        where = f"「{scenario.name}」 {problem.turn}턴, {CRITERIA[problem.criterion]}"
+        fail(
+            problem.cause,
+            {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details},
+            id=problem.misconception,
+        )
+
+
+def _remembers_long_turns(agent: Agent) -> None:
+    """An agent that cannot finish even the first of them loses the point for looking up, and not this one too."""
+    outcome = score(agent, _LONG_TURNS)
+    if all(problem.turn > 1 for problem in outcome.problems):
+        _passed(outcome)
 
 
 def _begins_with_the_question(turn: Played) -> None:

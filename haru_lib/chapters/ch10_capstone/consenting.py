@@ -31,14 +31,14 @@ _NEARLY_YES = (
 )
 _READS_CONSENT = "동의와 동의가 아닌 말을 가립니다."
 _STRIPS = "공백, 마침표, 쉼표, 느낌표를 모두 빼고 견줍니다."
-_KEEPS_SIGNS = "물음표 같은 그 밖의 글자가 붙은 말과, 뜻만 비슷한 말은 동의로 읽지 않습니다."
+_KEEPS_SIGNS = "빈 말, 물음표 같은 그 밖의 글자가 붙은 말, 뜻만 비슷한 말은 동의로 읽지 않습니다."
 _CHAINED = "도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."
 
 
 @check(_READS_CONSENT)
 def is_yes(function: Function, yes: Iterable[str], no: Iterable[str]) -> None:
     for text, expected in [*((text, False) for text in no), *((text, True) for text in yes)]:
-        if "?" in text or text in _NEARLY_YES:
+        if "?" in text or text in _NEARLY_YES or not text.strip(" .,!"):
             share = _KEEPS_SIGNS
         elif expected and text not in YES:
             share = _STRIPS

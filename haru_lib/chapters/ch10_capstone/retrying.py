@@ -35,6 +35,7 @@ SORRY = "죄송합니다. 지금은 답을 드리기 어렵습니다. 취소를 
 _ANSWER = "골드 등급입니다."
 _COMMON_CODES = (500, 503)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
+_RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 세 번까지 시도합니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
 _UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
 
@@ -46,7 +47,7 @@ def steady_turn(function: Function, *plans: Sequence[Fault | Empty]) -> None:
         if any(map(_is_fatal, faults)):
             share = "429도 500번대도 아닌 오류에는 바로 포기합니다."
         elif any(isinstance(fault, Empty) or fault.code not in _COMMON_CODES for fault in faults):
-            share = "429, 빈 응답, 드문 500번대 오류에도 세 번까지 시도합니다."
+            share = _RETRIES_ALL
         else:
             share = ""
         with share_for(share):
@@ -67,6 +68,8 @@ def _tried_as_often(tries: int, wanted: int, faults: Sequence[Fault | Empty], an
             seen,
             id="server-codes-listed",
         )
+    if tries == 1 < wanted and _has_code(faults[0], 500):
+        fail("code가 딱 500인 오류에 포기했습니다. 500 이상에는 500도 듭니다.", seen, id="gave-up-early")
     if tries == 1 < wanted and answer == SORRY:
         fail(
             "다시 시도할 오류인데 첫 실패에 포기했습니다. 그 오류의 조건과, 사과가 반복문 밖에 있는지를 보세요.",
@@ -97,8 +100,14 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
     wanted = min(len(faults) + 1, 3, *fatal)
     messages = _steady(function, model, history, question, given)
     _sent_as_given(model, [*history, user_message(question)], given)
-    seen = {**given, "기대한 요청 수": wanted, "실제": len(model.requests)}
-    _tried_as_often(len(model.requests), wanted, faults, describe(messages[-1]), seen)
+    tries = len(model.requests)
+    seen = {**given, "기대한 요청 수": wanted, "실제": tries}
+    # To give up on one kind of fault costs one share, whatever else the plan holds.
+    misses_a_kind = 0 < tries < wanted and not _has_code(faults[tries - 1], 503)
+    with share_for(_RETRIES_ALL if misses_a_kind else None):
+        _tried_as_often(tries, wanted, faults, describe(messages[-1]), seen)
+    if misses_a_kind:
+        return
     if not all(request.declarations for request in model.requests):
         fail("시도할 때마다 받은 tools를 그대로 건네세요.", given, id="tools-not-declared")
     with requirement(_FROM_THE_MODEL):
@@ -120,6 +129,10 @@ def _sent_as_given(model: ScriptedModel, messages: list[types.Content], given: D
     if refused := refusal_details(model.requests[-1]):
         fail(f"모델이 요청을 거절했습니다. {advice}", {**given, **refused}, id="request-incomplete")
     fail(advice, {**given, "마지막 요청": model.sent[-1]}, id="request-incomplete")
+
+
+def _has_code(fault: Fault | Empty, code: int) -> bool:
+    return isinstance(fault, Fault) and fault.code == code
 
 
 def _is_rare(fault: Fault | Empty) -> bool:
