@@ -17,7 +17,7 @@ from haru_lib.chapters.ch11_structured_output.stage import (
     response_to,
     told,
 )
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement, share_for
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, share_for
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.waiting import without_waiting
 from haru_lib.model import Cut, Empty
@@ -25,7 +25,7 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import text_of
 
 _TO_THE_CEILING = "ceiling을 넘기지 않고, 거기서도 잘리면 알립니다."
-_ONLY_CUTS = "잘린 것이 아니면 다시 묻지 않습니다."
+_ONLY_CUTS = "잘렸는지는 종료 이유로 가리고, 잘린 것만 다시 묻습니다."
 _CUT_RETURNED = Mistake(
     "finish-reason-unchecked", "잘린 응답을 돌려주었습니다. parsed나 글이 아니라 finish_reason으로 가리세요."
 )
@@ -44,6 +44,13 @@ class Retry:
         asked_with(schema, self.model, self.seen)
         self.limits = [request.body["generationConfig"].get("maxOutputTokens") for request in self.model.requests]
         self.seen["보낸 한도"] = self.limits
+
+    @property
+    def took_a_cut_for_whole(self) -> bool:
+        """It returned a reply that was cut just after its JSON had ended."""
+        if not isinstance(self.result, types.GenerateContentResponse) or self.result.parsed is None:
+            return False
+        return any(reason == "MAX_TOKENS" for reason, _ in _gist(self.result))
 
     def returns_the_last_reply(self) -> None:
         expected = response_to(self.last, self.schema)
@@ -67,11 +74,8 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
         advice = "같은 한도에서는 또 잘립니다. limit에서 시작해 잘릴 때마다 두 배로 올린 값을 send에 넘기세요."
         fail(advice, seen, id="limit-not-doubled")
     if len(retry.limits) < len(due):
-        if isinstance(retry.result, RuntimeError) or len(retry.limits) > 1:
-            with share_for(_TO_THE_CEILING if len(retry.limits) > 2 else None):
-                fail("횟수를 정해 두지 말고, ceiling에서도 잘릴 때에만 포기하세요.", seen, id="gave-up-early")
-            return
-        fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
+        _stopped_early(retry, seen)
+        return
     if len(retry.limits) > len(due):
         fail("온전한 답을 받았으면 더 묻지 말고 바로 돌려주세요.", seen, id="too-many-requests")
     retry.returns_the_last_reply()
@@ -84,9 +88,20 @@ def doubles_limit(function: Function, schema: Schema, steps: Sequence[Step], due
                 fail(CHANGED_QUESTION.advice, {"보낸 요청": request.messages}, id=CHANGED_QUESTION.id)
 
 
+def _stopped_early(retry: Retry, seen: Details) -> None:
+    if isinstance(retry.result, RuntimeError) or len(retry.limits) > 1:
+        with share_for(_TO_THE_CEILING if len(retry.limits) > 2 else None):
+            fail("횟수를 정해 두지 말고, ceiling에서도 잘릴 때에만 포기하세요.", seen, id="gave-up-early")
+    else:
+        with share_for(_ONLY_CUTS if retry.took_a_cut_for_whole else None):
+            fail(_CUT_RETURNED.advice, seen, id=_CUT_RETURNED.id)
+
+
 @check(_TO_THE_CEILING)
 def keeps_ceiling(function: Function, schema: Schema, cut: Step, good: str, due: Sequence[int]) -> None:
     retry = Retry(function, schema, [cut], due[0], due[-1])
+    if retry.took_a_cut_for_whole and has_failed():
+        return  # `doubles_limit` charges for that
     seen = retry.seen | {"기대한 한도": due}
     if any(limit is None or limit > due[-1] for limit in retry.limits):
         fail("두 배가 ceiling을 넘으면 ceiling으로 보내세요. min을 쓰면 됩니다.", seen, id="ceiling-exceeded")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from haru_lib.chapters.ch11_structured_output.stage import Schema
-from haru_lib.checks.core import Function, Mistake, check, explaining, fail, has_failed, requirement, trying
+from haru_lib.checks.core import Function, Mistake, check, explaining, fail, has_failed, requirement, share_for, trying
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.data import TODAY, load_shop
 
@@ -16,7 +16,7 @@ Diagnosis = Callable[[str, str], Mistake]  # of the verdict that was due, and th
 _JUDGES = "이 고객이 받은 주문인지, 수량이 맞는지 가립니다."
 _ANY_STATUS = "배송완료가 아닌 주문은 어떤 상태든 접수하지 않습니다."
 _DEADLINE = "변심 반품의 기한을 지킵니다."
-_ADDS = "같은 주문의 수량을 더해서 봅니다."
+_ADDS = "같은 주문의 수량을 더해서, 꼭 주문한 만큼까지 접수합니다."
 _VERDICTS = ("없는 주문", "받지 않은 주문", "기한 지남", "수량 초과", "접수")
 # By the verdict that was wrongly given or withheld.
 _MISTAKES = {
@@ -197,7 +197,19 @@ def _judges(
             fail(advice, seen, id="wrong-return-shape")
         if any(verdict not in _VERDICTS for verdict in given):
             fail("판정은 표에 적힌 문자열을 띄어쓰기까지 그대로 쓰세요.", seen, id="unknown-verdict")
-        for expected, actual in zip(due, given, strict=True):
+        for place, (expected, actual) in enumerate(zip(due, given, strict=True)):
             if expected != actual:
                 mistake = diagnose(expected, actual)
-                fail(mistake.advice, seen, id=mistake.id)
+                with share_for(_share_lost(customer_id, lines[: place + 1], actual)):
+                    fail(mistake.advice, seen, id=mistake.id)
+
+
+def _share_lost(customer_id: str, lines: Sequence[Line], given: str) -> str | None:
+    """For misjudging the last of `lines`, if that is a slip which any of the checks may come upon."""
+    order_id, _, reason, due = lines[-1]
+    if given == "기한 지남" and reason != "변심" and due in ("접수", "수량 초과"):
+        return _DEADLINE
+    if (due, given) != ("접수", "수량 초과"):
+        return None
+    taken = sum(quantity for other, quantity, _, verdict in lines if (other, verdict) == (order_id, due))
+    return _ADDS if taken == CustomerSession(customer_id).get_order_status(order_id)["quantity"] else None

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 
 from haru_lib.chapters.ch11_structured_output.stage import OTHER_ENDINGS, Schema, response_to, slips_in_reading, told
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, share_for, trying
 from haru_lib.model import Cut
 from haru_lib.model.scripted import Step
 
 Cases = Sequence[tuple[Step, str]]
 
+_ENDING_FIRST = "중단된 답을 가려내고, 글보다 종료 이유를 먼저 봅니다."
 # By the status that was due.
 _MISTAKES = {
     "성공": Mistake(
@@ -49,7 +50,7 @@ def tells_cut(function: Function, schema: Schema, cases: Cases) -> None:
     _reads(function, schema, cases)
 
 
-@check("중단된 답을 가려냅니다.")
+@check(_ENDING_FIRST)
 def tells_stopped(function: Function, schema: Schema, cases: Cases) -> None:
     _reads(function, schema, cases)
 
@@ -78,12 +79,20 @@ def _reads(function: Function, schema: Schema, cases: Cases) -> None:
         status, value = _status_and_value(function, schema, step, seen)
         if status != due:
             mistake = _diagnose(due, status)
-            fail(mistake.advice, seen | {"기대한 상태": due, "실제": status}, id=mistake.id)
+            with share_for(_ENDING_FIRST if due == "잘림" and _hides_its_cut(step, schema) else None):
+                fail(mistake.advice, seen | {"기대한 상태": due, "실제": status}, id=mistake.id)
+            continue
         if due == "성공" and value != response_to(step, schema).parsed:
             advice = "성공이면 딕셔너리나 글이 아니라, 받은 schema로 검증한 객체를 함께 돌려주세요."
             fail(advice, seen | {"실제 값": repr(value)}, id="object-not-returned")
         if due != "성공" and value is not None:
             fail("성공이 아니면 값은 None이어야 합니다.", seen | {"실제 값": repr(value)}, id="bad-value-returned")
+
+
+def _hides_its_cut(step: Step, schema: Schema) -> bool:
+    """Its text is whole, or there is none."""
+    response = response_to(step, schema)
+    return response.parsed is not None or not response.text
 
 
 def _diagnose(due: str, given: str) -> Mistake:

@@ -10,10 +10,12 @@ from google.genai import errors
 from pydantic import BaseModel, ValidationError
 
 from haru_lib.chapters.ch11_structured_output.stage import TEXT
-from haru_lib.checks.core import Mistake, NotAttempted, check, explaining, fail, trying
+from haru_lib.checks.core import Mistake, NotAttempted, check, explaining, fail, requirement, trying
 from haru_lib.model import GEMINI_MODEL, capture, simulator_client
 from haru_lib.model.wire import Json
 
+_IN_RANGE = "수량의 범위를 지킵니다."
+_SIZES = "사이즈는 목록의 값을 받고, None은 사이즈만 받습니다."
 _ID_FORM = "주문번호를 대문자로 바꾸고 형식을 검사합니다."
 _BLANKS = [*" \n\r\t\v\f\xa0\u3000", "\r\n"]
 _RANGE = Mistake("range-wrong", "수량의 범위가 다릅니다. Field의 ge(이상)와 le(이하)는 그 값까지 받아 줍니다.")
@@ -39,6 +41,10 @@ _MEMO = Mistake("memo-restricted", "memo는 어떤 문자열이든 그대로 받
 _NO_VALIDATOR = Mistake(
     "validator-not-run",
     "불리는 검증 함수가 없습니다. 클래스 안에 들여 쓰고, @field_validator를 @classmethod보다 윗줄에 적으세요.",
+)
+_NOT_SENT = Mistake(
+    "rule-not-in-schema",
+    "검증 함수는 요청에 실리지 않습니다. 수량의 범위는 Field로, 사이즈의 목록은 Literal로 적으세요.",
 )
 _SLIPS = {
     "^TypeError: .*ValidationError": Mistake(
@@ -75,7 +81,7 @@ def reads_exchange(schema: Any, sample: Json) -> None:
         _refuses(schema, sample | {name: value}, _TYPE)
 
 
-@check("수량의 범위를 지킵니다.")
+@check(_IN_RANGE)
 def quantity_range(schema: Any, sample: Json, accepted: Sequence[int], refused: Sequence[int]) -> None:
     for quantity in accepted:
         _gives(schema, sample, "quantity", quantity, quantity, _RANGE)
@@ -84,7 +90,7 @@ def quantity_range(schema: Any, sample: Json, accepted: Sequence[int], refused: 
     _refuses(schema, sample | {"quantity": 1.5}, _TYPE)
 
 
-@check("사이즈는 목록의 값을 받고, None은 사이즈만 받습니다.")
+@check(_SIZES)
 def size_choices(schema: Any, sample: Json, accepted: Sequence[str | None], refused: Sequence[str]) -> None:
     for size in accepted:
         _gives(schema, sample, "size", size, size, _NULL if size is None else _CHOICES)
@@ -145,13 +151,17 @@ def only_default(schema: Any, sample: Json, defaults: Json) -> None:
 def reaches_model(schema: Any, described: Sequence[str], quantities: tuple[int, int], sizes: Sequence[str]) -> None:
     fields = _on_the_wire(schema)
     seen = {"보낸 quantity": fields["quantity"], "보낸 size": fields["size"]}
-    if not {"minimum", "maximum"} <= fields["quantity"].keys() or not _choices(fields["size"]):
-        advice = "검증 함수는 요청에 실리지 않습니다. 수량의 범위는 Field로, 사이즈의 목록은 Literal로 적으세요."
-        fail(advice, seen, id="rule-not-in-schema")
-    if (fields["quantity"]["minimum"], fields["quantity"]["maximum"]) != quantities:
-        fail("요청에 실린 수량의 범위가 표와 다릅니다. Field의 ge와 le를 표대로 적으세요.", seen, id=_RANGE.id)
-    if _choices(fields["size"]) != set(sizes):
-        fail("요청에 실린 사이즈의 목록이 표와 다릅니다. 표에 있는 값만 Literal에 적으세요.", seen, id=_CHOICES.id)
+    bounds = fields["quantity"].get("minimum"), fields["quantity"].get("maximum")
+    if bounds == (None, None) or not _choices(fields["size"]):
+        fail(_NOT_SENT.advice, seen, id=_NOT_SENT.id)
+    with requirement(_IN_RANGE):  # a wrong rule that is duly sent costs only that rule's share
+        if None in bounds:
+            fail(_NOT_SENT.advice, seen, id=_NOT_SENT.id)
+        if bounds != quantities:
+            fail("요청에 실린 수량의 범위가 표와 다릅니다. Field의 ge와 le를 표대로 적으세요.", seen, id=_RANGE.id)
+    with requirement(_SIZES):
+        if _choices(fields["size"]) != set(sizes):
+            fail("요청에 실린 사이즈의 목록이 표와 다릅니다. 표에 있는 값만 Literal에 적으세요.", seen, id=_CHOICES.id)
     for name in described:
         if not fields[name].get("description", "").strip():
             advice = "모델이 읽을 설명이 없습니다. 주석이 아니라 Field(description=...)에 적으세요."
