@@ -7,7 +7,7 @@ from google import genai
 from google.genai import types
 
 from haru_lib.chapters.ch12_streaming_async.stage import awaited, perform
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.mistake import mistake_in
 from haru_lib.checks.runaway import PATIENCE, Runaway
 from haru_lib.model import Origin, client_for
@@ -21,6 +21,7 @@ OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value !
 _QUESTION = "환불은 언제 되나요?"
 _COUNTS = "답의 글과 그 요청이 쓴 토큰 수를 돌려줍니다."
 _SPARSE = "조각이 여럿인 청크도, 사용량이나 후보가 없는 청크도 다룹니다."
+_UNFINISHED = "끝맺지 못한 답에는 오류를 냅니다."
 _SLIPS = {  # by a sign in Python's own error
     "NoneType": Mistake(
         "missing-field-not-handled",
@@ -177,7 +178,7 @@ def _why_refused(function: Function, rows: Sequence[Row], given: Details) -> Mis
     return Mistake("whole-answer-refused", advice)
 
 
-@check("끝맺지 못한 답에는 오류를 냅니다.")
+@check(_UNFINISHED)
 def refuses_unfinished(function: Function, *streams: Sequence[Row]) -> None:
     for rows in streams:
         given = {"청크(글, 토큰, 종료 이유)": rows}
@@ -186,6 +187,16 @@ def refuses_unfinished(function: Function, *streams: Sequence[Row]) -> None:
                 fail("종료 이유가 있어도 STOP이 아니면 잘린 답입니다.", given, id="any-reason-taken-for-stop")
             continue
         with requirement("종료 이유 없이 끊긴 답에도 오류를 냅니다."):
-            if not isinstance(_ask(function, rows, given), RuntimeError):
+            if not _notices_a_break(function, rows, given):
                 advice = "종료 이유 없이 끊긴 답을 온전한 답처럼 돌려줬습니다. 끊겨도 반복문은 오류 없이 끝납니다."
                 fail(advice, given, id="broken-stream-accepted")
+
+
+def _notices_a_break(function: Function, rows: Sequence[Row], given: Details) -> bool:
+    """Reporting it in the wrong way costs the same share as for any other unfinished answer."""
+    try:
+        return isinstance(_ask(function, rows, given), RuntimeError)
+    except CheckFailed as failure:
+        with share_for(_UNFINISHED if failure.misconception in ("error-returned", "wrong-error-type") else None):
+            raise
+    return True
