@@ -14,6 +14,7 @@ Chunks = Mapping[str, str]
 NO_ANSWER = "규정에서 답을 찾지 못했습니다. 고객센터에 문의해 주세요."
 
 _AS_WRITTEN = "글은 그대로, 출처는 답에 나온 순서로 한 번씩 돌려줍니다."
+_NO_GROUNDS = "찾은 것이 없으면 모델에 묻지 않고 모른다고 답합니다."
 _INVENTED = "건네지 않은 출처가 든 답은 버립니다."
 _SETTINGS = ["{} 및 {}입니다.", "{}과{}에 따릅니다.", "[{}, {}]", "안내입니다.\n{}\n{}", "규정({}·{})", "{}{}"]
 
@@ -46,7 +47,9 @@ class _Asking:
             fail("답의 글과 출처의 리스트를 return answer, sources처럼 함께 돌려주세요.", self.seen, id="not-a-pair")
         self.answer, self.sources = result[0], list(result[1])
         if self.answer == "NO_ANSWER":
-            fail("NO_ANSWER는 안내 문구가 든 변수입니다. 따옴표 없이 쓰세요.", self.seen, id="name-quoted")
+            with requirement(_NO_GROUNDS):  # one share, wherever the answer gives up
+                fail("NO_ANSWER는 안내 문구가 든 변수입니다. 따옴표 없이 쓰세요.", self.seen, id="name-quoted")
+            self.answer = NO_ANSWER
 
     @property
     def gave_up(self) -> bool:
@@ -171,7 +174,7 @@ def _carries(prompt: str, question: str, found: Chunks) -> None:
         fail("요청에 출처가 없으면 모델이 인용할 수 없습니다. 글마다 출처를 붙이세요.", seen, id="sources-not-sent")
 
 
-@check("찾은 것이 없으면 모델에 묻지 않고 모른다고 답합니다.")
+@check(_NO_GROUNDS)
 def no_grounds(function: Function, question: str) -> None:
     asking = _Asking(function, question, {}, "네, 됩니다.")
     if asking.model.requests:

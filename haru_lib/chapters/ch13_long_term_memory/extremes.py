@@ -13,7 +13,7 @@ from haru_lib.chapters.ch13_long_term_memory.ranking import (
     reads_whole_vectors,
 )
 from haru_lib.chapters.ch13_long_term_memory.remembering import keeps_any_two, keeps_quotes, replaces
-from haru_lib.checks.core import Function
+from haru_lib.checks.core import Function, has_failed
 
 
 def extreme_facts(function: Function) -> None:
@@ -45,7 +45,8 @@ def extreme_chunks(function: Function) -> None:
     goods = {f"공지 {number}": "가방" if number % 2 else "신발" for number in range(61)}
     many_chunks(function, "가방 신발", goods, ranks=[list(goods)[1::2], list(goods)[::2]])
     only_matches(function, "환불", {"가": "환불됩니다"}, expected=["가"])
-    only_matches(function, "환불", {}, expected=[])
+    if not has_failed():  # k exceeds the count here too
+        only_matches(function, "환불", {}, expected=[])
     close_scores(function, higher=[12, 43, 59], lower=[18, 24, 38])  # 1/12 + 1/43 + 1/59 is larger by a hair
     counts_common_words(function)
 

@@ -6,13 +6,16 @@ from contextlib import closing
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_sql
 from haru_lib.chapters.ch13_long_term_memory.stage import Fact, committed, keys_in, new_db
-from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, trying
 from haru_lib.shop import CustomerSession
 
 Keys = set[tuple[str, str]]  # customer and topic
 
 _COUNTS = "지운 사실의 수를 돌려줍니다."
 _VECTORS = "지운 사실의 벡터도 지웁니다."
+_VECTORS_LOST = Mistake(
+    "too-many-vectors-deleted", "남겨야 할 벡터까지 지웠습니다. vectors 표도 facts 표와 같은 조건으로 지우세요."
+)
 _REFUSAL = "검사가 일부러 낸 오류입니다."
 
 
@@ -32,8 +35,7 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                     advice = "vectors 표에 벡터가 남았습니다. 그대로 두면 지운 사실이 검색에 계속 걸립니다."
                     fail(advice, {**given, "남은 벡터": sorted(doomed - gone)}, id="vector-left-behind")
                 if gone != doomed:
-                    advice = "남겨야 할 벡터까지 지웠습니다. vectors 표도 facts 표와 같은 조건으로 지우세요."
-                    fail(advice, {**given, "지운 벡터": sorted(gone)}, id="too-many-vectors-deleted")
+                    fail(_VECTORS_LOST.advice, {**given, "지운 벡터": sorted(gone)}, id=_VECTORS_LOST.id)
             committed(db, given)
             with requirement(_COUNTS):
                 if count != len(doomed):
@@ -99,13 +101,17 @@ def keeps_the_rest(function: Function, facts: Sequence[Fact], customer_id: str, 
         with closing(new_db(facts)) as db, explaining_sql(given):
             before = _both_tables(db)
             count = function(db, CustomerSession(customer_id), topic)
-            is_untouched = _both_tables(db) == before
+            facts_left, vectors_left = _both_tables(db)
+        is_untouched = facts_left == before[0]
         if not is_untouched and not topic:
             advice = "빈 문자열을 '모두'로 읽었습니다. if not topic 대신 topic is None으로 가리세요."
             fail(advice, given, id="empty-topic-erases-all")
         if not is_untouched:
             advice = "없는 항목인데 무언가 지웠습니다. topic은 다듬지 말고 그대로 ? 자리에 주고 =로 견주세요."
             fail(advice, given, id="topic-read-as-sql")
+        with requirement(_VECTORS):
+            if vectors_left != before[1]:
+                fail(_VECTORS_LOST.advice, given, id=_VECTORS_LOST.id)
         with requirement(_COUNTS):
             if count != 0:
                 fail("지운 것이 없으면 0을 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-count")

@@ -10,7 +10,7 @@ import numpy as np
 
 from haru_lib.chapters.ch13_long_term_memory.searches import EMBEDDING_MODEL
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement, share_for
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.model import client_for, routes
 from haru_lib.model.embedding import MAX_BATCH, embed
@@ -20,7 +20,7 @@ from haru_lib.model.wire import Json, Reply, Request, text_of
 Chunks = Mapping[str, str]
 
 _UPDATES = "바뀐 규정에 맞게 색인을 고칩니다."
-_IN_BATCHES = "많은 청크는 100개씩 묶어 보냅니다."
+_IN_BATCHES = "보낼 청크가 많으면 100개씩 묶고, 없으면 요청 없이 끝냅니다."
 _DIMENSIONS = 8  # enough to tell texts apart, and quick
 
 
@@ -130,8 +130,15 @@ def builds_index(function: Function, chunks: Chunks) -> None:
 
 @check(_UPDATES)
 def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
-    refresh = _Refresh(function, before, chunks)
-    changed, sent = refresh.changed, refresh.sent
+    refresh = None
+    with share_for(_IN_BATCHES if chunks.items() <= before.items() else None):
+        refresh = _Refresh(function, before, chunks)
+    if refresh:
+        _is_updated(refresh, before)
+
+
+def _is_updated(refresh: _Refresh, before: Chunks) -> None:
+    chunks, changed, sent = refresh.chunks, refresh.changed, refresh.sent
     seen = {**refresh.given, "임베딩한 글": sent}
     with requirement("받은 index를 바꾸지 않습니다."):
         if not refresh.is_input_kept:

@@ -71,6 +71,7 @@ def _ranks_by_rarity(function: Function, question: str, chunks: Chunks, expected
     if ranked == expected[::-1]:
         fail(_HIGHEST_FIRST, seen, id="worst-first")
     if sorted(ranked) != sorted(expected):
+        _not_for_capitals([chunks[source] for source in expected if source not in found], seen)
         advice = (
             "bigrams(질문)과 bigrams(글)이 하나라도 겹치는 청크는 k개 안에서 모두, 한 번씩 돌려주세요. "
             "글 대신 출처를 쪼개지 않았는지, 무게를 //로 나누어 0을 만들지 않았는지 보세요."
@@ -89,6 +90,12 @@ def _ranks_by_rarity(function: Function, question: str, chunks: Chunks, expected
     )
     shared = {source: sorted(bigrams(question) & bigrams(chunks[source])) for source in expected}
     fail(advice, {**seen, "겹치는 바이그램": shared}, id="rarity-miscounted")
+
+
+def _not_for_capitals(missed: Sequence[str], seen: Details) -> None:
+    if missed and all(text != text.lower() for text in missed):
+        advice = "영문 대문자가 든 청크를 놓쳤습니다. 질문도 청크도 글 그대로가 아니라 bigrams로 쪼개 견주세요."
+        fail(advice, seen, id="raw-text-searched")
 
 
 def _not_by_spelling(found: list[str], seen: Details) -> None:
@@ -115,13 +122,15 @@ def top_chunks(function: Function, question: str, chunks: Chunks, expected: list
 def close_scores(function: Function, higher: Sequence[int], lower: Sequence[int]) -> None:
     """Two chunks of three words. The numbers say in how many chunks each word stands."""
     words = ["우산", "가방", "신발", "모자", "장갑", "양말"]
-    counts = dict(zip(words, [*higher, *lower], strict=True))
-    rivals = [("가", " ".join(words[:3])), ("나", " ".join(words[3:]))]
-    others = {f"공지 {n}": " ".join(word for word in words if n < counts[word]) for n in range(1, max(counts.values()))}
-    for in_order in (rivals, rivals[::-1]):
-        chunks = dict(in_order) | others
-        found, seen = _search_chunks(function, " ".join(words), chunks, len(chunks), ["가", "나"])
-        _ranked_as(found, [["가"], ["나"]], seen)
+    question = " ".join(words)
+    for dealt in (words, words[::-1]):  # a tie may be broken by the order of the chunks, or by that of a set of words
+        counts = dict(zip(dealt, [*higher, *lower], strict=True))
+        rivals = [("가", " ".join(dealt[:3])), ("나", " ".join(dealt[3:]))]
+        others = {f"공지 {n}": " ".join(it for it in words if n < counts[it]) for n in range(1, max(counts.values()))}
+        for in_order in (rivals, rivals[::-1]):
+            chunks = dict(in_order) | others
+            found, seen = _search_chunks(function, question, chunks, len(chunks), ["가", "나"])
+            _ranked_as(found, [["가"], ["나"]], seen)
 
 
 @check(_MANY_CHUNKS)
@@ -197,7 +206,10 @@ def _ranked_as(found: list[str], ranks: Ranks, seen: Details, misordered: Mistak
 @check("겹치는 것이 없는 청크는 돌려주지 않습니다.")
 def only_matches(function: Function, question: str, chunks: Chunks, expected: list[str]) -> None:
     found, seen = _search_chunks(function, question, chunks, len(chunks) or 1, expected)
-    if set(found) != set(expected):
+    if set(found) < set(expected):
+        with requirement(_MANY_CHUNKS):
+            _ranked_as(found, [expected], seen)
+    elif set(found) != set(expected):
         advice = (
             "점수는 출처가 아니라 글로 매기고, 0인 청크만 빼세요. k개를 못 채워도 되고, 하나도 없으면 빈 리스트입니다."
         )

@@ -197,11 +197,18 @@ def expires(function: Function, saved_on: int) -> None:
             advice = f"{KEEP_DAYS}일이 넘은 사실이 나왔습니다. recall에서 today와 day를 견주세요."
             fail(advice, {**seen, "읽은 날": saved_on + KEEP_DAYS + 1}, id="never-expires")
         for age in (KEEP_DAYS + 1, KEEP_DAYS + 100):  # once it has expired, and then while it still holds
-            _Visit(function, db, "C007", saved_on + age).remember("사이즈", "M")
-            if not is_recalled(age + KEEP_DAYS - 1):
+            is_saved = _saves_again(_Visit(function, db, "C007", saved_on + age))
+            if is_saved and not is_recalled(age + KEEP_DAYS - 1):
                 advice = "다시 저장하면 값이 같아도 그날부터 새로 셉니다. 값과 함께 day도 바꾸세요."
                 fail(advice, {**seen, "다시 저장한 날": saved_on + age}, id="day-not-renewed")
     _expires_one_by_one(function, saved_on)
+
+
+def _saves_again(visit: _Visit) -> bool:
+    with requirement(_REPLACES):
+        visit.remember("사이즈", "M")
+        return True
+    return False
 
 
 def _expires_one_by_one(function: Function, saved_on: int) -> None:
@@ -249,7 +256,8 @@ def _as_recorded(visit: _Visit) -> list[Function]:
             topic: 항목
             value: 내용
         """
-        return visit.remember(topic, value)
+        visit.remember(topic, value)
+        return {topic: value}  # what the student's returns has a share of its own
 
     def recall() -> Any:
         """저장해 둔 고객의 기억(사이즈, 색상, 알레르기)을 조회합니다."""
