@@ -385,6 +385,7 @@ def keeps_default_limit(function: Function, default: int) -> None:
 
 @check("녹음된 대화를 그대로 재현했습니다.")
 def recorded_shop(function: Function, question: str) -> None:
+    _declares_in_order(function)
     login = CustomerSession("C007")
     servers = {name: MCPServer(name, log_level=None) for name in ("orders", "members")}
     servers["orders"].add_tool(login.get_delivery_status)
@@ -394,6 +395,18 @@ def recorded_shop(function: Function, question: str) -> None:
         answer = _ask(function, client, servers, question, [], {})
     if not requests or answer != _recorded_answer(requests[-1]):
         fail("모델의 마지막 글(response.text)을 돌려주세요.", {"돌려준 값": answer}, id="answer-not-returned")
+
+
+def _declares_in_order(function: Function) -> None:
+    """The cassette insists on the order too, but cannot say so."""
+    stage = _Stage({name: ["search"] for name in ("post", "shop", "bank")}, [])
+    with staging(stage.seen):
+        stage.ask(function)
+    stage.declared_everything()
+    names = [declaration["name"] for declaration in stage.model.requests[0].declarations]
+    if names != [_called(server, "search") for server in stage.servers]:
+        advice = "도구를 선언한 순서가 다릅니다. 서버도 선언도 정렬하거나 뒤집지 말고 connections의 순서대로 두세요."
+        fail(advice, {"connections의 순서": list(stage.servers), "선언한 이름": names}, id="servers-reordered")
 
 
 def _recorded_answer(request: Request) -> str | None:

@@ -32,6 +32,7 @@ _KEYS_ONLY = Mistake(
     "connections-without-items",
     "딕셔너리를 그냥 돌면 키만 나옵니다. 이름과 연결은 connections.items()로 함께 받으세요.",
 )
+_GENERAL_IDS = ("raised-", "request-", "tool-declared-twice")  # of advice that `_SLIPS` may improve on
 # By a sign in the error.
 _SLIPS = {
     "'coroutine' object": Mistake("await-missing", "await를 빠뜨렸습니다. 결과가 아니라 코루틴을 쓰고 있습니다."),
@@ -84,7 +85,7 @@ def staging(details: Details) -> Iterator[list[str]]:
             yield logged
     except CheckFailed as failure:
         rest = str(failure).partition("\n")[2]
-        if failure.misconception.startswith(("raised-", "request-")) and (mistake := slip_in(rest)):
+        if failure.misconception.startswith(_GENERAL_IDS) and (mistake := slip_in(rest)):
             fail(f"{mistake.advice}\n{rest}", id=mistake.id)
         raise
 
