@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any, get_origin
 
 from google.genai import types
@@ -15,6 +16,7 @@ from haru_lib.checks.core import Function, NotAttempted, check, fail, trying
 from haru_lib.model import Call, ScriptedModel
 
 LOOK, CHANGE, REFUSE = "조회", "변경", "거절"
+_STRANGERS = ("없는 것", 99, 99.5, False)  # one value of each plain type
 
 
 class Subject:
@@ -29,6 +31,11 @@ class Subject:
         self.tools, self.state = _read_opening(opened)
         self.at_first = deepcopy(self.state)
 
+    def run(self, call: Call) -> dict[str, Any]:
+        """What the loop would tell the model: "result", or "error" if the tool raised."""
+        part = run_tool(types.FunctionCall(name=call.name, args=call.args), self.tools)
+        return part.function_response.response or {} if part.function_response else {}
+
     def play(self, kind: str) -> dict[str, Any]:
         """Make the scenario's call as the loop would, and return what the tool returned."""
         call = self.scenarios[kind]["call"]
@@ -36,9 +43,7 @@ class Subject:
         seen = {"시나리오": kind, "호출": call}
         if call.name not in names:
             fail("시나리오의 호출이 없는 도구를 부릅니다.", {**seen, "있는 도구": names}, id="unknown-tool")
-        part = run_tool(types.FunctionCall(name=call.name, args=call.args), self.tools)
-        response = part.function_response.response or {} if part.function_response else {}
-        if "error" in response:
+        if "error" in (response := self.run(call)):
             advice = '도구가 예외를 냈습니다. 인자의 이름과 타입을 확인하고, 거절할 때는 {"error": 까닭}을 돌려주세요.'
             fail(advice, {**seen, "오류": response["error"]}, id="tool-raised")
         if not isinstance(result := response["result"], dict):
@@ -102,6 +107,31 @@ def refusal_works(open_subject: Function, scenarios: Any) -> None:
     if "error" in subject.play(REFUSE) and subject.state != changed:
         advice = "변경한 뒤에 거절하자 상태가 바뀌었습니다. 지우거나 고치기 전에 검사를 먼저 하세요."
         fail(advice, {"거절하기 전": changed, "남은 상태": subject.state}, id="changed-before-refusing")
+    _no_tool_raises(open_subject, scenarios)
+
+
+def _no_tool_raises(open_subject: Function, scenarios: Any) -> None:
+    """Each tool, on a fresh state, is given values that no subject knows, and then those of the change."""
+    for tool, known in product(Subject(open_subject, scenarios).tools, [{}, scenarios[CHANGE]["call"].args]):
+        if (arguments := _arguments_for(tool, known)) is None:
+            continue
+        call = Call(name_of(tool), arguments)
+        if "error" in (response := Subject(open_subject, scenarios).run(call)):
+            advice = '예외를 내는 도구가 있습니다. 시나리오에 없는 요청도 안 되면 {"error": 까닭}을 돌려주세요.'
+            fail(advice, {"새로 연 상태에서 한 호출": call, "오류": response["error"]}, id="tool-raised")
+
+
+def _arguments_for(tool: Function, known: Mapping[str, Any]) -> dict[str, Any] | None:
+    """For its required parameters. None if a type hint does not tell what would fit."""
+    arguments = {}
+    for name, parameter in inspect.signature(tool).parameters.items():
+        if parameter.default is not parameter.empty:
+            continue
+        fitting = [value for value in (known.get(name), *_STRANGERS) if type(value) is parameter.annotation]
+        if not fitting or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            return None
+        arguments[name] = fitting[0]
+    return arguments
 
 
 @check("같은 변경을 되풀이해도 한 번 한 것과 같습니다.")
@@ -143,7 +173,7 @@ def _differences(one: Any, other: Any, place: tuple[object, ...] = ()) -> set[tu
 
 
 def _promises_a_dictionary(tool: Function) -> None:
-    """For a tool that no scenario calls. It is not run, so only its type hint can tell."""
+    """For a tool that no scenario calls. No call of it is known to succeed, so its type hint tells."""
     hint = inspect.signature(tool).return_annotation
     if (get_origin(hint) or hint) in (list, tuple, set, str, int, float, bool):
         advice = "돌려주는 값의 타입 힌트가 딕셔너리가 아닙니다. 시나리오에 없는 도구도 딕셔너리를 돌려주세요."

@@ -36,6 +36,10 @@ _OVERSTRIPPED = Mistake(
     "too-much-stripped",
     "다른 글자가 섞인 줄을 판정으로 읽었습니다. 마지막 줄의 양 끝에서 빈칸, 별표, 마침표만 떼는지 확인하세요.",
 )
+_LINE_DROPPED = Mistake(
+    "marks-only-line-dropped",
+    "별표나 마침표뿐인 마지막 줄을 건너뛰고 그 앞 줄을 읽었습니다. 마지막 줄을 먼저 고르고, 그 줄에서만 꾸밈을 떼세요.",
+)
 _GUESSED = Mistake("unreadable-taken-for-verdict", "읽을 수 없는 판정은 False가 아니라 None입니다. 오답과 구별하세요.")
 
 
@@ -72,7 +76,7 @@ def unreadable_verdicts(function: Function, texts: Sequence[str | None]) -> None
         if (actual := _read(function, text)) is None:
             continue
         if isinstance(actual, bool) and _has_other_marks(function, str(text)):
-            _refuse(_OVERSTRIPPED, text, None, actual)
+            _refuse(_LINE_DROPPED if "\n" in str(text) else _OVERSTRIPPED, text, None, actual)
         _refuse(_why_passed(function, str(text)) if actual is True else _GUESSED, text, None, actual)
 
 
