@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from google.genai import errors
 
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, share_for
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.repeats import MIXED_UP, unshared
 from haru_lib.checks.runaway import PATIENCE, Runaway, stopping
@@ -16,9 +16,6 @@ _SURVIVES = "APIError가 나면 memory를 그대로 두고 False를 돌려줍니
 _LETS_OUT = "다른 오류는 memory를 그대로 두고 내보냅니다."
 _IDLES = "접을 턴이 없으면 write를 부르지 않습니다."
 _USABLE = "비었거나 max_chars자보다 긴 요약만 받아들이지 않습니다."
-_MISPLACED = Mistake(
-    "function-taken-for-list", "리스트가 올 자리에 함수가 들어갔습니다. 매개변수와 인자의 순서를 문제와 견주어 보세요."
-)
 
 
 @check("요약을 받으면 오래된 턴을 접습니다.")
@@ -184,7 +181,7 @@ class _Attempt:
             return outcome
 
         wraps = unwrapped(type(outcome), self.given) if isinstance(outcome, Exception) else nullcontext()
-        with stopping(self.given), explaining({"'function' object is not iterable": _MISPLACED}, self.given), wraps:
+        with stopping(self.given), wraps:
             try:
                 self.result = function(self.memory, keep, write, max_chars)
             except Exception as error:

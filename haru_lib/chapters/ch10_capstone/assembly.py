@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, Agent, Outcome, Say, Scenario, score, search
+from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, SCENARIOS, Agent, Outcome, Say, Scenario, score, search
 from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
@@ -16,6 +16,8 @@ _LONG_TURNS = Scenario(
     Say("도마, 베개, 커튼, 머그컵은요?", *map(search, ["도마", "베개", "커튼", "머그컵"])),
     Say("처음에 물은 우산이 얼마라고요?", facts=["16900"]),
 )
+# Every scenario that the assignment's visible tests play, for its scorecard.
+ASSIGNED = {**SCENARIOS, "기억": [*SCENARIOS["기억"], _LONG_TURNS]}
 
 
 @check("시나리오를 모두 통과했습니다.")

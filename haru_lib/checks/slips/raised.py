@@ -14,7 +14,9 @@ NESTED = Mistake(
 
 # By a pattern in "NameOfError: its words". The first that matches counts.
 _SLIPS = {
-    r"builtin_function_or_method|'(method|function)' object is not|type (method|function) is not": NOT_CALLED,
+    r"builtin_function_or_method|'(method|function)' object is not|type (method|function) is not": Mistake(
+        NOT_CALLED.id, "값이 올 자리에 함수가 있습니다. 이름 뒤에 괄호를 빠뜨렸는지, 인자의 순서가 맞는지 보세요."
+    ),
     r"Invalid checkpointer.*Received (ABCMeta|type)": NOT_CALLED,
     r"'list' object has no attribute '(parts|role|model_dump\w*)'": Mistake(
         "list-taken-for-message",
