@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from google.genai import types
+
 from haru_lib.chapters.ch11_structured_output.stage import OTHER_ENDINGS, Schema, response_to, slips_in_reading, told
 from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, share_for, trying
 from haru_lib.model import Cut
@@ -71,6 +73,17 @@ def reads_any_text(function: Function, schema: Schema, good: str) -> None:
     tells_unreadable(function, schema, [(text, "모양 오류") for text in damaged])
     tells_unreadable(function, schema, [(layout, "성공") for layout in layouts])
     tells_stopped(function, schema, [(Cut([], reason), "중단") for reason in [None, *OTHER_ENDINGS]])
+    _tells_empty_list(function, schema)
+
+
+@check(_ENDING_FIRST)
+def _tells_empty_list(function: Function, schema: Schema) -> None:
+    seen = {"응답": "candidates가 빈 리스트입니다."}
+    mistake = Mistake("other-ending-missed", "답 후보가 없으면 candidates는 None일 수도, 빈 리스트일 수도 있습니다.")
+    with trying(seen), explaining({"^IndexError": mistake}, seen):
+        status, *_ = function(types.GenerateContentResponse(candidates=[]), schema)
+    if status != "중단":
+        fail(mistake.advice, seen | {"실제": status}, id=mistake.id)
 
 
 def _reads(function: Function, schema: Schema, cases: Cases) -> None:
