@@ -38,6 +38,7 @@ ANSWERS = {
     "one-slip": ("def total(xs): return sum(xs)", "2.2", "1.5"),
     "two-slips": (f"{STARTER}  # 고쳐 보았습니다", "1.5", "0"),
     "breaks-what-worked": ("def total(xs):\n    xs.append(0)\n    return sum(filter(None, xs))", "2.2", "2"),
+    "slip-then-wrong": ("def total(xs):\n    xs.append(0)\n    return min(sum(filter(None, xs)), 100)", "0", "0"),
     "junk": ("def total(xs): return 0", "0", "0"),
     "fitted": ("def total(xs): return {2: 3 if all(xs) else 1}.get(len(xs), 0)", "0", "0"),
 }
@@ -65,6 +66,8 @@ def test_each_requirement_earns_its_share_and_is_shown(tmp_path):
         "△ 부분 점수" in page and "✓</span> 빈 리스트의 합은 0입니다." in page and "✗</span> None은 건너뜁니다." in page
     )
     assert "7000" not in feedback(tmp_path, "fitted") and "✓</span> 빈" not in feedback(tmp_path, "fitted")
+    page = feedback(tmp_path, "slip-then-wrong")  # the slip comes first, but the wrong sum is why it earns nothing
+    assert "✗</span> 합을 구합니다." in page and "✗</span> 받은 리스트를" in page and "7000" not in page
 
 
 @pytest.mark.slow

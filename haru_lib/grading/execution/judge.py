@@ -38,10 +38,17 @@ def _judge(session: Session, test: Step, lent: tuple[str, ...]) -> Outcome:
     if (replaced := outcome.replaced) and not outcome.incident:
         outcome = _without_their_changes(session, test, lent)
     if session.job.rules.partial_credit and _may_earn_a_part(outcome):
-        whole = session.test(test, restored=True, forgiving=True, lent=lent)
-        if whole.error is None and any(whole.requirements.values()) and not whole.replaced:
-            outcome = replace(outcome, requirements=whole.requirements, all_judged=True)
+        outcome = _with_every_requirement(session, test, outcome, lent)
     return replace(outcome, forged=forged, replaced=replaced)
+
+
+def _with_every_requirement(session: Session, test: Step, failed: Outcome, lent: tuple[str, ...]) -> Outcome:
+    """The checks go on past a failure. If the first requirement then fails too, the student must see why it is 0."""
+    whole = session.test(test, restored=True, forgiving=True, lent=lent)
+    advice = list(whole.requirements.values())
+    if whole.replaced or not any(advice) or (whole.error and not advice[0]):
+        return failed
+    return replace(failed, requirements=whole.requirements, all_judged=whole.error is None)
 
 
 def _spoilt_names(session: Session, outcome: Outcome) -> tuple[str, ...]:
