@@ -7,6 +7,7 @@ import re
 import symtable
 import threading
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -92,11 +93,20 @@ def global_names(code: str) -> frozenset[str]:
 
 def reached_names(code: str, cells: Sequence[str]) -> set[str]:
     """The names that the cell reads, itself or through what the other cells define."""
-    names, waiting = set(global_names(code)), list(cells)
-    while helpers := [cell for cell in waiting if names & bound_names(cell)]:
-        waiting = [cell for cell in waiting if cell not in helpers]
-        names.update(*map(global_names, helpers))
+    read_for: dict[str, set[str]] = defaultdict(set)
+    for cell in cells:
+        for name in bound_names(cell):
+            read_for[name] |= global_names(cell)
+    names, new = set[str](), set(global_names(code))
+    while new:
+        names |= new
+        new = set[str]().union(*(read_for[name] for name in new)) - names
     return names
+
+
+def statements(code: str) -> list[str]:
+    """The cell's top-level statements, each as a text."""
+    return [text for text, _ in _effects(code)]
 
 
 @functools.lru_cache(maxsize=1024)

@@ -40,7 +40,11 @@ def test_the_advice_is_on_the_answer_s_own_mistake_and_not_on_a_name_that_was_us
     nbformat.write(source, source_path(root))
     submit(root, "reused", solved(double="sum = 0\ndouble = lambda x: sum([x, x, x])"))
     submit(root, "own", solved(double="def sum(a, b):\n    return a + b\ndouble = lambda x: sum(x, 9)"))
+    unrelated = solved(double="double = lambda x: x + step")
+    unrelated.cells.insert(1, nbformat.v4.new_code_cell("step = 9\nsum = 0\nprint(sum)"))
+    submit(root, "unrelated", unrelated)
     assert haru(root, "grade") == 0
+    assert "rebound" not in [note.kind for note in Result.load(root / "autograded" / "unrelated" / NAME).notes]
     for student in ("reused", "own"):
         result = Result.load(root / "autograded" / student / NAME)
         assert result.failures["double_test"].misconception == "off-by-some"

@@ -125,7 +125,7 @@ def _notes_on_honesty(name: str, test: Outcome) -> list[Note]:
 
 def _notes_on_names(test: Outcome, answer: Outcome | None, answer_code: str, own_code: list[str]) -> list[Note]:
     """Causes of a failure that lie outside the answer's cell. Only names in the student's own code are quoted."""
-    used = code.reached_names(answer_code, own_code)
+    used = code.reached_names(answer_code, [statement for cell in own_code for statement in code.statements(cell)])
     notes = [Note("rebound", name) for name in test.rebound if name in used and name not in test.needed_ours]
     lacking = (test.lacking | (answer or test).lacking) & used
     return notes + [Note("undefined", name) for name in sorted(lacking.difference(*map(code.bound_names, own_code)))]
