@@ -33,6 +33,7 @@ _FALSE = Mistake(
     "false-taken-for-missing", "False와 0도 고객이 말한 값입니다. `or`나 `if value` 대신 `is None`으로 가리세요."
 )
 _CARRIED = Mistake("other-order-carried-over", "주문번호가 바뀌면 새 신청입니다. 앞 주문의 값을 가져오지 마세요.")
+_DROPPED = Mistake("new-order-value-lost", "새 신청에서 later의 값이 빠지거나 달라졌습니다. 모든 필드를 그대로 쓰세요.")
 _RESTARTED = Mistake("same-order-restarted", "새 신청은 두 주문번호가 모두 있고 서로 다를(!=) 때뿐입니다.")
 _MIXED = Mistake(
     "fields-not-merged-apart",
@@ -68,8 +69,8 @@ def keeps_false(function: Function, schema: Schema, cases: Cases) -> None:
 @check(_STARTS_ANEW)
 def starts_anew(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
-        mistake = _CARRIED if due == later else _RESTARTED
-        _compare(earlier, later, due, _merged(function, schema, earlier, later), mistake)
+        merged = _merged(function, schema, earlier, later)
+        _compare(earlier, later, due, merged, _why_not_anew(earlier, later, merged) if due == later else _RESTARTED)
 
 
 @check(_STARTS_ANEW)
@@ -79,7 +80,8 @@ def merges_every_mix(function: Function, schema: Schema) -> None:
         merged = _merged(function, schema, earlier, later)
         _compare(earlier, later, due, merged, _RESTARTED if merged == later else _MIXED)
     for earlier, later in _on_two_orders(_DETAILS):
-        _compare(earlier, later, later, _merged(function, schema, earlier, later), _CARRIED)
+        merged = _merged(function, schema, earlier, later)
+        _compare(earlier, later, later, merged, _why_not_anew(earlier, later, merged))
     with requirement(_KEEPS_FALSE):
         for earlier, later, due in _mixes(_ONE_ORDER | _FALSE_DETAILS):
             _compare(earlier, later, due, _merged(function, schema, earlier, later), _FALSE)
@@ -103,6 +105,10 @@ def _mixes(stories: Stories) -> Cases:
 def _on_two_orders(stories: Stories) -> Iterator[tuple[Json, Json]]:
     for earlier, later, _ in _mixes(stories):
         yield {"order_id": _ONE} | earlier, {"order_id": _OTHER} | later
+
+
+def _why_not_anew(earlier: Json, later: Json, merged: Json) -> Mistake:
+    return _CARRIED if (merged.items() - later.items()) & earlier.items() else _DROPPED
 
 
 def _why_unmerged(function: Function, schema: Schema, earlier: Json, later: Json, merged: Json) -> Mistake:

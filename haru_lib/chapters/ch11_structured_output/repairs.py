@@ -20,7 +20,18 @@ from haru_lib.chapters.ch11_structured_output.stage import (
     outcome_of,
     told,
 )
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, replay_client, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    has_failed,
+    replay_client,
+    share_for,
+    trying,
+)
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
@@ -31,6 +42,7 @@ from haru_lib.model.wire import Json, text_of
 
 Problems = Mapping[str, Sequence[str]]  # by reply
 
+_EVERY_ERROR = "틀린 곳이 여럿이어도 필드의 이름과 까닭을 모두 알립니다."
 _ASKED_AGAIN = Mistake(
     "too-many-requests",
     "맞는 답을 받았으면 더 묻지 말고 돌려주세요. 그때 verify의 결과는 None이 아니라 빈 리스트입니다.",
@@ -148,7 +160,9 @@ def repairs_shape(function: Function, schema: Schema, faulty: Sequence[str], goo
                 advice = "글자가 하나씩 떨어져서 갔습니다. join에는 문자열이 아니라 문자열의 리스트를 주세요."
                 fail(advice, {"보낸 말": repr(feedback[:80])}, id="string-joined-by-letter")
             advice = "틀린 곳마다 필드 이름과 pydantic이 알려 준 까닭을 적어 보내세요. str(error)에 모두 들어 있습니다."
-            fail(advice, {"보낸 말": feedback, "빠진 것": missing}, id="error-not-fed-back")
+            tells_some = any(reason in feedback for reason in _reasons_against(schema, reply))
+            with share_for(_EVERY_ERROR if tells_some else None):
+                fail(advice, {"보낸 말": feedback, "빠진 것": missing}, id="error-not-fed-back")
 
 
 @check(EVERY_PART)
@@ -177,7 +191,7 @@ def repeats_reply_verbatim(function: Function, schema: Schema, good: str) -> Non
             fail(advice, attempt.showing(1), id="signature-lost")
 
 
-@check(AS_IS)
+@check(_EVERY_ERROR)
 def reports_nested_errors(function: Function) -> None:
     """One field is wrong in several items, each for a reason of its own. The path to the field may be left out."""
     if has_failed():
@@ -272,7 +286,9 @@ def stays_short(
                 "방금 받은 답의 오류 가운데 빠진 것이 있습니다. "
                 "까닭이 같아도 틀린 필드마다 적는지, 지난 답의 오류를 보내지는 않는지 확인하세요."
             )
-            fail(advice, {**attempt.showing(number), "빠진 것": missing}, id="error-not-fed-back")
+            on_its_own = Attempt(function, schema, [reply, good], 3).fed_back(1, reply)
+            with share_for(_EVERY_ERROR if _left_out(schema, reply, on_its_own) else None):
+                fail(advice, {**attempt.showing(number), "빠진 것": missing}, id="error-not-fed-back")
         reasons = attempt.problems.get(reply) or _reasons_against(schema, reply)
         if stale := [reason for reason in earlier if reason in feedback and reason not in "\n".join(reasons)]:
             advice = "셋째 메시지에 지난 실패의 오류가 남았습니다. 문제의 리스트는 바퀴마다 새로 만드세요."

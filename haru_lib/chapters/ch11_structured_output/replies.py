@@ -92,7 +92,8 @@ def _reads(function: Function, schema: Schema, cases: Cases) -> None:
         status, value = _status_and_value(function, schema, step, seen)
         if status != due:
             mistake = _diagnose(due, status)
-            with share_for(_ENDING_FIRST if due == "잘림" and _hides_its_cut(step, schema) else None):
+            is_minor = due == "잘림" and (status == "중단" or _hides_its_cut(step, schema))
+            with share_for(_ENDING_FIRST if is_minor else None):
                 fail(mistake.advice, seen | {"기대한 상태": due, "실제": status}, id=mistake.id)
             continue
         if due == "성공" and value != response_to(step, schema).parsed:
