@@ -217,7 +217,7 @@ def _showed_the_text(
             )
             fail(advice, seen, id="signed-text-not-shown")
         return
-    _showed_it_all(shown, so_far[-1], seen)
+    _showed_it_all(chunks, shown, seen)
     with requirement(_AT_ONCE):
         if screens != so_far:
             if screens == [words.strip() for words in so_far]:
@@ -229,14 +229,29 @@ def _showed_the_text(
             fail(advice, {**given, "청크마다 화면에 있던 글": screens}, id="shown-too-late")
 
 
-def _showed_it_all(shown: Sequence[object], whole: str, seen: Details) -> None:
+def _showed_it_all(chunks: Sequence[Chunk], shown: Sequence[object], seen: Details) -> None:
+    whole = "".join(map(_text_in, chunks))
     if whole and not shown:
         fail("글이 올 때마다 받은 show 함수를 부르세요.", seen, id="nothing-shown")
     if whole != whole.strip() and shown[-1:] == [whole.strip()]:
         fail(_SPACES.advice, seen, id=_SPACES.id)
     are_beginnings = all(isinstance(item, str) and whole.startswith(item) for item in shown)
     if not are_beginnings or (whole and shown[-1] != whole):
-        fail("show에는 새로 온 글만이 아니라 처음부터 지금까지 온 글 전체를 넘기세요.", seen, id="only-the-piece-shown")
+        mistake = _why_shown_wrongly(chunks, shown, whole)
+        fail(mistake.advice, seen, id=mistake.id)
+
+
+def _why_shown_wrongly(chunks: Sequence[Chunk], shown: Sequence[object], whole: str) -> Mistake:
+    pieces = ["", *map(_text_in, chunks), *(part.text for chunk in chunks for part in chunk.parts or [])]
+    if len(shown) > 1 and all(item in pieces for item in shown):
+        advice = "show에는 새로 온 글만이 아니라 처음부터 지금까지 온 글 전체를 넘기세요."
+        return Mistake("only-the-piece-shown", advice)
+    last = shown[-1]
+    if isinstance(last, str) and len(last) > len(whole) and set(last) == set(whole):
+        advice = "화면에 같은 글이 되풀이됩니다. 온 글은 한 번씩만 더하세요. chunk.text는 그 청크의 글 조각 전부입니다."
+        return Mistake("shown-text-repeated", advice)
+    advice = "show에 넘긴 것이 지금까지 온 글과 다릅니다. 글이 올 때마다, 온 글을 모두 이은 문자열을 넘기세요."
+    return Mistake("shown-text-differs", advice)
 
 
 def _kept_signatures(came: Parts, parts: Parts, seen: Details) -> None:

@@ -14,6 +14,8 @@ from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.slips.returned import AS_DICT, holds_dicts
 
 _AS_BEFORE = "도구를 함께 실행하고 결과를 호출의 순서대로 붙입니다."
+_ANY_CALLS = "호출이 몇 개든, 서로 같든, 다른 조각과 섞여 있든 바르게 다룹니다."
+_ANY_STATE = "앞의 턴이 없거나 어떻게 끝났든 새 턴을 시작하고, 다른 턴은 건드리지 않습니다."
 _FEW_CALLS = 3  # more come with no words before them
 
 
@@ -40,13 +42,12 @@ def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[
             seen,
             id="call-left-open",
         )
+    with requirement("도구 결과 뒤에는 아무것도 붙이지 않습니다."):
+        if len(added) > 1 and getattr(added[-1], "role", None) == "model":
+            added.pop()
+            advice = "이 문제에서는 도구 결과 메시지만 붙입니다. 12장처럼 모델의 답까지 붙이지 마세요."
+            fail(advice, seen, id="answer-added")
     if len(added) > 1:
-        if getattr(added[-1], "role", None) == "model":
-            fail(
-                "이 문제에서는 도구 결과 메시지만 붙입니다. 12장처럼 모델의 답까지 붙이지 마세요.",
-                seen,
-                id="answer-added",
-            )
         fail("모든 결과를 메시지 하나에 담아 한 번만 붙이세요.", seen, id="results-split")
     if holds_dicts(added):
         fail(AS_DICT.advice, seen, id=AS_DICT.id)
@@ -61,7 +62,7 @@ def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float,
     _stops(function, SlowTools(seconds, wrapped=True), seconds, stop_at, stopped)
 
 
-@check("호출이 몇 개든, 서로 같든, 다른 조각과 섞여 있든 바르게 다룹니다.")
+@check(_ANY_CALLS)
 def stops_any_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
     """As `stopped_midway`, but the calls differ only in their ids. Then every mix of one to three other calls."""
     tools = SlowTools(seconds, wrapped=True)
@@ -124,8 +125,9 @@ def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: di
             advice = (
                 "끝나지 못한 호출에 지난번에 부른 때의 결과가 들어갔습니다. 결과를 모으는 곳은 함수 안에서 만드세요."
             )
-            fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="state-outlives-call")
-        if outcomes[place] != stopped:
+            with requirement(_ANY_CALLS):
+                fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="state-outlives-call")
+        elif outcomes[place] != stopped:
             advice = "끝나지 못한 호출의 결과로는 STOPPED를 그대로 넣으세요."
             fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="stopped-call-misreported")
 
@@ -217,7 +219,9 @@ class _Turns:
         if self.events.count("새 턴 시작") != 1 or task is not self._new_turn or "새 턴 끝" not in self.events:
             fail("start()를 한 번만 불러 그 태스크를 돌려주세요.", self.seen(), id="new-turn-not-started")
         if bystander.cancelled():
-            fail("다른 고객의 턴까지 취소했습니다. 받은 running만 취소하세요.", self.given, id="other-turn-cancelled")
+            with requirement(_ANY_STATE):
+                advice = "다른 고객의 턴까지 취소했습니다. 받은 running만 취소하세요."
+                fail(advice, self.given, id="other-turn-cancelled")
 
     async def _switch(self, function: Function, running: asyncio.Task[None] | None) -> Any:
         try:
@@ -254,7 +258,7 @@ def switch_turn(function: Function, tidying_seconds: float) -> None:
             fail(advice, turns.seen(), id="tidying-not-awaited")
 
 
-@check("앞의 턴이 없거나 어떻게 끝났든 새 턴을 시작합니다.")
+@check(_ANY_STATE)
 def switch_after(function: Function, states: Sequence[str]) -> None:
     """A state is 없음, 끝남, 취소됨, 오류로 끝남, 뒷정리하다 오류 or 뒷정리하고 오류 없이 끝남."""
     for state in states:
