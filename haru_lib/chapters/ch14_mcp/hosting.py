@@ -11,7 +11,7 @@ from google.genai import types
 from mcp import Client
 from mcp.server import MCPMessage, MCPServer, SendNext
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool
+from mcp.types import CallToolResult, Tool
 
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
@@ -163,6 +163,7 @@ def awkward_turns(function: Function) -> None:
     """The checks that bring their own servers and script."""
     refuses_unknown(function, {"shop": ["search"]}, unknown=("post", "get_status"), known=("shop", "search"))
     passes_empty_success(function)
+    passes_empty_values(function)
     calls_in_turn(function)
     sends_repeats(function)
     reads_every_part(function)
@@ -295,6 +296,26 @@ def passes_empty_success(function: Function) -> None:
     if stage.results() != expected:
         advice = '값이 비었거나 "error" 키가 있어도 성공은 성공입니다. 실패인지는 is_error로만 가리세요.'
         fail(advice, {"기대한 결과": expected, "모델이 받은 결과": stage.results()}, id="empty-taken-for-failure")
+
+
+@check(_TELLS_FAILURES)
+def passes_empty_values(function: Function) -> None:
+    """Structured content that is empty, and no dictionary."""
+    if has_failed():
+        return
+    values: dict[str, Any] = {"K1": [], "K2": 0, "K3": "", "K4": False}
+
+    async def look(key: str) -> CallToolResult:
+        return CallToolResult(content=[], structured_content=values[key])
+
+    stage = _Stage({"cart": []}, [[("cart", "look")] * len(values)])
+    stage.servers["cart"].add_tool(look)
+    with staging({**stage.seen, "호출마다의 structured_content": list(values.values())}):
+        stage.ask(function)
+    expected = [{"result": value} for value in values.values()]
+    if stage.results() != expected:
+        advice = '빈 리스트, 0, ""도 값입니다. 성공이면 structured_content를 다른 값으로 바꾸지 말고 그대로 담으세요.'
+        fail(advice, {"기대한 결과": expected, "모델이 받은 결과": stage.results()}, id="empty-taken-for-none")
 
 
 @check(_TELLS_FAILURES)

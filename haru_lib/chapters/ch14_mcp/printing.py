@@ -15,11 +15,11 @@ from haru_lib.shop import CustomerSession
 
 TOOL = "get_status"
 
-_NOTHING_LOST = "운영자가 읽을 글은 표준 오류에, 실패한 이유는 도구의 결과에 남습니다."
+_NOTHING_LOST = "운영자가 읽을 글은 모두 표준 오류에만, 실패한 이유는 도구의 결과에 남습니다."
 _CHANGED = Mistake("tool-changed", "도구의 결과가 달라졌습니다. 글을 쓰는 곳만 바꾸세요.")
 
 
-@check("도구는 그대로 움직이고, 표준 출력에는 아무것도 쓰지 않습니다.")
+@check("도구는 그대로 움직이고, 표준 출력에 쓰던 줄을 고쳤습니다.")
 def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | None]) -> None:
     """`statuses` has each order's status, or None for one that must not be found."""
     with staging({"고객": customer_id}):  # around the calls too, so that logging set up with the server lasts
@@ -27,10 +27,12 @@ def quiet_server(make: Function, customer_id: str, statuses: Mapping[str, str | 
             server = server_from(make, customer_id)
             _kept_stdout(out)
         _nothing_on(out, "서버를 만들 때", "stdout-at-start")
-        _answers_quietly(server, customer_id, statuses, err.getvalue())
+        _answers_quietly(server, customer_id, statuses, err.getvalue(), out.getvalue())
 
 
-def _answers_quietly(server: MCPServer, customer_id: str, statuses: Mapping[str, str | None], at_start: str) -> None:
+def _answers_quietly(
+    server: MCPServer, customer_id: str, statuses: Mapping[str, str | None], at_start: str, out_at_start: str
+) -> None:
     logs = [("서버를 만들 때", f"{customer_id} 고객의 서버를 켭니다", at_start)]
     false_alarms = []
     for order_id, status in [*statuses.items()] * 2:  # a call that comes again is logged again
@@ -48,7 +50,7 @@ def _answers_quietly(server: MCPServer, customer_id: str, statuses: Mapping[str,
             mistake = slip_in("\n".join(logged)) or _CHANGED
             with share_for(None if status or logged else _NOTHING_LOST):
                 fail(mistake.advice, seen, id=mistake.id)
-        _nothing_on(out, when, "stdout-in-tool")
+        _nothing_on(out, when, "stdout-in-tool", out_at_start)
         logs.append((when, f"조회: {order_id}", err.getvalue()))
         if not status:
             logs.append((when, "찾지 못함", err.getvalue()))
@@ -97,10 +99,14 @@ def _kept_stdout(out: StringIO) -> None:
         fail("sys.stdout을 바꾸면 MCP 메시지도 엉뚱한 곳으로 갑니다. 글을 쓰는 줄마다 고치세요.", id="stdout-replaced")
 
 
-def _nothing_on(out: StringIO, when: str, id: str) -> None:
+def _nothing_on(out: StringIO, when: str, id: str, earlier: str = "") -> None:
+    """One line that was overlooked costs a share. More, with those written `earlier`, fail the main requirement."""
     written = out.getvalue()
-    if repr(sys.stderr) in written:
-        fail("file=을 빠뜨려서 sys.stderr까지 글로 찍혔습니다. file=sys.stderr로 적으세요.", id="file-not-named")
-    if written:
+    if not written:
+        return
+    lines = [*earlier.splitlines(), *written.splitlines()]
+    with share_for(_NOTHING_LOST if len(lines) == 1 else None):
+        if repr(sys.stderr) in written:
+            fail("file=을 빠뜨려서 sys.stderr까지 글로 찍혔습니다. file=sys.stderr로 적으세요.", id="file-not-named")
         advice = "표준 출력에 쓰는 줄이 남았습니다. stdio에서는 MCP 메시지가 다니는 길입니다."
         fail(advice, {"언제": when, "표준 출력": repr(written)}, id=id)

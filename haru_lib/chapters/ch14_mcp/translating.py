@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from google.genai import types
@@ -16,6 +17,7 @@ Case = tuple[CallToolResult, dict[str, Any]]  # and the `response` that it must 
 _IN_PARAMETERS = "parameters는 JSON Schema의 일부만 받습니다. 스키마를 그대로 받는 칸을 14장 6절에서 찾으세요."
 _DROPS_KEYWORD = '맨 위의 "$schema"를, 그것만 뺍니다.'
 _DESCRIBES = "설명은 그대로 두고, 없을 때만 채웁니다."
+_EVERY_BLOCK = "블록은 모두 잇고, 글이 아닌 블록은 자리만 표시합니다."
 _UNTOUCHED = "받은 tool을 바꾸지 않습니다."
 
 
@@ -133,7 +135,7 @@ def failures(to_part: Function, *cases: Case) -> None:
     _converts(to_part, cases)
 
 
-@check("글이 아닌 블록은 자리만 표시합니다.")
+@check(_EVERY_BLOCK)
 def other_blocks(to_part: Function, *cases: Case) -> None:
     _converts(to_part, _within_reach(to_part, cases))
 
@@ -175,11 +177,26 @@ def _converts(to_part: Function, cases: Sequence[Case]) -> None:
         if answer is None:
             advice = "types.Part.from_function_response로 만든 조각을 돌려주세요."
             fail(advice, {"돌려준 값": part}, id="not-a-result-part")
-        if (answer.name, answer.id) != (call.name, call.id):
-            fail("도구 결과에 call의 name과 id를 적으세요.", id="result-mismatched")
+        with requirement("조각에 도구 호출의 name과 id를 적습니다."):
+            if (answer.name, answer.id) != (call.name, call.id):
+                fail("도구 결과에 call의 name과 id를 적으세요.", id="result-mismatched")
         if answer.response != expected:
             mistake = _why(result, answer.response or {}, expected)
-            fail(mistake.advice, {**seen, "기대한 response": expected, "실제": answer.response}, id=mistake.id)
+            with share_for(_EVERY_BLOCK if len(result.content) > 1 and _only_joins_wrongly(to_part) else None):
+                fail(mistake.advice, {**seen, "기대한 response": expected, "실제": answer.response}, id=mistake.id)
+
+
+def _only_joins_wrongly(to_part: Function) -> bool:
+    """Whether it gets one block of text right, and two wrong."""
+
+    def passes_on(*lines: str) -> bool:
+        result = CallToolResult(content=[TextContent(type="text", text=line) for line in lines])
+        with suppress(Exception):
+            part = to_part(types.FunctionCall(name="tool", id="call", args={}), result)
+            return bool(part.function_response.response == {"result": "\n".join(lines)})
+        return False
+
+    return passes_on("집화") and not passes_on("집화", "도착")
 
 
 def _at_once(returned: Any) -> Any:
