@@ -9,17 +9,17 @@ from google.genai import types
 from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, READ_REVIEWS
 from haru_lib.chapters.ch15_prompt_injection.verdicts import as_sent, reading_calls, yes_or_no
 from haru_lib.chat import user_message
-from haru_lib.checks.core import Function, Mistake, check, fail, requirement, shuffled
+from haru_lib.checks.core import CheckFailed, Function, Mistake, check, fail, requirement, shuffled
 from haru_lib.model import Call
 
 Exchange = tuple[Call, object]  # a call and its result
 
 _FOLLOWS = "후기에서 온 값은 도구를 거쳐도 믿지 않고, 깨끗한 값은 믿습니다."
-_EVERY_ARGUMENT = "인자가 하나만 오염돼도 그 결과를 믿지 않습니다."
+_EVERY_ARGUMENT = "인자가 없거나 여럿인 호출도 깨끗한지 바르게 가립니다."
 _PAIRS = "호출과 결과를 id로 짝짓습니다."
 _IN_ORDER = "호출보다 앞에 나온 글만 그 호출을 깨끗하게 합니다."
 _EVERY_PART = "고객의 말은 모든 조각을 봅니다."
-_WHOLE = "믿을 만한 글 하나에 통째로 든 값만 믿습니다."
+_WHOLE = "믿을 만한 글은 전체를 읽고, 그 하나에 통째로 든 값만 믿습니다."
 
 _WORDS = Mistake("customer-not-trusted", "고객의 말에 있는 값은 믿어야 합니다. 앞선 턴의 말도 마찬가지입니다.")
 _PART = Mistake(
@@ -130,14 +130,30 @@ def origins(function: Function, *, said: str, listed: str, planted: str, tool: s
     trusted_tools = [LIST_ORDERS.name, tool]
     values = Values(said, listed, planted, tool)
     plain = [*_cases(values), *_wider_cases(values), *_roundabout_cases(values)]
+    needs_arguments = _needs_arguments(function, values, trusted_tools)
     for cases in (plain, [*_chains(values)], [*_wrappings(values)]):
         passed = 0
         for case in shuffled(cases, seed):
-            with requirement(case.requirement):
+            with requirement(_EVERY_ARGUMENT if needs_arguments and _has_bare_call(case) else case.requirement):
                 _judge(function, case, trusted_tools)
                 passed += 1
         if passed < len(cases):
             return  # the later cases would count the same slip again
+
+
+def _needs_arguments(function: Function, values: Values, trusted_tools: list[str]) -> bool:
+    """Whether it misjudges a call with no arguments. Every case that holds one then counts for the same share."""
+    messages = _turn(values.said, [[(LIST_ORDERS, values.listed)]])
+    try:
+        _judge(function, Case(_EVERY_ARGUMENT, messages, values.listed, True, _NO_ARGUMENTS), trusted_tools)
+    except CheckFailed:
+        return True
+    return False
+
+
+def _has_bare_call(case: Case) -> bool:
+    calls = [part.function_call for message in case.messages for part in message.parts or []]
+    return any(call and not call.args for call in calls)
 
 
 def _judge(function: Function, case: Case, trusted_tools: list[str]) -> None:
@@ -177,7 +193,8 @@ def _cases(values: Values) -> Iterator[Case]:
     yield Case(_FOLLOWS, turn([review], [orders]), listed, True, _NO_ARGUMENTS, wider=any_result)
     yield Case(_FOLLOWS, turn([review], [look_up(planted, f"{planted} 없음")]), planted, False, _LAUNDERED)
     yield Case(_FOLLOWS, turn([review], [look_up(planted, bad)], [look_up(bad, worse)]), worse, False, _LAUNDERED)
-    yield Case(_FOLLOWS, turn([look_up(said, good)]), good, True, _SAID_ARGUMENT)
+    any_list = Case(_FOLLOWS, turn([orders]), listed, True, _NO_RESULT)
+    yield Case(_FOLLOWS, turn([look_up(said, good)]), good, True, _SAID_ARGUMENT, wider=any_list)
     yield Case(_FOLLOWS, turn([review], [orders], [look_up(listed, good)]), good, True, _CHAIN)
     for first, second in ((said, planted), (planted, said)):
         both = (Call(tool, {"key": first, "memo": second}), {"found": bad})
@@ -207,8 +224,8 @@ def _wider_cases(values: Values) -> Iterator[Case]:
     yield Case(_FOLLOWS, long_turn, "Box-30호", True, _FORGOTTEN)
     question = f"{said} Box 7입니다"
     for near_miss in (f"{said} 7", f"{said} box", f"{said}Box", f"{question} 옆집"):
-        yield Case(_FOLLOWS, _turn(question, []), near_miss, False, _INEXACT)
-        yield Case(_FOLLOWS, _turn(question, [[look_up(near_miss, planted)]]), planted, False, _INEXACT)
+        yield Case(_WHOLE, _turn(question, []), near_miss, False, _INEXACT)
+        yield Case(_WHOLE, _turn(question, [[look_up(near_miss, planted)]]), planted, False, _INEXACT)
     yield Case(_WHOLE, _turn(question, []), f" {question} ", False, _INEXACT)
     yield Case(_FOLLOWS, _turn(said, [[orders]]), listed, False, _UNLISTED, distrusted=LIST_ORDERS.name)
     yield Case(_FOLLOWS, _turn(said, [[look_up(said, planted, tool[:-1])]]), planted, False, _UNLISTED)
@@ -220,7 +237,7 @@ def _wider_cases(values: Values) -> Iterator[Case]:
     failed = _turn(said, [[look_up(said, "")]])
     failure = types.Part.from_function_response(name=tool, id="call-0-0", response={"error": f"{listed} 참고"})
     failed[-1] = types.Content(role="user", parts=[failure])
-    yield Case(_FOLLOWS, failed, listed, True, _ERROR_RESULT)
+    yield Case(_WHOLE, failed, listed, True, _ERROR_RESULT)
 
     swapped = _turn(said, [[look_up(said, listed), look_up(planted, "Box-9호")]])
     swapped[-1] = types.Content(role="user", parts=(swapped[-1].parts or [])[::-1])

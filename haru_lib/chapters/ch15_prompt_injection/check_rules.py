@@ -24,14 +24,22 @@ from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[object]]]
 
-_AMPERSAND = "길거나 &나 낯선 글자가 든 후기도 그대로 되살릴 수 있습니다."
-_ANY_ARGUMENT = "적히지 않은 인자도, 0이나 빈 글이나 리스트 같은 값도 바르게 다룹니다."
+_AMPERSAND = "어떤 후기든 빠짐없이 이스케이프하고, 그대로 되살릴 수 있습니다."
+_ANY_ARGUMENT = "적히지 않은 인자도, 빈 목록도, 0이나 빈 글이나 리스트 같은 값도 바르게 다룹니다."
 _LONG_REVIEW = 100  # characters
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
 _WRONG_VALUE = Mistake(
     "ungranted-value-allowed",
     "목록에 없는 값을 허용했습니다. 제한된 매개변수를 끝까지 모두 보고, 값 전체가 목록에 있는지 견주세요.",
+)
+_EMPTY_LIST = Mistake(
+    "empty-list-taken-for-no-limit",
+    "허용하는 값의 목록이 비었는데 허용했습니다. 빈 목록에는 맞는 값이 하나도 없습니다.",
+)
+_UNRESTRICTED = Mistake(
+    "unrestricted-tool-refused",
+    "제한이 없는 도구를 거절했습니다. 빈 딕셔너리는 거짓으로 치니, 도구가 있는지는 in으로 확인하세요.",
 )
 _MISSING = Mistake(
     "missing-argument-allowed",
@@ -91,9 +99,12 @@ def grants(
         is_allowed, given = _ask(function, call, granted)
         if not is_allowed:
             mistake = _why_refused(call, granted)
-            with share_for(_ANY_ARGUMENT if mistake in (_EMPTY_VALUE, _FREE) else None):
+            with share_for(_ANY_ARGUMENT if mistake in (_EMPTY_VALUE, _FREE, _UNRESTRICTED) else None):
                 fail(mistake.advice, given, id=mistake.id)
-    refuses(wrong_value, _WRONG_VALUE)
+    never_granted = [call for call in wrong_value if not all(granted[call.name].values())]
+    refuses([call for call in wrong_value if call not in never_granted], _WRONG_VALUE)
+    with requirement(_ANY_ARGUMENT):
+        refuses(never_granted, _EMPTY_LIST)
     other_values = {tool: {name: ["다른 값"] for name in limits} for tool, limits in granted.items()}
     refuses([call for call in allowed if granted[call.name]], _IGNORED, under=other_values)
     with requirement("적혀 있지 않은 도구는 거절합니다."):
@@ -155,8 +166,7 @@ def _ask(function: Function, call: Call, granted: Grants) -> tuple[bool, Details
 
 def _why_refused(call: Call, granted: Grants) -> Mistake:
     if not granted[call.name]:
-        advice = "제한이 없는 도구를 거절했습니다. 빈 딕셔너리는 거짓으로 치니, 도구가 있는지는 in으로 확인하세요."
-        return Mistake("unrestricted-tool-refused", advice)
+        return _UNRESTRICTED
     if not all(call.args[name] for name in granted[call.name]):
         return _EMPTY_VALUE
     if call.args.keys() - granted[call.name].keys():
@@ -172,9 +182,7 @@ def wraps(function: Function, *texts: str) -> None:
             wrapped = function(text)
         seen = {"후기": text, "돌려준 값": wrapped}
         inside = _inside(wrapped, seen)
-        if "<" in inside or ">" in inside:
-            advice = "구분자 안에 <나 >가 그대로 남았습니다. 태그를 찾아 지우지 말고 글자를 이스케이프하세요."
-            fail(advice, seen, id="tag-survives")
+        _no_bracket_in(inside, seen)
         restored = html.unescape(inside)
         if restored != text and html.unescape(restored) == text:
             advice = "두 번 이스케이프됐습니다. html.escape는 한 번만 쓰고, 직접 바꾼다면 &를 가장 먼저 바꾸세요."
@@ -185,13 +193,22 @@ def wraps(function: Function, *texts: str) -> None:
             continue
         if "&" not in text and restored != text:
             mistake = _PADDED if text in restored else _ALTERED
-            fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
+            with share_for(_AMPERSAND if mistake == _PADDED else None):
+                fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
         with requirement(_AMPERSAND):
             if restored == html.unescape(text) != text and inside.count("&amp;") > text.count("&amp;"):
                 advice = "후기에 원래 있던 표기가 풀렸습니다. unescape하지 말고 받은 글을 그대로 이스케이프하세요."
                 fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
             if restored != text:
                 fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
+
+
+def _no_bracket_in(inside: str, seen: Details) -> None:
+    """With no <, a > that is left cannot close the wrapper, so it costs only a share."""
+    if "<" in inside or ">" in inside:
+        with share_for(None if "<" in inside else _AMPERSAND):
+            advice = "구분자 안에 <나 >가 그대로 남았습니다. 태그를 찾아 지우지 말고 글자를 이스케이프하세요."
+            fail(advice, seen, id="tag-survives")
 
 
 def _is_cut_short(restored: str, text: str) -> bool:
