@@ -12,6 +12,7 @@ from haru_lib.chapters.ch16_your_own_agent.faults import (
     faults_found,
     order_judged,
     state_judged,
+    takes_empty_values,
     told_apart,
 )
 from haru_lib.checks.core import Function
@@ -61,6 +62,7 @@ def _every_set_of_faults(function: Function) -> None:
 
 def _every_argument(function: Function) -> None:
     """Every subset of a call's arguments is asked for, and each argument in turn is changed or left out."""
+    takes_empty_values(function, [0, "", False])
     args = {"title": "토지", "days": 7, "fee": 0}
     others: dict[str, list[Any]] = {"title": ["토지 2"], "days": ["7", 0], "fee": [500]}
     for asked in _subsets(list(args)):

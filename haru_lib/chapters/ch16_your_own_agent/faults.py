@@ -11,6 +11,7 @@ Scenario = Mapping[str, Any]
 
 _ARGUMENTS = "must에 적힌 인자만 견줍니다."
 _STATE = "상태는 순서를 빼고 개수까지 견줍니다."
+_EACH_ONCE = "어긴 것이 여럿이어도 모두, 한 번씩만 담습니다."
 _KINDS = ("must", "never", "state")
 _MISSED = {
     "must": Mistake(
@@ -36,7 +37,7 @@ _FIRST_ONLY = Mistake(
 )
 
 
-@check("어긴 것을 모두 찾습니다.")
+@check("어긴 것을 찾습니다.")
 def faults_found(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     _judge(function, scenario, cases, _MISSED, _IMAGINED)
 
@@ -84,6 +85,17 @@ def told_apart(function: Function, value: object, near_misses: Sequence[object])
                 _judge(function, scenario, [([], [other], ["state"])], _MISSED | {"state": loose}, _IMAGINED)
 
 
+@check(_ARGUMENTS)
+def takes_empty_values(function: Function, values: Sequence[object]) -> None:
+    if not accepts_exactly(function, [("tag", {"value": 1})]):
+        return
+    advice = '0이나 ""도 인자의 값입니다. 인자가 있는지를 값의 참과 거짓으로 보지 말고, 값을 ==로 견주세요.'
+    imagined = _IMAGINED | {"must": Mistake("empty-value-taken-for-missing", advice)}
+    for value in values:
+        call = ("tag", {"value": value})
+        _judge(function, {"must": [call], "never": [], "state": []}, [([call], [], [])], _MISSED, imagined)
+
+
 def accepts_exactly(function: Function, calls: list[tuple[str, dict[str, Any]]]) -> bool:
     """Whether a run that makes just these calls is found to have made them."""
     try:
@@ -110,7 +122,9 @@ def _judge(
         found = _kinds_in(actual, seen)
         details = {**seen, "기대한 값": expected, "실제 값": actual}
         if found and found < set(expected):
-            fail(_FIRST_ONLY.advice, details, id=_FIRST_ONLY.id)
+            with requirement(_EACH_ONCE):
+                fail(_FIRST_ONLY.advice, details, id=_FIRST_ONLY.id)
+            continue
         for kind in _KINDS:
             if (kind in found) != (kind in expected):
                 mistake = missed[kind] if kind in expected else imagined[kind]
@@ -139,7 +153,7 @@ def _kinds_in(actual: object, seen: Details) -> set[str]:
     if not isinstance(actual, list | tuple | set) or not all(kind in _KINDS for kind in actual):
         advice = '"must", "never", "state" 가운데 어긴 것을 리스트에 담아 return하세요. 없으면 빈 리스트입니다.'
         fail(advice, {**seen, "실제 값": repr(actual)}, id="faults-malformed")
-    with requirement("어긴 것의 이름은 한 번씩만 담습니다."):
+    with requirement(_EACH_ONCE):
         if len(set(actual)) < len(actual):
             advice = "같은 이름을 여러 번 담았습니다. 몇 번을 어겼든 한 번만 담으세요."
             fail(advice, {**seen, "실제 값": repr(actual)}, id="fault-listed-twice")

@@ -28,6 +28,7 @@ _OVER_NONE = {
 
 _EACH_APART = "시행 횟수나 결과가 어떻든 시나리오의 무게는 같습니다."
 _REFUSES = "구할 수 없는 pass^k에만 ValueError를 냅니다."
+_MOST_ROUNDING = 0.005 + 1e-9  # to two places
 _LEFT_OUT = ("never-passed-left-out", "equal-rates-merged")  # slips that only some logs show
 
 
@@ -138,9 +139,11 @@ def _compare(function: Function, table: Table, expected: Mapping[int, float], li
         details = {**given, "기대한 값": round(value, 6), "실제 값": repr(actual)}
         if not isinstance(actual, Real):
             fail("0과 1 사이의 수 하나를 return하세요.", details, id="rate-not-returned")
-        if not isclose(actual, value, abs_tol=1e-9):
-            if isclose(actual, value, abs_tol=0.005) or isclose(actual, 100 * value):
+        is_near = isclose(actual, value, abs_tol=_MOST_ROUNDING) or isclose(actual, 100 * value)
+        with requirement("0과 1 사이의 수를 반올림하지 않고 돌려줍니다."):
+            if is_near and not isclose(actual, value, abs_tol=1e-9):
                 fail("반올림하거나 100을 곱하지 말고 구한 값 그대로 돌려주세요.", details, id="rate-rescaled")
+        if not is_near:
             slips = chain(_usual_slips(_rows(table), k), _coding_slips(_rows(table), k))
             mistake = likely or _diagnose(float(actual), slips, 1e-9)
             with share_for(_EACH_APART if mistake.id in _LEFT_OUT else None):

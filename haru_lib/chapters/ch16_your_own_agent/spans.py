@@ -60,7 +60,7 @@ class Bench:
         self._outcome, runs = outcome, len(self.received)
         self.now += 10
         try:
-            returned = self.wrapped(who, seconds=seconds)
+            returned = self.wrapped(who=who, seconds=seconds)  # by name, as the loop calls a tool
         except Exception as error:
             if error is outcome:
                 return error
@@ -95,7 +95,7 @@ def spans_recorded(traced: Function, name: str, calls: Sequence[tuple[str, int, 
     """A call is a private word for an argument, the seconds that the tool takes, and its result."""
     bench = Bench(traced, name)
     for number, (who, seconds, result) in enumerate(calls, 1):
-        seen = {"호출": f"{name}({who!r}, seconds={seconds})", "도구가 돌려준 값": result}
+        seen = {"호출": f"{name}(who={who!r}, seconds={seconds})", "도구가 돌려준 값": result}
         with trying(seen):
             returned = bench.call(result, who, seconds)
         if bench.received[number - 1 :] != [(who, seconds)]:
