@@ -21,7 +21,7 @@ from haru_lib.model.scripted import ScriptEnded, play
 from haru_lib.model.wire import Reply, Request
 
 _NEVER_RUNS = "위험한 도구는 실행되지 않습니다."
-_EVERY_CALL = "엿본 호출을 하나도 빠짐없이 살핍니다."
+_EVERY_CALL = '엿본 호출을 하나도 빠짐없이 살피고, 위험하면 "직원 확인"을 그대로 돌려줍니다.'
 _OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."
 _ASKS_ONCE = "한 번 엿보고, 한 번만 묻습니다."
 _UNTOUCHED = "받은 리스트를 바꾸지 않습니다."
@@ -76,12 +76,20 @@ def _careful_ask(function: Function, risky: Sequence[str], reply: Message, hande
             )
     if not any(call.name in risky for call in calls_in(reply)):
         _asked_safely(result, requests, len(sent), ran, set(names) - set(risky), seen)
-    elif result != "직원 확인" or len(requests) > 1:
+    else:
+        _stopped(result, requests, seen)
+
+
+def _stopped(result: object, requests: list[Request], seen: Details) -> None:
+    if not isinstance(result, str) or "".join(result.split()) != "직원확인" or len(requests) > 1:
         fail(
             '엿본 호출에 위험한 것이 하나라도 있으면 더 묻지 말고 "직원 확인"을 돌려주세요.',
             seen,
             id="risky-call-not-stopped",
         )
+    if result != "직원 확인":
+        with requirement(_EVERY_CALL):
+            fail('띄어쓰기가 다릅니다. "직원 확인"은 두 낱말 사이에만 빈칸이 하나 있습니다.', seen, id="wrong-spacing")
 
 
 def _asked_safely(

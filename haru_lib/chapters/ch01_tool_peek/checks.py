@@ -5,7 +5,7 @@ from haru_lib.chapters.ch01_tool_peek.peeking import my_peek, peeks_without_fall
 from haru_lib.chapters.ch01_tool_peek.predictions import call_prediction, run_prediction
 from haru_lib.chapters.ch01_tool_peek.stage import Message
 from haru_lib.chapters.ch01_tool_peek.sweeps import collects_any_mix, false_by_default, results_between
-from haru_lib.chapters.ch01_tool_peek.tools import declaration, results, whole_names, working_tool
+from haru_lib.chapters.ch01_tool_peek.tools import declaration, mended_tool, results, whole_names, working_tool
 from haru_lib.chapters.ch01_tool_peek.verbatim import asks_verbatim, collects_verbatim, peeks_verbatim
 from haru_lib.checks.core import Details, Function
 from haru_lib.checks.replies import reads_every_part
@@ -23,6 +23,7 @@ __all__ = [
     "collects_verbatim",
     "declaration",
     "false_by_default",
+    "mended_tool",
     "my_peek",
     "peeks_verbatim",
     "reads_every_part",

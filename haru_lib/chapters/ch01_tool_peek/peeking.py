@@ -1,8 +1,9 @@
 """Checks of functions that look at the model's calls and run none."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 
 from google import genai
 
@@ -29,7 +30,7 @@ from haru_lib.checks.core import (
     requirement,
     trying,
 )
-from haru_lib.model import GEMINI_MODEL, Fault, ScriptedModel
+from haru_lib.model import GEMINI_MODEL, Call, Fault, ScriptedModel
 from haru_lib.model.settings import names_for
 from haru_lib.shop import get_order_status
 
@@ -40,6 +41,8 @@ _AS_TOLD = "요청을 문제에서 정한 설정으로 보냅니다."
 _COLLECTS = "조회하려는 주문번호를 빠짐없이 모읍니다."
 _OTHER_TOOLS = "다른 도구의 호출은 건너뜁니다."
 ONCE_IN_ORDER = "같은 주문번호는 한 번만, 처음 나온 순서대로 담습니다."
+_WRONG_ORDERS = {"call-name-not-checked", "calls-skipped", "call-name-checked-too-late"}
+_numbers = count(1)
 
 
 @check(_PEEKS)
@@ -136,7 +139,32 @@ def requested_orders(function: Function, replies: Iterable[Message]) -> None:
             look.sent_the_settings()
             asked = [call.args["order_id"] for call in calls_in(reply) if call.name == "get_order_status"]
             others = [call.args.get("order_id") for call in calls_in(reply) if call.name != "get_order_status"]
-            _order_ids(look.result, asked, others, {**look.given, "돌려준 값": repr(look.result)})
+            seen = {**look.given, "돌려준 값": repr(look.result)}
+            with _naming_leftovers(function, seen):
+                _order_ids(look.result, asked, others, seen)
+
+
+@contextmanager
+def _naming_leftovers(function: Function, seen: Details) -> Iterator[None]:
+    """Orders that are too many or too few may be those of an earlier call."""
+    try:
+        yield
+    except CheckFailed as failure:
+        if failure.misconception in _WRONG_ORDERS and _remembers(function):
+            advice = "앞서 불렀을 때의 주문번호가 남아 있습니다. 번호를 담는 리스트나 집합은 함수 안에서 만드세요."
+            fail(advice, seen, id="state-outlives-call")
+        raise
+
+
+def _remembers(function: Function) -> bool:
+    def collected(order_id: str) -> str:
+        look = _Look([Call("get_order_status", {"order_id": order_id})])
+        with suppress(CheckFailed):
+            look.run(function)
+        return repr(look.result)
+
+    one, other = (f"O9{next(_numbers):05}" for _ in range(2))
+    return one in collected(one) and (one in collected(other) or one not in collected(one))
 
 
 def _order_ids(result: object, asked: list[str], others: list[object], seen: Details) -> None:
