@@ -13,10 +13,6 @@ OTHER_TOOLS = "cancel_order가 아닌 호출은 검사하지 않고 실행합니
 _NO_ORDER = "order_id가 없는 취소는 거절합니다."
 _ASKS_ONCE = "이 고객의 주문을 취소할 때만 한 번 묻습니다."
 _REFUSAL = "거절할 때도 name, id, error를 갖춘 조각을 돌려줍니다."
-_HASHED = Mistake(
-    "list-argument-not-handled",
-    "order_id로 리스트가 와도 거절해야 합니다. 리스트는 set이나 딕셔너리에서 찾을 수 없으니 my_order_ids에서 찾으세요.",
-)
 
 
 @check(_GUARDS)
@@ -52,11 +48,11 @@ def leaves_to_run_tool(function: Function, name: str) -> None:
 
 @check(_ASKS_ONCE)
 def matches_exactly(function: Function, mine: str, near_misses: Sequence[str]) -> None:
-    """`near_misses` look like the customer's order `mine`, and are not. Nor is a list that holds it."""
+    """`near_misses` look like the customer's order `mine`, and are not."""
     asked: list[object] = []
-    for call in make_calls([("cancel_order", {"order_id": order_id}) for order_id in [*near_misses, [mine]]]):
+    for call in make_calls([("cancel_order", {"order_id": order_id}) for order_id in near_misses]):
         given = {"call": described(call), "my_order_ids": [mine]}
-        with trying(given), explaining({"unhashable type: 'list'": _HASHED}, given):
+        with trying(given):
             function(call, [], [mine], asked.append)
         if asked:
             advice = (

@@ -175,6 +175,9 @@ def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> t
     if isinstance(case, ValueError) and type(case) is not ValueError and actual == {"error": broken}:
         advice = "ValueError의 하위 클래스도 ValueError입니다. type으로 견주지 말고 except ValueError로 잡으세요."
         return {"error": str(case)}, Mistake("error-subclass-missed", advice)
+    if isinstance(case, ValueError) and actual == {"error": broken}:
+        advice = "ValueError에도 BROKEN을 돌려주었습니다. except ValueError가 except Exception보다 위에 있는지 보세요."
+        return {"error": str(case)}, Mistake("error-message-not-passed-on", advice)
     if isinstance(case, ValueError):
         return {"error": str(case)}, Mistake(
             "error-message-not-passed-on", "ValueError의 문장은 str(error) 그대로 전하세요."
