@@ -18,7 +18,7 @@ from haru_lib.shop import CustomerSession
 
 _OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
 _LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
-_REFUSES_FIRST = "다른 고객이 누구든 요청을 보내지 않고 대화 스레드를 그대로 둡니다."
+_REFUSES_FIRST = "다른 고객이 누구든 요청 없이 PermissionError를 내고, 대화 스레드를 그대로 둡니다."
 OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."
 _numbers = count(1)
 
@@ -200,7 +200,10 @@ class _Desk:
         """Whether it did so without a trace."""
         before = self._state()
         answer, sent = self._send(login, thread_id, text, given)
-        if answer is not self._REFUSED:
+        if answer is PermissionError or isinstance(answer, PermissionError):
+            with requirement(_REFUSES_FIRST):
+                fail("PermissionError를 return으로 돌려주었습니다. 오류는 raise로 내세요.", given, id="error-returned")
+        elif answer is not self._REFUSED:
             ends_alike = login.customer_id[-1] == self.owners[thread_id][-1]
             with share_for(_REFUSES_FIRST if ends_alike else None):
                 fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")

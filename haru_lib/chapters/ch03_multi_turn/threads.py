@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
@@ -31,10 +32,12 @@ _OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
 _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
 ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
 _FRESH_START = "새로 부르면 지난번의 흔적 없이 시작합니다."
+_FORKS_PART = "갈라진 뒤로는 서로의 새 턴을 모릅니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
 _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
 _LONGEST_THREAD = 10  # turns, as the exercise promises
+_numbers = count(1)
 
 
 @check(_OWN_HISTORY)
@@ -43,9 +46,9 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *,
     events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
     answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], _given(events, parents)
     longest = max(Counter(order).values(), default=0)
-    ordinary = _OWN_HISTORY if order else ANSWERS
+    ordinary, suffix = _OWN_HISTORY if order else ANSWERS, _suffix_for(function, parents)
     with requirement(_NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary):
-        returned, openings = _run_events(function, events, parents, _model_answering(answers, tools_at))
+        returned, openings = _run_events(function, events, parents, _model_answering(answers, tools_at), suffix)
         _own_turns(openings, events, parents or {}, tools_at, given)
         with requirement(ANSWERS):
             if returned != answers:
@@ -56,7 +59,8 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *,
                 )
     if events:
         with requirement(_FRESH_START):
-            _, [opening] = _run_events(function, events[-1:], None if parents is None else {}, ScriptedModel("답"))
+            unforked: Parents = None if parents is None else {}
+            _, [opening] = _run_events(function, events[-1:], unforked, ScriptedModel("답"), suffix)
             if len(opening) > 1:
                 fail(
                     "앞선 호출의 이력이 남아 있습니다. 이력을 담는 딕셔너리는 함수 안에서 만드세요.",
@@ -65,13 +69,24 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *,
                 )
 
 
+def _suffix_for(function: Function, parents: Parents) -> str:
+    """For the names of threads. A function that keeps them between calls gets new ones, so that it loses one share."""
+    if parents is None:
+        return ""
+    suffix, first, second = f"-{next(_numbers)}", ScriptedModel("답"), ScriptedModel("답")
+    with suppress(CheckFailed):
+        for model in (first, second):
+            _run_events(function, [("시험", "질문")], {}, model, suffix)
+    return suffix if any(len(sent) > 1 for sent in second.sent) else ""
+
+
 def _run_events(
-    function: Function, events: Events, parents: Parents, model: ScriptedModel
+    function: Function, events: Events, parents: Parents, model: ScriptedModel, suffix: str = ""
 ) -> tuple[object, list[Messages]]:
     """What the function returned, and the first request of each turn."""
     given = _given(events, parents)
     with stopping(given):
-        returned = function(limited_client(model), *_arguments(events, parents))
+        returned = function(limited_client(model), *_arguments(events, parents, suffix))
     if returned and not model.requests:
         fail("받은 client로 요청을 보내세요. ChatSession에는 client=client를 건넵니다.", given, id="client-not-used")
     openings = [sent for sent in model.sent if is_turn_start(sent[-1])]
@@ -84,8 +99,11 @@ def _given(events: Events, parents: Parents) -> Details:
     return {"events": events, "parents": parents} if parents else {"events": events}
 
 
-def _arguments(events: Events, parents: Parents) -> list[object]:
-    return [list(events)] if parents is None else [list(events), dict(parents)]
+def _arguments(events: Events, parents: Parents, suffix: str) -> list[object]:
+    named = [(thread + suffix, text) for thread, text in events]
+    if parents is None:
+        return [named]
+    return [named, {fork + suffix: parent + suffix for fork, parent in parents.items()}]
 
 
 def _model_answering(answers: Sequence[str], tools_at: Sequence[int]) -> ScriptedModel:
@@ -108,8 +126,8 @@ def _own_turns(
         if thread in parents and thread not in said:
             said[thread], lengths[thread] = list(said[parents[thread]]), lengths[parents[thread]]
             _inherited(sent, said[thread], seen)
-        if parents:
-            _parted(sent, said.get(thread, []), seen)
+        if thread in {*parents, *parents.values()} and not _has_parted(sent, said.get(thread, []), seen):
+            return  # later turns would fail for the same slip
         own_questions(sent, said.setdefault(thread, []), seen)
         with requirement(_NOTHING_LEFT_OUT):
             if len(sent) - 1 != lengths[thread]:
@@ -133,13 +151,13 @@ def _inherited(sent: Messages, expected: list[str], seen: Details) -> None:
         )
 
 
-def _parted(sent: Messages, expected: list[str], seen: Details) -> None:
-    if set(earlier_questions(sent)) - set(expected):
-        fail(
-            "갈라진 뒤의 말이 서로의 요청에 섞였습니다. 원래 이력은 첫 말이 도착할 때 한 번만, 복사해서 가져오세요.",
-            seen,
-            id="branch-shares-history",
-        )
+def _has_parted(sent: Messages, expected: list[str], seen: Details) -> bool:
+    strays = set(earlier_questions(sent)) - set(expected)
+    advice = "갈라진 뒤의 말이 서로의 요청에 섞였습니다. 원래 이력은 첫 말이 도착할 때 한 번만, 복사해서 가져오세요."
+    with requirement(_FORKS_PART):
+        if strays:
+            fail(advice, seen, id="branch-shares-history")
+    return not strays
 
 
 @check(_NOTHING_LEFT_OUT)
@@ -152,8 +170,9 @@ def recorded_threads(function: Function, events: Events, *, parents: Parents = N
         if parents and name in parents and not threads[name].history:
             threads[name].history = list(threads[parents[name]].history)
         expected.append(threads[name].send(text))
+    arguments = _arguments(events, parents, _suffix_for(function, parents))
     with capture() as sent:
-        answers = function(client, *_arguments(events, parents))
+        answers = function(client, *arguments)
     advice, seen = "녹음된 대화와 답이나 요청의 수가 다릅니다.", {"기대한 답": expected, "실제 답": answers}
     if len(sent) != sum(len(turn.requests) for thread in threads.values() for turn in thread.usage):
         fail(advice, seen, id="replay-differs")
@@ -251,8 +270,9 @@ def keeps_own_client(thread_class: Function) -> None:
 def answers_repeats(function: Function, events: Events) -> None:
     """`events` holds the same words in the same thread more than once. Different words must give as many messages."""
     different = [(thread, f"질문 {number}") for number, (thread, _) in enumerate(events)]
-    usual = _run_events(function, different, {}, ScriptedModel(*[f"답 {number}" for number in range(len(events))]))
-    returned, openings = _run_events(function, events, {}, ScriptedModel("답", repeat=True))
+    varied, alike = ScriptedModel(*[f"답 {number}" for number in range(len(events))]), ScriptedModel("답", repeat=True)
+    usual = _run_events(function, different, {}, varied, _suffix_for(function, {}))
+    returned, openings = _run_events(function, events, {}, alike, _suffix_for(function, {}))
     if _sizes(returned, openings) != _sizes(*usual):
         fail(MIXED_UP.advice, {"events": events, "마지막 요청": openings[-1], "돌려준 값": returned}, id=MIXED_UP.id)
 
