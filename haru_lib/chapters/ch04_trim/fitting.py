@@ -1,10 +1,11 @@
 """Checks of functions that keep as many turns as fit a limit of messages or a budget of tokens."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from haru_lib.chapters.ch04_trim.stage import call_on, messages_in, whole_recent_turns
 from haru_lib.chat import split_turns
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _WITHIN_LIMIT = "메시지 한도 안에서 온전한 턴만 남깁니다."
@@ -12,6 +13,7 @@ _NOTHING_FITS = "남길 수 있는 턴이 없으면 빈 리스트를 돌려줍�
 _EXACT_FIT = "한도에 딱 맞는 턴도 남깁니다."
 _WITHIN_BUDGET = "예산 안에서 최근 턴을 최대한 남깁니다."
 _LAST_TURN = "마지막 턴은 예산을 넘어도 남기고, 빈 이력에는 빈 리스트를 돌려줍니다."
+_MISCOUNTED = {"only-one-dropped", "budget-exceeded", "too-few-turns-kept"}
 
 
 @check(_WITHIN_LIMIT)
@@ -93,7 +95,25 @@ class _Priced:
     def trims(self, function: Function, budget: int) -> None:
         history, given = make_history(self._shape), {**self._given, "budget": budget}
         kept = messages_in(call_on(function, history, budget, self._count, given=given), history, given)
-        _as_many_as_afforded(kept, self._history, budget, self.costs, {**given, "실제 결과": kept})
+        seen = {**given, "실제 결과": kept}
+        try:
+            _as_many_as_afforded(kept, self._history, budget, self.costs, seen)
+        except CheckFailed as failure:
+            if failure.misconception in _MISCOUNTED and not self._is_counted_by(function, budget):
+                advice = "받은 count를 부르지 않았습니다. count_tokens나 len이 아니라 매개변수 count로 세세요."
+                fail(advice, seen, id="count-not-used")
+            raise
+
+    def _is_counted_by(self, function: Function, budget: int) -> bool:
+        counted = []
+
+        def count(messages: Messages) -> int:
+            counted.append(messages)
+            return self._count(messages)
+
+        with suppress(Exception):
+            function(make_history(self._shape), budget, count)
+        return bool(counted)
 
 
 def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: list[int], seen: Details) -> None:
