@@ -12,6 +12,7 @@ from haru_lib.chapters.ch05_web_sessions.locking import (
 )
 from haru_lib.chapters.ch05_web_sessions.owners import any_failure_changes_nothing, ownership, says_at_length
 from haru_lib.chapters.ch05_web_sessions.predictions import race_prediction, visit_prediction
+from haru_lib.chapters.ch05_web_sessions.reading import reads, reads_exactly
 from haru_lib.chapters.ch05_web_sessions.stage import ModelDown, Think
 from haru_lib.chapters.ch05_web_sessions.sweeps import (
     expires_around_busy,
@@ -47,6 +48,8 @@ __all__ = [
     "overlap",
     "ownership",
     "race_prediction",
+    "reads",
+    "reads_exactly",
     "recorded_tabs",
     "replies_verbatim",
     "says_at_length",

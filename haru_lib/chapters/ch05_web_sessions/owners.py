@@ -25,7 +25,7 @@ from haru_lib.checks.repeats import unshared
 
 _OWNER_ONLY = "주인만 대화 스레드를 이어 갑니다."
 _ANSWERS = "think에 고객 번호를 주고, 답의 글을 돌려줍니다."
-READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."
+_READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."
 REFUSES_FIRST = "거절할 요청에는 think를 부르지 않습니다."
 UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
 
@@ -41,8 +41,8 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
         mine = thread["owner"] == customer
         history = thread["history"] if mine else None
         if action == "읽기":
-            with requirement(READS):
-                _reading(read, (threads, customer, tab), history, given)
+            with requirement(_READS):
+                reading(read, (threads, customer, tab), history, given)
         elif action == "실패" and mine:
             with requirement(UNCHANGED):
                 lets_failure_out(partial(say, threads, customer, tab, "질문"), given)
@@ -78,7 +78,7 @@ def any_failure_changes_nothing(say: Function) -> None:
         _nothing_else_changed(threads, before, given)
 
 
-def _essentials(threads: dict[str, Any]) -> dict[str, Any]:
+def essentials(threads: dict[str, Any]) -> dict[str, Any]:
     """An answer may note more about a thread than its owner and its history."""
     return {
         tab: {key: thread.get(key) for key in ("owner", "history")} if isinstance(thread, dict) else thread
@@ -87,7 +87,7 @@ def _essentials(threads: dict[str, Any]) -> dict[str, Any]:
 
 
 def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, given: Details) -> None:
-    if _essentials(threads) != expected:
+    if essentials(threads) != expected:
         kept = threads.get(tab)
         owner, actual = (kept.get("owner"), kept.get("history")) if isinstance(kept, dict) else (None, kept)
         seen = {**given, "실제 주인": owner, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
@@ -97,7 +97,7 @@ def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, giv
 
 def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], given: Details) -> None:
     with requirement(UNCHANGED):
-        if _essentials(threads) != expected:
+        if essentials(threads) != expected:
             threads.clear()
             threads.update(copy.deepcopy(expected))  # so that the steps after this one are judged on their own
             fail(
@@ -107,7 +107,7 @@ def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], giv
             )
 
 
-def _reading(read: Function, args: tuple[object, ...], history: Messages | None, given: Details) -> None:
+def reading(read: Function, args: tuple[object, ...], history: Messages | None, given: Details) -> None:
     """`history` is None where the thread is someone else's."""
     with trying(given):
         result = status_and_value(read(*args), given)

@@ -77,8 +77,15 @@ def at_every_step(function: Function, shape: str) -> None:
                 fail(_TWO_LOCKS.advice, given, id=_TWO_LOCKS.id)
             _none_lost(stage, _TWO_LOCKS, given)
             for message, result in results.items():
+                _not_the_answer_to(results.keys() - {message}, result, {**given, "돌려준 값": results})
                 returns(result, (200, answer_to(message)) if stage.thinks[message].histories else (409, None), given)
             _only_answered_turns(stage, shape, given)
+
+
+def _not_the_answer_to(others: set[str], result: object, seen: Details) -> None:
+    if result in [(200, answer_to(other)) for other in others]:
+        advice = "다른 요청의 답을 돌려주었습니다. 락을 풀면 이력에 남의 턴이 붙으니, 답은 think가 준 턴에서 꺼내세요."
+        fail(advice, seen, id="answer-read-after-unlocking")
 
 
 def _cut_in(stage: Stage, slow: str) -> bool:

@@ -8,13 +8,13 @@ from itertools import permutations, product
 
 from haru_lib.chapters.ch05_web_sessions.expiring import AT_THE_LIMIT, KEEPS_BUSY
 from haru_lib.chapters.ch05_web_sessions.failures import fails_with
-from haru_lib.chapters.ch05_web_sessions.owners import READS, REFUSES_FIRST, UNCHANGED
+from haru_lib.chapters.ch05_web_sessions.owners import REFUSES_FIRST, UNCHANGED
 from haru_lib.chapters.ch05_web_sessions.stage import STOPPED, ModelDown, StopButton, Think
 from haru_lib.chapters.ch05_web_sessions.tabs import NO_TRACE
-from haru_lib.checks.core import Function, check, fail, has_failed, requirement, trying
+from haru_lib.checks.core import Function, check, fail, has_failed, trying
 from haru_lib.checks.histories import make_history
 
-_ALIKE = ["C100", "C1000", "C001", "C200", "C101"]
+ALIKE = ["C100", "C1000", "C001", "C200", "C101"]
 _NOW = 1_800_000_000
 _LIMITS = [600, 1.5, 2 * 86400]
 _GAPS = [1, 1 / 2, 1 / 32, 1 / 1024]  # floats hold these exactly, so every right way to compare agrees
@@ -48,27 +48,20 @@ def stopping_changes_nothing(say: Function) -> None:
 
 
 @check(REFUSES_FIRST)
-def tells_owners_apart(say: Function, read: Function) -> None:
-    """Every two of some customers whose numbers are alike. A slip that `say` and `read` share counts once."""
-
-    def speak(threads: object, customer: str, tab: str) -> object:
-        return say(threads, customer, tab, "질문", Think())
-
-    for name, request in [(REFUSES_FIRST, speak), (READS, read)]:
-        if not _refuses(request, "C007", "C352"):
-            return
-        for owner, other in permutations(_ALIKE, 2):
-            if not _refuses(request, owner, other):
-                with requirement(name):
-                    advice = "번호가 비슷한 고객을 거절하지 않았습니다. 고객 번호 전체를 ==나 !=로 견주는지 확인하세요."
-                    fail(advice, {"주인": owner, "요청한 고객": other}, id="value-matched-loosely")
-                return
+def tells_owners_apart(say: Function) -> None:
+    """Every two of some customers whose numbers are alike."""
+    if not _refuses(say, "C007", "C352"):
+        return
+    for owner, other in permutations(ALIKE, 2):
+        if not _refuses(say, owner, other):
+            advice = "번호가 비슷한 고객을 거절하지 않았습니다. 고객 번호 전체를 ==나 !=로 견주는지 확인하세요."
+            fail(advice, {"주인": owner, "요청한 고객": other}, id="value-matched-loosely")
 
 
-def _refuses(request: Function, owner: str, other: str) -> bool:
+def _refuses(say: Function, owner: str, other: str) -> bool:
     threads = {"탭1": {"owner": owner, "history": make_history("t")}}
     try:
-        return bool(request(threads, other, "탭1")[0] == 403)
+        return bool(say(threads, other, "탭1", "질문", Think())[0] == 403)
     except Exception:
         return False
 

@@ -8,8 +8,8 @@ from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, try
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.untidy import AS_IS, THINKS, Quirk, Talk, bears
 
-_UNTIDY_ID = " Web-x "
-_ID_TIDIED = Mistake(
+UNTIDY_ID = " Web-x "
+ID_TIDIED = Mistake(
     "value-matched-loosely", "대소문자나 빈칸만 달라도 다른 대화 스레드입니다. session_id는 받은 그대로 쓰세요."
 )
 
@@ -42,7 +42,7 @@ def replies_verbatim(function: Function) -> None:
 
 
 @check(AS_IS)
-def says_verbatim(say: Function, read: Function | None = None) -> None:
+def says_verbatim(say: Function) -> None:
     def is_right(talk: Talk) -> bool:
         threads: dict[str, Any] = {"탭1": {"owner": "C007", "history": talk.history}}
         think = TalkingThink(talk)
@@ -55,10 +55,6 @@ def says_verbatim(say: Function, read: Function | None = None) -> None:
 
     bears(is_right, *Quirk)
     _keeps_id_and_answer(request)
-    if read and not has_failed():
-        _, history = read({_UNTIDY_ID: {"owner": "C007", "history": make_history("t")}}, "C007", _UNTIDY_ID)
-        if not history:
-            fail(_ID_TIDIED.advice, {"read에 준 session_id": repr(_UNTIDY_ID)}, id=_ID_TIDIED.id)
 
 
 @check(AS_IS)
@@ -81,11 +77,11 @@ def _keeps_id_and_answer(request: Callable[[str, Think], tuple[object, list[str]
     """`request` speaks in a new tab, and gives what the handler returned and the keys of `threads`."""
     if has_failed():
         return
-    given, talk = {"session_id": repr(_UNTIDY_ID)}, Talk((Quirk.THOUGHTS,))
+    given, talk = {"session_id": repr(UNTIDY_ID)}, Talk((Quirk.THOUGHTS,))
     with trying(given):
-        result, keys = request(_UNTIDY_ID, TalkingThink(talk))
-    if keys != [_UNTIDY_ID]:
-        fail(_ID_TIDIED.advice, {**given, "threads의 키": keys}, id=_ID_TIDIED.id)
+        result, keys = request(UNTIDY_ID, TalkingThink(talk))
+    if keys != [UNTIDY_ID]:
+        fail(ID_TIDIED.advice, {**given, "threads의 키": keys}, id=ID_TIDIED.id)
     if any(part.thought and str(part.text) in repr(result) for part in talk.turn[-1].parts or []):
         advice = "생각 조각은 답의 글이 아닙니다. 조각을 직접 잇지 말고 마지막 메시지를 describe에 넣으세요."
         fail(advice, {**THINKS, "돌려준 값": result}, id="thought-shown")
