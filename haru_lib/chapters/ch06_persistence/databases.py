@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import combinations, product
 
 from google.genai import types
 
 from haru_lib.chapters.ch06_persistence.stage import apart_if
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 from haru_lib.checks.wrapping import not_replaced, unwrapped
 
@@ -17,7 +17,6 @@ _BACKS_OFF = "자리가 이미 찼으면 그 행은 그대로 두고, 이번 턴
 _ODD_TIMES = "빈 표도, 마지막 턴의 saved_at이 0이거나 cutoff에 닿거나 서로 같은 대화 스레드도 다룹니다."
 _RIVAL = "다른 서버의 메시지"
 _QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
-_CLOSED = Mistake("database-closed", "받은 db는 닫지 마세요. 부른 쪽이 계속 씁니다.")
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
 _TURNS = "CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)"
 
@@ -38,7 +37,7 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
                             raise
                         fail(_QUOTE_READ.advice, {**given, "오류": str(error)}, id=_QUOTE_READ.id)
                 with requirement("넣은 턴을 커밋합니다."):
-                    if _is_uncommitted(db, given):
+                    if db.in_transaction:
                         fail("턴을 넣고 커밋하지 않았습니다. 지금 꺼지면 사라집니다.", given, id="not-committed")
                 history += turn
                 rows = db.execute("SELECT * FROM messages ORDER BY position").fetchall()
@@ -155,7 +154,7 @@ def spares_other_rows(function: Function, thread_id: str, others: Sequence[str],
 def _is_refused(
     function: Function, rows: Sequence[tuple[str, int, str]], thread_id: str, start: int, turn: Messages, given: Details
 ) -> bool:
-    """Saves `turn` among `rows`, which must stay. What becomes of the rival's row is `all_or_nothing`'s to judge."""
+    """Saves `turn` among `rows`, which must stay. The rival's row and the error are `all_or_nothing`'s to judge."""
     is_refused = False
     with _database(_MESSAGES) as db:
         with db:
@@ -163,7 +162,9 @@ def _is_refused(
         with trying(given):
             try:
                 function(db, thread_id, start, turn)
-            except sqlite3.IntegrityError:
+            except Exception as error:
+                if not isinstance(error, sqlite3.IntegrityError) and not (has_failed() and rows[-1][2] == _RIVAL):
+                    raise
                 is_refused = True
         left = set(db.execute("SELECT * FROM messages"))
     if lost := [row for row in rows if row not in left and row[2] != _RIVAL]:
@@ -216,7 +217,7 @@ def _only_idle_deleted(function: Function, times: Mapping[str, Sequence[float]],
         with trying(given), explaining({"^OperationalError": _QUOTE_READ} if has_quote else {}, given):
             function(db, cutoff)
         with requirement("지운 다음 커밋합니다."):
-            if _is_uncommitted(db, given):
+            if db.in_transaction:
                 fail("지우고 커밋하지 않았습니다. 다시 켜면 되살아납니다.", given, id="not-committed")
         left = db.execute("SELECT * FROM turns").fetchall()
         names_left = {row[0] for row in left}
@@ -272,13 +273,23 @@ def _not_by_pattern(
             )
 
 
-def _is_uncommitted(db: sqlite3.Connection, given: Details) -> bool:
-    with explaining({"closed database": _CLOSED}, given):
-        return db.in_transaction
+class _StayingOpen(sqlite3.Connection):
+    """It only notes a call of `close`, so that what the answer did to the rows can still be judged."""
+
+    was_closed = False
+
+    def close(self) -> None:
+        self.was_closed = True
 
 
 @contextmanager
 def _database(table: str) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(":memory:")) as db:
+    db = sqlite3.connect(":memory:", factory=_StayingOpen)
+    try:
         db.execute(table)
         yield db
+    finally:
+        sqlite3.Connection.close(db)
+    with requirement("받은 db를 닫지 않습니다."):
+        if db.was_closed:
+            fail("받은 db는 닫지 마세요. 부른 쪽이 계속 씁니다.", id="database-closed")

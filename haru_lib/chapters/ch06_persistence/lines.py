@@ -4,11 +4,15 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from google.genai import types
+
 from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
+from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
 _REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
+_TWO_MESSAGES = "옛 줄은 글이 비어 있어도 고객의 말과 모델의 답, 두 메시지로 되살립니다."
 _REFUSES = "모르는 형식은 읽지 않습니다."
 
 
@@ -43,7 +47,7 @@ def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> N
 @check(_REVIVES)
 def reads_version_0(from_line: Function, question: str, answer: str) -> None:
     """To revive a line is one requirement, whichever format it has."""
-    with apart_if(not question or not answer, "글이 비어 있는 옛 줄도 두 메시지로 되살립니다."):
+    with apart_if(not question or not answer, _TWO_MESSAGES):
         _revives_version_0(from_line, question, answer)
 
 
@@ -62,12 +66,18 @@ def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
                 {**given, "오류": f"{type(error).__name__}: {error}"},
                 id="old-format-not-read",
             )
-    if not isinstance(loaded, list) or loaded != list(expected):
-        fail(
-            'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
-            {**given, "기대한 값": expected, "실제 값": loaded},
-            id="old-format-misread",
-        )
+    with apart_if(_texts_of(loaded) == [question, answer], _TWO_MESSAGES):
+        if not isinstance(loaded, list) or loaded != list(expected):
+            fail(
+                'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
+                {**given, "기대한 값": expected, "실제 값": loaded},
+                id="old-format-misread",
+            )
+
+
+def _texts_of(loaded: object) -> list[object]:
+    items = loaded if isinstance(loaded, list | tuple) else []
+    return [describe(item) if isinstance(item, types.Content) else item for item in items]
 
 
 @check(_REFUSES)

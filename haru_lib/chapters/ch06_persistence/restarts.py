@@ -282,6 +282,8 @@ def _added_turn(path: Path, before: bytes, given: Details) -> Messages:
 @check("녹음된 대화를 파일만으로 재현했습니다.")
 def recorded_restart(function: Function, questions: Sequence[str], max_turns: int) -> None:
     """The file gets a new name for each turn, so nothing but its contents can carry the history."""
+    if has_failed():
+        return
     client = replay_client("ps06_persistence")
     expected = session_requests(client, questions, max_turns)
     with scratch_file() as path, capture() as sent, default_encoding("utf-8", function):

@@ -10,7 +10,7 @@ from haru_lib.chapters.ch06_persistence.encodings import default_encoding
 from haru_lib.chapters.ch06_persistence.stage import bytes_of, line_of, scratch_file, turn_in
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import MemoryStore
-from haru_lib.checks.core import Function, check, fail
+from haru_lib.checks.core import Function, check, fail, has_failed
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turn_in_parts
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
@@ -57,6 +57,9 @@ def _is_revived(to_line: Function, from_line: Function, turn: Messages) -> bool:
 
 @check(AS_IS)
 def replies_verbatim(function: Function) -> None:
+    if has_failed():
+        return
+
     def is_right(talk: Talk) -> bool:
         model, turns = talk.model(), talk.earlier_turns
         with scratch_file() as path, default_encoding("utf-8", function):
@@ -78,6 +81,9 @@ def saves_verbatim(function: Function) -> None:
 
 @check(AS_IS)
 def retries_verbatim(function: Function) -> None:
+    if has_failed():
+        return
+
     def is_right(talk: Talk) -> bool:
         store = MemoryStore()
         answer = function(store, "탭1", "C007", talk.question, TalkingThink(talk), 2)
