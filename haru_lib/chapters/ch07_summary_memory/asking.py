@@ -19,6 +19,7 @@ from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.shop import CustomerSession
 
+_LOSSLESS = "요약과 이력과 답을 자르거나 거르지 않습니다."
 _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 
 
@@ -28,7 +29,7 @@ def ask_with_summary(function: Function, as_messages: Function, summary: str, sh
         _asked(function, as_messages, summary, shape)
 
 
-@check("요약과 이력과 답을 자르거나 거르지 않습니다.")
+@check(_LOSSLESS)
 def asks_without_loss(function: Function, as_messages: Function, turns: int, parts: Sequence[str]) -> None:
     """A history of `turns` turns, one that repeats the summary's reply, odd summaries, and an answer in `parts`."""
     agreed = [*make_dialogue("기억해 주세요."), as_messages("요약")[-1]]
@@ -83,8 +84,16 @@ def _asked(function: Function, as_messages: Function, summary: str, shape: str) 
             seen,
             id="summary-kept-in-history",
         )
-    if result[1] != model.requests[-1].messages[len(opening) :] + make_dialogue("", "새 답")[1:]:
-        fail("새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다.", seen, id="messages-not-all-returned")
+    turn = model.sent[-1][len(model.sent[0]) - 1 :] + make_dialogue("", "새 답")[1:]
+    _turn_appended(result[1], history, turn, seen)
+
+
+def _turn_appended(after: object, history: Messages, turn: Messages, seen: Details) -> None:
+    """To leave out only the turn's tool messages costs one share."""
+    with share_for(_LOSSLESS if after == [*history, turn[0], turn[-1]] else None):
+        if after != history + turn:
+            advice = "새 이력은 history 뒤에 이번 턴의 메시지를 모두 이은 리스트입니다."
+            fail(advice, seen, id="messages-not-all-returned")
 
 
 def _sent_in_order(sent: Messages, opening: Messages, history: Messages, given: Details) -> None:
@@ -98,7 +107,10 @@ def _sent_in_order(sent: Messages, opening: Messages, history: Messages, given: 
             {**given, "보낸 메시지": sent},
             id="earlier-turns-not-sent",
         )
-    if sent != opening + history + make_dialogue("새 질문"):
+    if any(sent == opening + history[cut:] + make_dialogue("새 질문") for cut in range(1, len(history))):
+        with requirement(_LOSSLESS):
+            fail("history는 자르지 말고 모두 보내세요.", {**given, "보낸 메시지": sent}, id="history-shortened")
+    elif sent != opening + history + make_dialogue("새 질문"):
         fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent}, id="summary-misplaced")
 
 

@@ -12,6 +12,11 @@ from haru_lib.checks.slips.raised import NESTED
 
 NEIGHBOURS = "앞뒤에 붙은 글자를 보고 주문번호인지 가립니다."
 _FINDS = "고객이 말한 주문번호만 바르게 뽑습니다."
+_ONCE_IN_ORDER = "나온 순서대로 모두, 한 번씩만 담습니다."
+_REORDERED = Mistake(
+    "order-lost", "번호는 맞는데 순서가 다릅니다. 정렬하거나 set을 거치지 말고 처음 나온 순서대로 담으세요."
+)
+_REPEATED = Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")
 _Case = tuple[Messages, list[str], Mistake]
 
 
@@ -62,7 +67,7 @@ def find_order_ids(function: Function, one: str, other: str, *, seed: int | None
             [],
             Mistake("matched-inside-word", "바로 앞에 영문자가 붙으면 주문번호가 아닙니다."),
         ),
-        (make_dialogue(one, "네.", one), [one], Mistake("duplicates-kept", "같은 번호는 한 번만 담으세요.")),
+        (make_dialogue(one, "네.", one), [one], _REPEATED),
         (
             make_dialogue(one, "네.", one.lower()),
             [one],
@@ -134,7 +139,7 @@ def _results_with_words(text: str) -> Messages:
 def _order_ignores_case(function: Function, one: str, other: str) -> None:
     """Only the order is judged, so that missing either id does not cost this share too."""
     given = {"history": make_dialogue(f"{one.lower()}, {other}")}
-    with requirement(_ORDER_ID_RULES["order-lost"]), trying(given):
+    with requirement(_ONCE_IN_ORDER), trying(given):
         if function(list(given["history"])) == [other, one]:
             fail("대문자든 소문자든 나온 순서대로 담으세요.", given, id="order-lost")
 
@@ -149,7 +154,19 @@ def _found_in_each(function: Function, cases: Iterable[_Case]) -> None:
             if isinstance(found, list) and any(isinstance(item, list) for item in found):
                 fail(NESTED.advice, {**given, "실제 값": found}, id=NESTED.id)
             if found != expected:
-                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+                _blame(mistake, found, expected, {**given, "기대한 값": expected, "실제 값": found})
+
+
+def _blame(mistake: Mistake, found: object, expected: list[str], seen: Details) -> None:
+    """The right ids, reordered or repeated, cost the share for that, whatever else the case is about."""
+    if not isinstance(found, list) or set(map(repr, found)) != set(map(repr, expected)):
+        fail(mistake.advice, seen, id=mistake.id)
+    if len(found) == len(expected):
+        mistake = _REORDERED
+    elif not mistake.id.startswith("duplicates"):
+        mistake = _REPEATED
+    with requirement(_ONCE_IN_ORDER):
+        fail(mistake.advice, seen, id=mistake.id)
 
 
 # The requirement that each mistake breaks, where it is not the basic one.
@@ -177,7 +194,7 @@ _ORDER_ID_RULES = {
     ),
     **dict.fromkeys(
         ["duplicates-kept", "duplicates-in-one-message", "only-first-match", "order-lost"],
-        "나온 순서대로 모두, 한 번씩만 담습니다.",
+        _ONCE_IN_ORDER,
     ),
 }
 

@@ -1,7 +1,7 @@
 """Checks that summarising, folding and asking leave untidy conversations whole."""
 
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Function, check
+from haru_lib.checks.core import Function, check, has_failed
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
@@ -40,6 +40,9 @@ def folds_verbatim(function: Function) -> None:
 
 @check(AS_IS)
 def asks_verbatim(function: Function) -> None:
+    if has_failed():
+        return
+
     def is_right(talk: Talk) -> bool:
         model, size = talk.model(), len(talk.history)
         answer, after = function(limited_client(model), "", talk.history, talk.question)
