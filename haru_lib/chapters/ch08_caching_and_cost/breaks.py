@@ -3,7 +3,7 @@
 import copy
 import random
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from google.genai import types
 
@@ -74,13 +74,18 @@ def find_breaks(function: Function, letters: str, *, seed: int | None = None) ->
             with trying(given):
                 found = function(copy.deepcopy(requests))
             if found != expected and found == [] and mistake.id == "break-index-wrong":
-                fail(
-                    "메시지만 바뀐 요청을 놓쳤습니다. 시스템 지시, 도구, 메시지의 비교는 and가 아니라 or로 잇습니다.",
-                    {**given, "기대한 값": expected},
-                    id="changed-messages-missed",
-                )
+                advice = f"메시지만 바뀐 요청을 놓쳤습니다. {_remedy_for_a_miss(function)}"
+                fail(advice, {**given, "기대한 값": expected, "실제 값": found}, id="changed-messages-missed")
             if found != expected:
                 fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+
+
+def _remedy_for_a_miss(function: Function) -> str:
+    """A function that joins its comparisons with `and` still finds a request in which everything has changed."""
+    with suppress(Exception):
+        if function([made_request("A", "규정", "xy"), made_request("B", "새 규정", "z")]):
+            return "시스템 지시, 도구, 메시지 가운데 하나만 달라도 깨진 것이니 or로 잇습니다."
+    return "요청마다 바로 앞 요청과 견주어, 깨진 요청의 인덱스를 담으세요."
 
 
 @check(_FINDS_BREAKS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Call, ScriptedModel
@@ -113,8 +113,9 @@ def _ask_once(
     if request.messages[: len(history)] != history:
         fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen, id="earlier-turns-not-sent")
     new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
-    if question not in new or now not in new:
-        fail("질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
+    with share_for("둘째 턴부터도 턴마다 지금 시각을 전합니다." if history and question in new else None):
+        if question not in new or now not in new:
+            fail("턴마다 질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
     _returned_as_sent(result, history, request.messages + make_dialogue("", "답")[1:], {**seen, "새 이력": result})
     return request
 

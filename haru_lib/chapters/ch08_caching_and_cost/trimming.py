@@ -152,6 +152,8 @@ class _History:
 
 @check("녹음된 대화를 그대로 재현했습니다.")
 def recorded_chat(function: Function, questions: Sequence[str], high: int, low: int) -> None:
+    if has_failed():
+        return
     client, tools = replay_client("ps08_caching_and_cost"), CustomerSession("C007").tools()
     history: Messages = []
     for question in questions:
