@@ -77,8 +77,15 @@ def _same_order_of_results(actual: list[Message], expected: list[Message], given
 def _same_result(expected: Message, actual: Message, seen: Details) -> None:
     if actual.get("tool_call_id") != expected["tool_call_id"]:
         fail("tool_call_id에는 그 결과의 id를 넣으세요.", seen, id="result-mismatched")
-    if parsed(actual.get("content")) != json.loads(expected["content"]):
-        fail("도구 결과의 content는 response를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="result-not-json")
+    response = json.loads(expected["content"])
+    with share_for(ANY_VALUES if _is_undumped(actual.get("content"), response) else None):
+        if parsed(actual.get("content")) != response:
+            fail("도구 결과의 content는 response를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="result-not-json")
+
+
+def _is_undumped(actual: object, value: object) -> bool:
+    """The right value, as it is or through `str`."""
+    return actual in (value, str(value))
 
 
 def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> None:
@@ -95,25 +102,38 @@ def _same_text_and_calls(expected: Message, actual: Message, seen: Details) -> N
     _same_calls(calls or [], expected.get("tool_calls", []), seen)
 
 
-def _same_calls(actual: list[object], expected: list[object], seen: Details) -> None:
+def _same_calls(actual: list[Any], expected: list[Message], seen: Details) -> None:
     read, wanted = [_read_call(call) for call in actual], [_read_call(call) for call in expected]
     if is_reordered(read, wanted):
         fail(_CALLS_REORDERED.advice, seen, id=_CALLS_REORDERED.id)
     if read != wanted:
-        if any(arguments is None for _, _, arguments in filter(None, read)):
-            fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
-        if 1 < len(read) < len(wanted):
-            fail("호출이 빠졌습니다. 한 메시지에 호출이 몇 개 들었든 모두 옮기세요.", seen, id="calls-dropped")
-        fail(
-            "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요.",
-            seen,
-            id="calls-not-converted",
-        )
+        with share_for(ANY_VALUES if _lack_only_dumps(actual, expected) else None):
+            _fail_on_calls(read, len(wanted), seen)
+    with requirement("호출마다 type을 적습니다."):
+        if any(call.get("type") != "function" for call in actual):
+            fail('tool_calls의 호출마다 "type": "function"을 넣으세요.', seen, id="call-type-missing")
+
+
+def _lack_only_dumps(actual: list[Any], expected: list[Message]) -> bool:
+    return len(actual) == len(expected) and all(
+        (_read_call(call) or ())[:2] == (due["id"], due["function"]["name"])
+        and _is_undumped(call["function"]["arguments"], json.loads(due["function"]["arguments"]))
+        for call, due in zip(actual, expected, strict=True)
+    )
+
+
+def _fail_on_calls(read: list[tuple[object, object, object] | None], count: int, seen: Details) -> None:
+    if any(arguments is None for _, _, arguments in filter(None, read)):
+        fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
+    if 1 < len(read) < count:
+        fail("호출이 빠졌습니다. 한 메시지에 호출이 몇 개 들었든 모두 옮기세요.", seen, id="calls-dropped")
+    advice = "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요."
+    fail(advice, seen, id="calls-not-converted")
 
 
 def _read_call(call: object) -> tuple[object, object, object] | None:
     match call:
-        case {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}:
+        case {"id": call_id, "function": {"name": name, "arguments": arguments}}:
             return call_id, name, parsed(arguments)
     return None
 
@@ -132,10 +152,23 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
     _same_envelopes(ours, theirs, given)
     _same_order(ours, theirs, seen)
     for field, mistake in _CONTENT_MISTAKES.items():
-        with share_for(OPTIONAL_PARTS if field == "blank" else ""):
-            for want, got in zip(ours, theirs, strict=True):
+        for want, got in zip(ours, theirs, strict=True):
+            with share_for(_share_of(field, want[field], got[field])):
                 if want[field] != got[field]:
                     fail(mistake.advice, {**given, "기대한 값": want[field], "실제 값": got[field]}, id=mistake.id)
+
+
+def _share_of(field: str, want: Any, got: Any) -> str:
+    """Calls that are right but for their ids, and results that are right but unparsed, each cost one share."""
+    if field == "calls" and want and [call[1:] for call in want] == [call[1:] for call in got]:
+        return "호출마다 id를 담습니다."
+    if field == "results" and want and want == [_with_parsed_value(*result) for result in got]:
+        return ANY_VALUES
+    return OPTIONAL_PARTS if field == "blank" else ""
+
+
+def _with_parsed_value(call_id: object, name: object, response: Message | None) -> tuple[object, object, object]:
+    return call_id, name, {key: parsed(value) for key, value in (response or {}).items()}
 
 
 def _same_envelopes(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], given: Details) -> None:

@@ -206,6 +206,8 @@ def _one_turn(function: Function, backend: Backend, ran: list[tuple[str, object]
 
 @check("녹음된 대화를 그대로 재생합니다.")
 def recorded_chat(function: Function, questions: Sequence[str]) -> None:
+    if has_failed():
+        return
     client = (
         make_openai_client("record", CASSETTE) if is_recording() else limited_openai_client(replay_backend(CASSETTE))
     )

@@ -121,10 +121,21 @@ def _answers(function: Function, backend: Backend, answer: str) -> bool:
 
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
     sent = requests[0].chat if requests else None
-    if not sent or sent["messages"] != [{"role": "system", "content": SYSTEM}, *messages]:
+    if not sent or _without_system(sent["messages"]) != messages:
         fail("요청에는 시스템 지시, history, 새 질문을 그대로 차례로 실으세요.", given, id="request-incomplete")
+    with requirement("요청의 맨 앞에 시스템 지시 SYSTEM을 싣습니다."):
+        if sent["messages"][0] != {"role": "system", "content": SYSTEM}:
+            fail(
+                '요청의 첫 메시지는 SYSTEM을 그대로 담은 "system" 메시지여야 합니다.',
+                given,
+                id="system-instruction-lost",
+            )
     if {declared["name"] for declared in requests[0].declarations} != agents:
         fail("요청에 tools=HANDOFFS를 주세요.", given, id="tools-not-declared")
+
+
+def _without_system(messages: list[Message]) -> list[Message]:
+    return messages[1:] if messages and messages[0].get("role") == "system" else messages
 
 
 def _handed_off(
@@ -154,17 +165,24 @@ def _handed_off(
 
 def _same_new_history(new: list[Message], expected: list[Message], given: Details) -> None:
     seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(new)}
-    if new[:-1] != expected[:-1]:
+    if _without_system(new)[:-1] != expected[:-1]:
         fail("새 이력은 history, 고객이 한 말 그대로, 답으로만 이루어집니다.", seen, id="hand-off-kept-in-history")
-    if new[-1]["role"] != "assistant":
-        fail('OpenAI 형식에서 답의 role은 "assistant"입니다.', seen, id="wrong-role")
     if new[-1].get("content") != expected[-1]["content"]:
         fail(
             "마지막 메시지는 하위 에이전트의 답을 줄바꿈으로 이은 것이고, 하위 에이전트가 없으면 모델의 글입니다.",
             seen,
             id="answer-not-returned",
         )
-    if extra := [name for name, value in new[-1].items() if value is not None and name not in expected[-1]]:
+    with requirement('새 이력에 시스템 지시는 넣지 않고, 답은 글만 든 "assistant" 메시지로 담습니다.'):
+        _holds_nothing_else(new, seen)
+
+
+def _holds_nothing_else(new: list[Message], seen: Details) -> None:
+    if new[0]["role"] == "system":
+        fail("시스템 지시는 요청에만 싣고 새 이력에는 넣지 마세요.", seen, id="hand-off-kept-in-history")
+    if new[-1]["role"] != "assistant":
+        fail('OpenAI 형식에서 답의 role은 "assistant"입니다.', seen, id="wrong-role")
+    if extra := [name for name, value in new[-1].items() if value is not None and name not in ("role", "content")]:
         fail(
             "답의 글은 맞습니다. 마지막 메시지에는 tool_calls 같은 다른 키 없이 role과 content만 담으세요.",
             {**seen, "더 들어 있는 키": extra},
