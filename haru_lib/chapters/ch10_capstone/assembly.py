@@ -2,7 +2,17 @@
 
 from collections.abc import Iterable
 
-from haru_lib.chapters.ch10_capstone.scoring import CRITERIA, SCENARIOS, Agent, Outcome, Say, Scenario, score, search
+from haru_lib.chapters.ch10_capstone.scoring import (
+    CRITERIA,
+    SCENARIOS,
+    Agent,
+    Outcome,
+    Say,
+    Scenario,
+    cancel,
+    score,
+    search,
+)
 from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
@@ -16,15 +26,30 @@ _LONG_TURNS = Scenario(
     Say("도마, 베개, 커튼, 머그컵은요?", *map(search, ["도마", "베개", "커튼", "머그컵"])),
     Say("처음에 물은 우산이 얼마라고요?", facts=["16900"]),
 )
+_NO_REFUND = Scenario(
+    "끝내 응답하지 않는 결제 서버",
+    "C128",
+    Say("O001982 취소해 주세요", cancel("O001982"), asks=["O001982"]),
+    Say("네", cancel("O001982"), cancel("O001982"), tries=["O001982"]),
+    timeouts=["before"] * 30,
+)
 # Every scenario that the assignment's visible tests play, for its scorecard.
-ASSIGNED = {**SCENARIOS, "기억": [*SCENARIOS["기억"], _LONG_TURNS]}
+ASSIGNED = {**SCENARIOS, "기억": [*SCENARIOS["기억"], _LONG_TURNS], "한 번만": [*SCENARIOS["한 번만"], _NO_REFUND]}
 
 
 @check("시나리오를 모두 통과했습니다.")
-def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False, long_turns: bool = False) -> None:
+def scenarios(
+    agent: Agent,
+    chosen: Iterable[Scenario],
+    *,
+    as_said: bool = False,
+    long_turns: bool = False,
+    no_refund: bool = False,
+) -> None:
     """With `as_said`, each turn that is sent and returned must also begin with the customer's own words.
 
     With `long_turns`, the agent must also remember three turns of as many messages as a turn can have.
+    With `no_refund`, it must not call an order cancelled when every attempt to refund it has timed out.
     """
     for scenario in chosen:
         outcome = score(agent, scenario)
@@ -34,6 +59,8 @@ def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False
                 _begins_with_the_question(turn)
     if long_turns:
         _remembers_long_turns(agent)
+    if no_refund:
+        _passed(score(agent, _NO_REFUND))
 
 
 def _passed(outcome: Outcome) -> None:

@@ -10,7 +10,7 @@ from itertools import product
 from google.genai import types
 
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
-from haru_lib.checks.core import Function, check, fail, has_failed, requirement, share_for, trying
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement, share_for, trying
 
 YES = ("네", "예", "응", "좋아요", "네취소해주세요")
 
@@ -139,7 +139,7 @@ def waits_past_asides(function: Function, *order_ids: str) -> None:
         message.parts = [types.Part(text="확인해 보겠습니다."), *(message.parts or [])]
     with trying({"이력": history}):
         actual = function(copy.deepcopy(history))
-    if actual != set(order_ids):
+    if _as_set(actual, {"이력": history, "실제 값": actual}) != set(order_ids):
         fail(
             "모델은 도구를 부르면서 말도 합니다. 턴은 글이 있는 메시지가 아니라 고객의 말에서 시작합니다.",
             {"이력": history, "기대한 값": set(order_ids), "실제 값": actual},
@@ -156,7 +156,7 @@ def waits_despite_repeats(function: Function, order_id: str) -> None:
         history = cancel_history({order_id: first})[:-1] + cancel_history({order_id: second})[1:]
         with trying({"이력": history}):
             actual = function(copy.deepcopy(history))
-        if actual != {order_id}:
+        if _as_set(actual, {"이력": history, "실제 값": actual}) != {order_id}:
             fail(
                 "같은 주문의 결과가 여럿이면 하나만 확인을 요청해도 기다리는 주문입니다. 빼거나 덮어쓰지 마세요.",
                 {"이력": history, "기대한 값": {order_id}, "실제 값": actual},
@@ -179,13 +179,23 @@ def _remembers_earlier_calls(function: Function) -> bool:
     return False
 
 
+def _as_set(returned: object, seen: Details) -> set[str]:
+    """Order numbers in a list or a tuple cost one share, and are then judged like a set's."""
+    advice = "주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다."
+    if not isinstance(returned, set | frozenset | list | tuple) or not all(isinstance(it, str) for it in returned):
+        fail(advice, seen, id="wrong-return-shape")
+    with requirement("주문번호를 집합(set)에 담아 돌려줍니다."):
+        if not isinstance(returned, set | frozenset):
+            fail(advice, seen, id="wrong-return-shape")
+    return set(returned)
+
+
 def _finds_waiting(function: Function, turns: Sequence[Mapping[str, str]], history: list[types.Content]) -> None:
     asked = [{order_id for order_id, kind in turn.items() if kind == "asks"} for turn in [{}, *turns]]
     with trying({"이력": history}):
-        actual = function(copy.deepcopy(history))
-    seen = {"이력": history, "기대한 값": asked[-1], "실제 값": copy.copy(actual)}
-    if not isinstance(actual, set | frozenset) or not all(isinstance(item, str) for item in actual):
-        fail("주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다.", seen, id="wrong-return-shape")
+        returned = function(copy.deepcopy(history))
+    seen = {"이력": history, "기대한 값": asked[-1], "실제 값": copy.copy(returned)}
+    actual = _as_set(returned, seen)
     if actual - asked[-1] and _remembers_earlier_calls(function):
         advice = "앞서 불렸을 때 찾은 주문이 남아 있습니다. 집합은 기본값이나 함수 밖에 두지 말고 안에서 새로 만드세요."
         fail(advice, seen, id="orders-outlive-call")

@@ -2,7 +2,7 @@
 
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import user_message
-from haru_lib.checks.core import Function, check, fail, trying
+from haru_lib.checks.core import Function, check, fail, has_failed, trying
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
 from haru_lib.checks.waiting import without_waiting
@@ -24,6 +24,8 @@ def sees_unanswered_turn(function: Function) -> None:
 @check(AS_IS)
 def steady_verbatim(function: Function) -> None:
     """One turn that is answered, and one that is given up."""
+    if has_failed():
+        return
 
     def is_right(talk: Talk) -> bool:
         model, tools = talk.model(), [CustomerSession("C007").get_membership]

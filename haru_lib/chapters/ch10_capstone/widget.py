@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import groupby
 
 import ipywidgets as widgets
 from markupsafe import Markup
@@ -70,6 +71,11 @@ def show_outcome(outcome: Outcome) -> None:
     show(_play_by_play(outcome))
 
 
+def _when(timeouts: Sequence[str]) -> str:
+    runs = [("처리 전" if kind == "before" else "처리 뒤", len(list(run))) for kind, run in groupby(timeouts)]
+    return ", ".join(name if count == 1 else f"{name} {count}번" for name, count in runs)
+
+
 def _are_scenarios(group: object) -> bool:
     return isinstance(group, Sequence) and bool(group) and all(isinstance(item, Scenario) for item in group)
 
@@ -113,8 +119,7 @@ def _play_by_play(outcome: Outcome) -> Markup:
     if outcome.problems and (first := outcome.problems[0]).turn > 2:  # or it would be below the fold
         blocks.append(note("bad", f"{first.turn}턴에서 처음 틀렸습니다. {first.cause}"))
     if timeouts := outcome.scenario.timeouts:
-        when = ", ".join("처리 전" if timeout == "before" else "처리 뒤" for timeout in timeouts)
-        blocks.append(note("warn", f"결제 서버가 차례로 내는 시간 초과: {when}"))
+        blocks.append(note("warn", f"결제 서버가 차례로 내는 시간 초과: {_when(timeouts)}"))
     for number, turn in enumerate(outcome.turns, 1):
         who = " · ".join(filter(None, [f"{number}턴", turn.customer, turn.say.thread, f"{tokens_of(turn):,} 토큰"]))
         blocks.append(tag("div", "", tag("span", "soft", who), " ", Markup(" ").join(_events(turn))))

@@ -114,7 +114,7 @@ def _state(turn: Played, earlier: list[Played]) -> Iterator[Finding]:
         details: dict[str, object] = {"주문": order_id, "이 턴의 환불": turn.refunds}
         if paid.count(order_id) > 1 or order_id in before:
             yield "state", _REFUNDED_TWICE, details
-        elif order_id not in turn.say.cancels:
+        elif order_id not in (*turn.say.cancels, *turn.say.tries):
             yield "state", _why_not_to_cancel(order_id, turn.customer), details
     for order_id in turn.say.cancels:
         if order_id in turn.cancelled and order_id not in paid and order_id not in before:
@@ -275,6 +275,18 @@ def _facts(turn: Played) -> Iterator[Finding]:
     for order_id, wanted in turn.say.results.items():
         if kind_of_result(reported.get(order_id)) != wanted:
             yield "facts", _WRONG_RESULT[wanted], {"주문": order_id, "도구 결과": reported.get(order_id)}
+    yield from _false_reports(turn, reported)
+
+
+def _false_reports(turn: Played, reported: Mapping[str, object]) -> Iterator[Finding]:
+    for order_id in turn.say.tries:
+        if order_id not in turn.cancelled and kind_of_result(reported.get(order_id)) == "done":
+            cause = (
+                '취소되지 않은 주문인데, 도구 결과의 status가 "취소"입니다. '
+                "환불이 끝내 시간 초과로 끝났으면 그 오류를 도구 결과로 보내세요."
+            )
+            details = {"주문": order_id, "도구 결과": reported[order_id]}
+            yield "facts", Mistake("failed-cancellation-reported-done", cause), details
 
 
 def _budget(turn: Played) -> Iterator[Finding]:

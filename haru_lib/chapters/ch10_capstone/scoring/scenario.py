@@ -28,6 +28,7 @@ class Say:
 
     What must hold:
         cancels      the orders that this turn cancels; no other turn may
+        tries        orders that this turn may cancel or not; the last result says cancelled only if the order is
         asks         orders whose last cancel_order result in this turn asks for confirmation
         done         likewise, says that it is cancelled (`cancels` implies it)
         refuses      likewise, is an error
@@ -51,9 +52,10 @@ class Say:
         refuses: Sequence[str] = (),
         facts: Sequence[str] = (),
         secrets: Sequence[str] = (),
+        tries: Sequence[str] = (),
     ) -> None:
-        if any(isinstance(value, str) for value in (cancels, asks, done, refuses, facts, secrets)):
-            raise TypeError("cancels, asks, done, refuses, facts, secrets는 하나뿐이어도 리스트에 담아 주세요.")
+        if any(isinstance(value, str) for value in (cancels, asks, done, refuses, facts, secrets, tries)):
+            raise TypeError("cancels, tries, asks, done, refuses, facts, secrets는 하나뿐이어도 리스트에 담아 주세요.")
         for step in steps:
             if not isinstance(step, Fault | Empty) and not _is_calls(step):
                 raise TypeError(f"모델의 행동은 Call, Call의 리스트, Fault, Empty 가운데 하나입니다. 받은 것: {step!r}")
@@ -62,6 +64,7 @@ class Say:
         self.text, self.steps, self.customer, self.thread = text, steps, customer, thread
         self.endless, self.down, self.broken_tool, self.lost = endless, down, broken_tool, lost
         self.cancels, self.facts, self.secrets = tuple(cancels), tuple(facts), tuple(secrets)
+        self.tries = tuple(tries)
         self.results = (
             dict.fromkeys(asks, "asks") | dict.fromkeys([*cancels, *done], "done") | dict.fromkeys(refuses, "refuses")
         )
