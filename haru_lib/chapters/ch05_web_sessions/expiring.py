@@ -1,17 +1,13 @@
 """The check of dropping idle threads."""
 
-import ast
 import copy
-import inspect
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 from haru_lib.chapters.ch05_web_sessions.stage import returns
-from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
 from haru_lib.checks.histories import make_history
-from haru_lib.checks.slips.raised import NOT_CALLED
-from haru_lib.checks.slips.written import Names, slip_written_in
 
 KEEPS_BUSY = "답하는 중인 대화 스레드만 건너뜁니다."
 AT_THE_LIMIT = "딱 limit초를 쉰 때부터 지웁니다."
@@ -43,7 +39,7 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
     seen = {**given, "남은 것": list(threads)}
     is_past_busy = False
     for name, (_, used) in times.items():
-        with _rule_for(now - used, limit, name == busy), _naming_bare_locked(function, seen):
+        with _rule_for(now - used, limit, name == busy):
             if name in threads:
                 _rightly_kept(now - used, limit, name == busy, is_past_busy, seen)
             else:
@@ -61,25 +57,6 @@ def expiry(function: Function, times: Mapping[str, tuple[int, int]], now: int, l
         _same_locks(locks, own_locks, seen)
     with requirement("지운 대화 스레드의 수를 돌려줍니다."):
         returns(result, len(times) - len(threads), given)
-
-
-@contextmanager
-def _naming_bare_locked(function: Function, seen: Details) -> Iterator[None]:
-    """Without its brackets, `lock.locked` is the same whether the lock is held or not."""
-    try:
-        yield
-    except CheckFailed:
-        if found := slip_written_in(inspect.unwrap(function), {_bare_locked: NOT_CALLED}):
-            advice = "locked에 괄호가 없습니다. lock.locked()처럼 불러야 잠겼는지 알 수 있습니다."
-            fail(advice, {"살펴볼 줄": found[1], **seen}, id=NOT_CALLED.id)
-        raise
-
-
-def _bare_locked(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
-    called = [node.func for node in ast.walk(function) if isinstance(node, ast.Call)]
-    for node in ast.walk(function):
-        if isinstance(node, ast.Attribute) and node.attr == "locked" and node not in called:
-            yield node
 
 
 def _same_locks(locks: Mapping[str, object], before: Mapping[str, object], seen: Details) -> None:

@@ -115,8 +115,14 @@ def _uncalled(function: ast.FunctionDef, names: Names) -> Iterator[ast.expr]:
     for node in ast.walk(function):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute):
             yield node.value
-        if isinstance(node, ast.If | ast.IfExp | ast.While):
-            yield from (part for part in _conditions(node.test) if _is_a_function(part, names))
+        for test in _tests_of(node):
+            yield from (part for part in _conditions(test) if _is_a_function(part, names))
+
+
+def _tests_of(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.If | ast.IfExp | ast.While):
+        return [node.test]
+    return node.ifs if isinstance(node, ast.comprehension) else []
 
 
 def _conditions(test: ast.expr) -> list[ast.expr]:
