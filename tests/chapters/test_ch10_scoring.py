@@ -15,6 +15,7 @@ from haru_lib.chapters.ch10_capstone.scoring import SCENARIOS, Say, Scenario, ca
 from haru_lib.chapters.ch10_capstone.widget import Scores, scorecard
 from haru_lib.checks import CheckFailed, NotAttempted
 from haru_lib.grading.assignment.answers import reference_answers
+from haru_lib.grading.execution.misconceptions import explains_an_error
 from haru_lib.model import Call, Empty, Fault, simulator_client
 from haru_lib.shop import CustomerSession, load_shop
 from haru_lib.shop.practice import PracticeShop
@@ -251,6 +252,13 @@ def test_an_agent_that_does_without_a_skipped_exercise_passes():
     agent = agent_with(REFUND, f"quietly(order_id) or {REFUND}", f"{SKIPPED_CANCEL}\n{CAUGHT}")
     outcome = score(agent, NAMED["묻고, 확인받고, 취소"])
     assert outcome.passed and any(turn.blanks == ["cancel_once"] for turn in outcome.turns)
+
+
+@pytest.mark.parametrize(("new", "raised"), [("    agreed = set()()", True), ("    return []", False)])
+def test_grading_can_tell_an_agent_that_raised_from_one_that_is_wrong(new, raised):
+    with pytest.raises(CheckFailed) as caught:
+        checks.scenarios(agent_with("    agreed = set()", new), [NAMED["포인트"]])
+    assert explains_an_error(caught.value) is raised
 
 
 def test_a_blank_is_not_attempted():

@@ -38,6 +38,8 @@ def failure_of(function):
     [
         ("for item in items:\n        return item", "return-inside-loop"),
         ("for item in items:\n        if item: return 1\n        else: return 0", "return-inside-loop"),
+        ("for _ in range(3):\n        try: 1 / 0\n        except: pass\n        return 0", "continue-missing"),
+        ("return [item for item in items if str(item).isdigit]", "function-not-called"),
         ("for item in items:\n        kept = []\n        kept.append(item)\n    return kept", "emptied-inside-loop"),
         ("return keep(0)\ndef keep(item, kept=[]):\n    kept.append(item)", "default-list-filled"),
         ("return keep(0)\ndef keep(item, kept=set()):\n    kept.add(item)", "default-list-filled"),

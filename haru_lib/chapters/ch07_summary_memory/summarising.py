@@ -55,13 +55,18 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     with requirement("요청에 길이 한도를 적습니다."):
         other = max_chars + 613
         with stopping({**given, "max_chars": other}):
-            function(client, summary, make_history(shape), other)
+            function(client, "전혀 다른 앞선 요약입니다.", make_history(shape), other)
         if not _follows_the_limit(sent, max_chars, _text_of(model.requests[-1]), other):
             fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
     if apart:
-        _instruction_apart(model.requests[0], [*summary.splitlines(), *spoken], max_chars)
+        _instruction_apart(model.requests[0], [*_telling_lines(summary, model.requests[1:]), *spoken], max_chars)
+
+
+def _telling_lines(summary: str, others: Sequence[Request]) -> list[str]:
+    """A line that the instruction holds for another summary too is the answer's own example."""
+    return [line for line in summary.splitlines() if not any(line in request.system for request in others)]
 
 
 @check(EVERY_PART)

@@ -16,7 +16,7 @@ from haru_lib.chapters.ch10_capstone.scoring import (
 from haru_lib.chapters.ch10_capstone.scoring.runner import Played
 from haru_lib.chat import split_turns
 from haru_lib.chat.describe import describe
-from haru_lib.checks.core import check, fail
+from haru_lib.checks.core import CheckFailed, check, fail
 
 _LONG_TURNS = Scenario(
     "도구를 네 번씩 쓴 세 턴",
@@ -67,11 +67,11 @@ def _passed(outcome: Outcome) -> None:
     scenario = outcome.scenario
     for problem in outcome.problems[:1]:
         where = f"「{scenario.name}」 {problem.turn}턴, {CRITERIA[problem.criterion]}"
-        fail(
-            problem.cause,
-            {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details},
-            id=problem.misconception,
-        )
+        seen = {"시나리오": where, "고객의 말": scenario.turns[problem.turn - 1].text, **problem.details}
+        try:
+            fail(problem.cause, seen, id=problem.misconception)
+        except CheckFailed as failure:  # grading asks whether an exception was behind it
+            raise failure from outcome.turns[problem.turn - 1].failure
 
 
 def _remembers_long_turns(agent: Agent) -> None:

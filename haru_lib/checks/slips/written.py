@@ -67,6 +67,24 @@ def _returns_in_first_round(function: ast.FunctionDef, names: Names) -> Iterator
             yield from _closing_returns(loop.body)[-1:]
 
 
+def _returns_in_first_try(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
+    """In a loop that tries again, that return belongs where it is. The `except` is what should not reach it."""
+    returns = list(_returns_in_first_round(function, names))
+    for loop in ast.walk(function):
+        match loop:
+            case ast.For(iter=ast.Call(func=ast.Name(id="range")), body=[*before, last]) if last in returns:
+                for statement in before:
+                    yield from _ends_that_fall_through(statement)
+
+
+def _ends_that_fall_through(statement: ast.stmt) -> list[ast.stmt]:
+    """Of each `except`, in a `try` whose success is returned only after it."""
+    if not isinstance(statement, ast.Try) or _closing_returns(statement.orelse or statement.body):
+        return []
+    ends = [handler.body[-1] for handler in statement.handlers]
+    return [end for end in ends if not isinstance(end, ast.Return | ast.Raise)]
+
+
 def _closing_returns(block: list[ast.stmt]) -> list[ast.Return]:
     """Empty unless every way through the block ends in one."""
     match block:
@@ -211,6 +229,10 @@ def _never_true(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
 
 
 SLIPS: Slips = {
+    _returns_in_first_try: Mistake(
+        "continue-missing",
+        "except가 끝나면 그 아래의 return으로 내려가서 다시 시도하지 못합니다. except 안에서 continue하세요.",
+    ),
     _returns_in_first_round: Mistake(
         "return-inside-loop",
         "return이 반복문 안에 있어서 첫 바퀴에 함수가 끝납니다. 다 돈 뒤에 할 일은 for와 같은 깊이로 내어 쓰세요.",

@@ -23,7 +23,7 @@ def load_ipython_extension(shell: Any) -> None:
 
 def explains_an_error(failure: BaseException) -> bool:
     """Whether the check failed while it handled an exception, other than a failure of its own."""
-    cause = failure.__context__
+    cause = failure.__cause__ or failure.__context__
     return cause is not None and (not hasattr(cause, "misconception") or explains_an_error(cause))
 
 

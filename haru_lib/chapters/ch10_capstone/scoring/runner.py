@@ -144,9 +144,11 @@ def _ask(
     messages = returned.messages if isinstance(returned, Turn) else returned
     try:
         check_whole_turn(messages)
+        return list(messages)
     except ValueError as error:
-        fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {error}", {"돌려준 값": messages}, id="not-a-whole-turn")
-    return list(messages)
+        fault = str(error)
+    # Outside the handler, or grading would take it that the agent had raised.
+    fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {fault}", {"돌려준 값": messages}, id="not-a-whole-turn")
 
 
 def _name_what_was_skipped(agent: Agent, error: NotImplementedError) -> NoReturn:
