@@ -1,7 +1,10 @@
 """Checks of `judge_items`. A request is its lines: order number, quantity, reason, and the verdict that is due."""
 
+import inspect
 import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
 from datetime import date, timedelta
 
 from haru_lib.chapters.ch11_structured_output.stage import Schema
@@ -75,6 +78,9 @@ _DAYS_MISCOUNTED = Mistake(
 _LATE_LINE_PASSED = Mistake(
     "deadline-depends-on-other-lines",
     "같은 주문이 여러 줄일 때 기한이 지난 변심 반품을 놓쳤습니다. 기한은 앞줄의 판정과 상관없이 줄마다 보세요.",
+)
+_DEFAULT_FILLED = Mistake(
+    "default-list-filled", "매개변수의 기본값에 모은 것은 다음 호출까지 남습니다. 합계는 함수 안에서 새로 만드세요."
 )
 _OVERCOUNTED = Mistake("refused-quantity-counted", "합계는 주문번호마다 따로 두고, 접수한 줄의 수량만 더하세요.")
 
@@ -197,11 +203,27 @@ def _judges(
             fail(advice, seen, id="wrong-return-shape")
         if any(verdict not in _VERDICTS for verdict in given):
             fail("판정은 표에 적힌 문자열을 띄어쓰기까지 그대로 쓰세요.", seen, id="unknown-verdict")
+        if list(given) != due and _with_empty_defaults(function, items, CustomerSession(customer_id), today) == due:
+            with requirement(_ADDS):
+                fail(_DEFAULT_FILLED.advice, seen, id=_DEFAULT_FILLED.id)
+            continue
         for place, (expected, actual) in enumerate(zip(due, given, strict=True)):
             if expected != actual:
                 mistake = diagnose(expected, actual)
                 with share_for(_share_lost(customer_id, lines[: place + 1], actual)):
                     fail(mistake.advice, seen, id=mistake.id)
+
+
+def _with_empty_defaults(function: Function, *arguments: object) -> list[object] | None:
+    """The verdicts, had earlier calls left nothing in its default arguments. None if it has no such, or needs them."""
+    with suppress(Exception):
+        defaults = {name: it.default for name, it in inspect.signature(function).parameters.items()}
+        emptied = {name: copy(it) for name, it in defaults.items() if isinstance(it, dict | list | set)}
+        for default in emptied.values():
+            default.clear()
+        if emptied:
+            return list(function(*arguments, **emptied))
+    return None
 
 
 def _share_lost(customer_id: str, lines: Sequence[Line], given: str) -> str | None:

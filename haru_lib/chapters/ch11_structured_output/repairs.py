@@ -29,6 +29,7 @@ from haru_lib.checks.core import (
     fail,
     has_failed,
     replay_client,
+    requirement,
     share_for,
     trying,
 )
@@ -42,7 +43,7 @@ from haru_lib.model.wire import Json, text_of
 
 Problems = Mapping[str, Sequence[str]]  # by reply
 
-_EVERY_ERROR = "틀린 곳이 여럿이어도 필드의 이름과 까닭을 모두 알립니다."
+_EVERY_ERROR = "틀린 곳이 여럿이거나 답이 통째로 틀려도 무엇이 왜 틀렸는지 모두 알립니다."
 _ASKED_AGAIN = Mistake(
     "too-many-requests",
     "맞는 답을 받았으면 더 묻지 말고 돌려주세요. 그때 verify의 결과는 None이 아니라 빈 리스트입니다.",
@@ -60,6 +61,10 @@ _SLIPS = {
         "number-among-texts", "join은 문자열만 잇습니다. loc에는 리스트의 몇 번째인지도 숫자로 드니 str()로 바꾸세요."
     ),
 }
+_EMPTY_LOC = Mistake(
+    "empty-loc-indexed",
+    "JSON이 아닌 글처럼 통째로 틀린 답은 오류의 loc이 비어 있습니다. loc에서 하나를 꺼내지 말고 전부 적으세요.",
+)
 
 
 class Item(BaseModel):
@@ -86,6 +91,8 @@ class Attempt:
         self.text = text
         self.schema, self.problems, self.model = schema, problems or {}, Script(*steps)
         self.seen: dict[str, object] = {"모델의 응답": told(*steps), "max_attempts": most}
+        has_no_loc = isinstance(steps[0], str) and _is_wrong_as_a_whole(schema, steps[0])
+        self._slips = _SLIPS | ({"^IndexError: tuple index": _EMPTY_LOC} if has_no_loc else {})
         self.result = outcome_of(lambda: self._run(function, most), steps[0], self.seen)
         self.count = len(self.model.requests)
         self.seen |= {"보낸 요청 수": self.count, "결과": repr(self.result)}
@@ -93,7 +100,7 @@ class Attempt:
 
     def _run(self, function: Function, most: int) -> Any:
         try:
-            with explaining(_SLIPS, self.seen), without_waiting(function):
+            with explaining(self._slips, self.seen), without_waiting(function):
                 return function(limited_client(self.model), self.text, self.schema, self._verify, most)
         except ValidationError:
             advice = (
@@ -152,6 +159,8 @@ def _line(content: Json) -> tuple[object, str]:
 def repairs_shape(function: Function, schema: Schema, faulty: Sequence[str], good: str) -> None:
     Attempt(function, schema, [good], 3).ends_on(good, 1)
     for reply in faulty:
+        if _crashes_for_want_of_a_field(function, schema, reply, good):
+            continue
         attempt = Attempt(function, schema, [reply, good], 3)
         attempt.ends_on(good, 2)
         feedback = attempt.fed_back(1, reply)
@@ -163,6 +172,24 @@ def repairs_shape(function: Function, schema: Schema, faulty: Sequence[str], goo
             tells_some = any(reason in feedback for reason in _reasons_against(schema, reply))
             with share_for(_EVERY_ERROR if tells_some else None):
                 fail(advice, {"보낸 말": feedback, "빠진 것": missing}, id="error-not-fed-back")
+
+
+def _crashes_for_want_of_a_field(function: Function, schema: Schema, reply: str, good: str) -> bool:
+    """On a reply that is wrong as a whole. That costs the same share, whichever check comes upon it."""
+    if not _is_wrong_as_a_whole(schema, reply):
+        return False
+    attempt = None
+    with requirement(_EVERY_ERROR):
+        attempt = Attempt(function, schema, [reply, good], 3)
+    return attempt is None
+
+
+def _is_wrong_as_a_whole(schema: Schema, reply: str) -> bool:
+    try:
+        schema.model_validate_json(reply)
+    except ValidationError as error:
+        return not any(problem["loc"] for problem in error.errors())
+    return False
 
 
 @check(EVERY_PART)
@@ -272,6 +299,7 @@ def stays_short(
 ) -> None:
     if _ignores(function, schema, problems, good):
         return
+    faulty = [reply for reply in faulty if not _crashes_for_want_of_a_field(function, schema, reply, good)]
     attempt = Attempt(function, schema, [*faulty, good], len(faulty) + 2, problems, AWKWARD_TEXT)
     attempt.ends_on(good, len(faulty) + 1)
     attempt.sent_the_question(0)

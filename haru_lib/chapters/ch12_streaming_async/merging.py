@@ -126,14 +126,18 @@ def _merged(function: Function, chunks: Sequence[Chunk]) -> None:
                 shown_before.append(shown[-1] if shown else "")
 
     with closing(stream()) as arriving:
-        parts = _message_from(function, arriving, shown.append, given).parts or []
+        message = _message_from(function, arriving, shown.append, given)
+    parts = message.parts or []
     seen = {**given, "돌려준 조각": _drawn(parts)}
     _says_the_same(came, parts, seen, read_all=len(shown_before) == len(chunks))
     _joined_the_text(came, parts, seen)
     _showed_the_text(chunks, shown, shown_before, given)
     with requirement("서명이 붙은 조각은 받은 그대로 제자리에 둡니다."):
         _kept_signatures(came, parts, seen)
-    with requirement("글도 호출도 서명도 없는 조각은 버립니다."):
+    with requirement("메시지의 role은 model이고, 글도 호출도 서명도 없는 조각은 버립니다."):
+        if message.role != "model":
+            advice = '돌려주는 메시지의 role은 "model"입니다. types.Content(role="model", parts=...)로 만드세요.'
+            fail(advice, {**given, "돌려준 메시지의 role": repr(message.role)}, id="wrong-role")
         if any(map(_is_blank, parts)):
             fail("아무것도 들지 않은 빈 조각이 남았습니다.", seen, id="blank-part-kept")
 
@@ -151,7 +155,7 @@ def _message_from(
     if inspect.iscoroutine(message):
         message.close()
         fail("이 문제의 함수는 보통 함수입니다. async와 await를 빼고 def로 정의하세요.", given, id="needlessly-async")
-    if not isinstance(message, types.Content) or message.role != "model":
+    if not isinstance(message, types.Content):
         advice = 'types.Content(role="model", parts=...)로 만든 메시지 하나를 돌려주세요.'
         fail(advice, {**given, "돌려준 값": message}, id="not-a-model-message")
     return message

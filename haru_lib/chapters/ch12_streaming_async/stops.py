@@ -139,7 +139,7 @@ def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequen
             advice = '이 문제의 execute는 {"result": …}를 돌려줍니다. 한 번 더 감싸지 말고 그대로 넣으세요.'
             fail(advice, seen, id="result-wrapped-twice")
         if outcomes[place] != expected:
-            advice = "이미 끝난 도구에는 그 도구의 진짜 결과를 넣으세요. 취소된 gather는 아무 결과도 돌려주지 않습니다."
+            advice = "이미 끝난 도구에는 그 도구의 진짜 결과를 넣으세요."
             fail(
                 advice,
                 {**seen, f"{place}번의 기대한 결과": expected, "실제 결과": outcomes[place]},

@@ -115,8 +115,9 @@ def spans_recorded(traced: Function, name: str, calls: Sequence[tuple[str, int, 
 def _passes_any_arguments(traced: Function) -> None:
     received = []
 
-    def tool(*args: object, **kwargs: object) -> None:
+    def tool(*args: object, **kwargs: object) -> dict[str, object]:
         received.append((args, kwargs))
+        return {}  # results of other kinds belong to `failures_traced`
 
     spans: list[Any] = []
     wrapped = traced(tool, spans, lambda: 0.0)
