@@ -144,6 +144,11 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
             seen,
             id="result-taken-for-turn-start",
         )
+    _numbered_line(line, expected, message, seen)
+
+
+def _numbered_line(line: str, expected: list[str], message: types.Content, seen: Details) -> None:
+    words = line.split()
     numbering = "고객의 말에는 <턴1>처럼 1부터 센 턴 번호를 붙이세요."
     if "턴" not in line and is_turn_start(message):
         fail(numbering, seen, id="turn-number-wrong")
@@ -154,7 +159,17 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
                 seen,
                 id="counter-not-advanced",
             )
+        if _is_miscounted(words, expected):
+            advice = "턴 번호가 다릅니다. 턴마다 메시지의 수가 다를 수 있으니, 그 줄까지 나온 고객의 말만 세세요."
+            fail(advice, seen, id="turn-number-wrong")
         if words != expected and is_turn_start(message):
             fail(numbering, seen, id="turn-number-wrong")
         if words != expected:
             fail("이 줄에는 번호, role, 종류만 적으세요.", seen, id="line-has-extra-words")
+
+
+def _is_miscounted(words: list[str], expected: list[str]) -> bool:
+    """A well-formed mark with another number. At the first turn, it is the start of the count that is wrong."""
+    if words == expected or words[:-1] != expected[:-1] or expected[-1] == "<턴1>":
+        return False
+    return all(re.fullmatch(r"<턴\d+>", line[-1]) for line in (words, expected))

@@ -1,10 +1,12 @@
 """Checks that each thread is sent its own history."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
+from typing import NamedTuple
 
+from haru_lib.base.tally import Tally, counting
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, earlier_questions, own_questions
 from haru_lib.chat import ChatSession, is_turn_start
 from haru_lib.chat.describe import describe, kind_of
@@ -32,7 +34,7 @@ _OWN_HISTORY = "대화 스레드마다 자기 이력만 보냅니다."
 _NOTHING_LEFT_OUT = "요청에 도구와 앞선 턴의 메시지를 빠짐없이 싣습니다."
 ANSWERS = "답의 글을 도착한 순서대로 돌려줍니다."
 _FRESH_START = "새로 부르면 지난번의 흔적 없이 시작합니다."
-_FORKS_PART = "갈라진 뒤로는 서로의 새 턴을 모릅니다."
+_FORKS = "갈라져 나온 대화 스레드는 원래 이력에서 시작하고, 그 뒤로는 서로의 새 턴을 모릅니다."
 _OWN_LIST = "객체마다 자기 이력을 가집니다."
 _COPIES = "넘겨받은 리스트를 바꾸지 않습니다."
 _SHORT_THREAD = 4  # turns; a fault that shows only in a longer thread is a slip, not the main mistake
@@ -40,23 +42,22 @@ _LONGEST_THREAD = 10  # turns, as the exercise promises
 _numbers = count(1)
 
 
+class _Run(NamedTuple):
+    order: str
+    tools_at: Sequence[int]
+    parents: Parents
+
+
 @check(_OWN_HISTORY)
 def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *, parents: Parents = None) -> None:
     """`order` has a thread's letter for each question. The questions numbered in `tools_at` use a tool."""
-    events = [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
-    answers, given = [f"답 {number}" for number in range(1, len(order) + 1)], _given(events, parents)
-    longest = max(Counter(order).values(), default=0)
+    events, longest = _events_of(order), max(Counter(order).values(), default=0)
     ordinary, suffix = _OWN_HISTORY if order else ANSWERS, _suffix_for(function, parents)
-    with requirement(_NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary):
-        returned, openings = _run_events(function, events, parents, _model_answering(answers, tools_at), suffix)
-        _own_turns(openings, events, parents or {}, tools_at, given)
-        with requirement(ANSWERS):
-            if returned != answers:
-                fail(
-                    "답의 글을 events의 순서대로 리스트에 담아 돌려주세요.",
-                    {**given, "돌려준 값": returned},
-                    id="answer-not-returned",
-                )
+    share, given = _NOTHING_LEFT_OUT if longest > _SHORT_THREAD else ordinary, _given(events, parents)
+    if parents:
+        _judge_forks(function, _Run(order, tools_at, parents), share, suffix)
+    else:
+        _judge(function, _Run(order, tools_at, parents), share, suffix)
     if events:
         with requirement(_FRESH_START):
             unforked: Parents = None if parents is None else {}
@@ -67,6 +68,56 @@ def run_threads(function: Function, order: str, tools_at: Sequence[int] = (), *,
                     given,
                     id="history-outlives-call",
                 )
+
+
+def _events_of(order: str) -> Events:
+    return [(thread, f"{thread}의 질문 {number}") for number, thread in enumerate(order, 1)]
+
+
+def _judge(function: Function, run: _Run, share: str, suffix: str) -> None:
+    events = _events_of(run.order)
+    answers, given = [f"답 {number}" for number in range(1, len(events) + 1)], _given(events, run.parents)
+    with requirement(share):
+        returned, openings = _run_events(function, events, run.parents, _model_answering(answers, run.tools_at), suffix)
+        _own_turns(openings, events, run.parents or {}, run.tools_at, given)
+        with requirement(ANSWERS):
+            if returned != answers:
+                advice = "답의 글을 events의 순서대로 리스트에 담아 돌려주세요."
+                fail(advice, {**given, "돌려준 값": returned}, id="answer-not-returned")
+
+
+def _judge_forks(function: Function, run: _Run, share: str, suffix: str) -> None:
+    """A requirement that is met without the forks keeps its share, and the forks lose theirs."""
+    with requirement(_FORKS):
+        failures = _failures(function, run, share, suffix)
+    if not failures:
+        return
+    anyway = {name for plain in _unforked(run) for name in _failures(function, plain, share, _suffix_for(function, {}))}
+    for name, failure in failures.items():
+        with requirement(name if name in anyway else _FORKS):
+            raise failure
+
+
+def _failures(function: Function, run: _Run, share: str, suffix: str) -> dict[str, BaseException]:
+    """By requirement. None of them costs a share yet."""
+    tally = Tally(forgiving=True)
+    tally.reach("")  # a basic requirement that never fails, so that every failure is only noted
+    with counting(tally):
+        _judge(function, run, share, suffix)
+    return {name: failure for name, failure in tally.failures.items() if failure}
+
+
+def _unforked(run: _Run) -> Iterator[_Run]:
+    """The same events with no forks, and then each fork's turns, inherited ones too, as a single thread."""
+    yield run._replace(parents={})
+    parents = run.parents or {}
+    uses_tool: dict[str, list[bool]] = {}
+    for number, thread in enumerate(run.order, 1):
+        inherited = uses_tool[parents[thread]] if thread in parents else []
+        uses_tool[thread] = [*uses_tool.get(thread, inherited), number in run.tools_at]
+    for fork, turns in uses_tool.items():
+        if fork in parents:
+            yield _Run(fork * len(turns), [number for number, used in enumerate(turns, 1) if used], {})
 
 
 def _suffix_for(function: Function, parents: Parents) -> str:
@@ -154,7 +205,7 @@ def _inherited(sent: Messages, expected: list[str], seen: Details) -> None:
 def _has_parted(sent: Messages, expected: list[str], seen: Details) -> bool:
     strays = set(earlier_questions(sent)) - set(expected)
     advice = "갈라진 뒤의 말이 서로의 요청에 섞였습니다. 원래 이력은 첫 말이 도착할 때 한 번만, 복사해서 가져오세요."
-    with requirement(_FORKS_PART):
+    with requirement(_FORKS):
         if strays:
             fail(advice, seen, id="branch-shares-history")
     return not strays
