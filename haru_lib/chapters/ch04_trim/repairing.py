@@ -88,6 +88,7 @@ _DAMAGE: dict[str, tuple[Callable[[Messages], Messages], str, Mistake]] = {
         Mistake("result-mismatched", "도구 결과의 자리가 바뀐 턴이 남았습니다. id는 바로 앞 메시지와 견주세요."),
     ),
 }
+_OPPOSITE = {"no_call": "no_result", "no_result": "no_call"}
 
 
 def _among_words(message: types.Content) -> types.Content:
@@ -128,7 +129,7 @@ def repair_history(function: Function, cases: Iterable[tuple[str, Mapping[int, s
         with requirement(needed[0] if needed else _REPAIRS):
             history, given = damaged_history(shape, damage), {"history": damaged_history(shape, damage)}
             repaired = messages_in(call_on(function, history, given=given), history, given)
-            _whole_turns_only(repaired, make_turns(shape), damage, given)
+            _whole_turns_only(function, repaired, make_turns(shape), damage, given)
 
 
 @check(SAME_IDS)
@@ -172,7 +173,9 @@ def keeps_blank_parts(function: Function) -> None:
         fail(advice, {**given, "실제 결과": repaired}, id="answer-told-by-text")
 
 
-def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details) -> None:
+def _whole_turns_only(
+    function: Function, repaired: Messages, turns: list[Messages], damage: Mapping[int, str], given: Details
+) -> None:
     expected = join([turn for index, turn in enumerate(turns) if index not in damage])
     if repaired == expected:
         return
@@ -182,7 +185,7 @@ def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping
         harm, needed, mistake = _DAMAGE[kind]
         turn = harm(turns[index])
         broken += turn
-        with requirement(needed):
+        with requirement(SAME_IDS if _drops_the_opposite(function, kind) else needed):
             remaining = [message in repaired for message in turn]
             if all(remaining) and damage.get(index - 1) == kind:
                 advice = "잇달아 깨진 턴의 뒤쪽이 남았습니다. for로 도는 리스트에서 지우지 말고 새로 담으세요."
@@ -193,3 +196,12 @@ def _whole_turns_only(repaired: Messages, turns: list[Messages], damage: Mapping
                 fail("깨진 턴의 일부가 남았습니다. 턴을 통째로 버리세요.", seen, id="broken-turn-partly-kept")
     if [message for message in repaired if message not in broken] != expected:
         fail("온전한 턴은 깨진 턴의 앞에 있든 뒤에 있든 순서대로 모두 남겨야 합니다.", seen, id="whole-turn-dropped")
+
+
+def _drops_the_opposite(function: Function, kind: str) -> bool:
+    """To miss both a lone call and a lone result is the main mistake. To miss one is a slip in comparing ids."""
+    if kind not in _OPPOSITE:
+        return False
+    history = damaged_history("h", {0: _OPPOSITE[kind]})
+    with trying({"history": history}):
+        return not function(list(history))

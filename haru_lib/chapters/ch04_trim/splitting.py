@@ -10,7 +10,8 @@ from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _SPLITS = "턴의 경계에서 바르게 나눕니다."
-_ALL_OR_NOTHING = "턴이 max_turns개 이하이면 전부 남기고, max_turns가 0이면 전부 버립니다."
+_EDGES = "턴이 max_turns개 이하이면 전부 남기고, max_turns가 0이면 전부 버리며, 첫인사는 첫 턴과 함께 둡니다."
+_GREETING_LOST = "첫인사가 빠졌습니다. 첫 턴과 같은 쪽에 두세요. split_turns나 trim의 결과에는 첫인사가 없습니다."
 
 
 @check(_SPLITS)
@@ -19,7 +20,7 @@ def split_history(function: Function, shapes: Iterable[str], limits: Sequence[in
     for shape in shapes:
         turns = _greeted_turns(shape, greeting)
         for limit in limits:
-            with requirement(_SPLITS if 0 < limit < len(turns) else _ALL_OR_NOTHING):
+            with requirement(_SPLITS if 0 < limit < len(turns) and not greeting else _EDGES):
                 history, given = join(_greeted_turns(shape, greeting)), {"history": join(turns), "max_turns": limit}
                 dropped, kept = _pair(call_on(function, history, limit, given=given), history, given)
                 _split_at_the_limit(function, dropped, kept, turns, limit, given)
@@ -54,7 +55,7 @@ def _split_at_the_limit(
                 id="minus-zero-slice",
             )
         if expected and kept == expected[1:] and not is_turn_start(expected[0]):
-            fail("첫인사가 빠졌습니다. 첫 턴이 남으면 첫인사도 함께 남깁니다.", seen, id="greeting-dropped")
+            fail(_GREETING_LOST, seen, id="greeting-dropped")
         whole_recent_turns(kept, history, seen)
         if limit < len(turns) and kept == join(turns[limit:]):
             fail(
@@ -67,12 +68,16 @@ def _split_at_the_limit(
             seen,
             id="turns-miscounted",
         )
-    if dropped != history[: len(history) - len(kept)]:
-        fail(
-            "dropped와 kept를 이으면 원래 이력이 되어야 합니다.",
-            {**given, "실제 dropped": dropped},
-            id="dropped-not-the-rest",
-        )
+    _drops_the_rest(dropped, history[: len(history) - len(kept)], given)
+
+
+def _drops_the_rest(dropped: Messages, rest: Messages, given: Details) -> None:
+    if dropped == rest:
+        return
+    seen = {**given, "실제 dropped": dropped}
+    if rest and dropped == rest[1:] and not is_turn_start(rest[0]):
+        fail(_GREETING_LOST, seen, id="greeting-dropped")
+    fail("dropped와 kept를 이으면 원래 이력이 되어야 합니다.", seen, id="dropped-not-the-rest")
 
 
 def _is_swapped(function: Function) -> bool:
