@@ -3,8 +3,10 @@ import pytest
 
 from haru_lib.cli import main
 from haru_lib.grading import GradingError
+from haru_lib.grading.assignment import Assignment
 from haru_lib.grading.assignment.answers import Answer, fill, read_answers
 from haru_lib.grading.assignment.versions import student_version
+from haru_lib.grading.course import Course
 from tests.grading.sample import NAME, REPO, blank, cell, make_course, run, source_notebook, source_path
 
 
@@ -62,3 +64,9 @@ def test_the_answer_bank_fills_a_notebook(tmp_path):
     bank.write_text("version = 3", encoding="utf-8")
     with pytest.raises(GradingError, match="expected `version = 2`, found 3"):
         read_answers(bank)
+
+
+def test_a_second_test_of_an_answer_is_titled_after_the_first():
+    exercises = Assignment(Course.open(REPO), "ps05_web_sessions").exercises
+    first, second = (exercise.title for exercise in exercises if exercise.answer_id == "ownership")
+    assert first.startswith("문제 4.") and second == f"{first} (2)"

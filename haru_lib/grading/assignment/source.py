@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -146,6 +147,7 @@ def cut_test(test: str, marker: str = "BEGIN HIDDEN TESTS") -> Step:
 def _exercises(master: NotebookNode) -> Iterable[Exercise]:
     title = latest = ""
     unclaimed: list[str] = []
+    titles_by_answer: dict[str, list[str]] = defaultdict(list)  # a further test with no heading is numbered
     solutions = {grade_id(cell) for cell in master.cells if utils.is_solution(cell)}
     for cell in master.cells:
         name = grade_id(cell)
@@ -164,6 +166,8 @@ def _exercises(master: NotebookNode) -> Iterable[Exercise]:
         else:
             answer = answer_of(name) if answer_of(name) in solutions else latest
             answers = tuple(dict.fromkeys(filter(None, [*unclaimed, answer])))
-            yield Exercise(name, title or name, points, answer, answers)
+            earlier = titles_by_answer[answer]
+            earlier.append(title or (f"{earlier[0]} ({len(earlier) + 1})" if answer and earlier else name))
+            yield Exercise(name, earlier[-1], points, answer, answers)
             unclaimed = []
         title = ""
