@@ -360,5 +360,21 @@ def sends_longest_thread(function: Function, thread: str, rounds: int) -> None:
             fail("이력이 길어도 자르지 말고 앞선 턴의 메시지를 모두 요청에 실으세요.", seen, id="history-cut")
 
 
+def forks_from_empty_name(function: Function) -> None:
+    """The name "" is false, and still a thread's. An answer may refuse it, as `ChatSession` does."""
+    if has_failed():
+        return
+    events, parents = [("", "질문 1"), ("새 창", "질문 2")], {"새 창": ""}
+    try:
+        _, openings = _run_events(function, events, parents, ScriptedModel("답", repeat=True))
+    except CheckFailed:
+        return
+    with requirement(_FORKS):
+        if "질문 1" not in earlier_questions(openings[-1]):
+            advice = '""도 대화 스레드의 이름입니다. 갈라져 나왔는지는 값의 참과 거짓이 아니라 in parents로 보세요.'
+            seen = {**_given(events, parents), "2번째 말의 요청": openings[-1]}
+            fail(advice, seen, id="empty-name-taken-for-missing")
+
+
 def _sizes(returned: object, openings: list[Messages]) -> list[int]:
     return [len(value) for value in [returned, *openings] if isinstance(value, list)]

@@ -8,7 +8,7 @@ from google import genai
 
 from haru_lib.chapters.ch03_multi_turn.owners import OWN_TOOLS
 from haru_lib.chapters.ch03_multi_turn.stage import CARRIES_ON, LOOK_UP, LOOP_INTACT
-from haru_lib.chapters.ch03_multi_turn.threads import ANSWERS, sends_longest_thread
+from haru_lib.chapters.ch03_multi_turn.threads import ANSWERS, forks_from_empty_name, sends_longest_thread
 from haru_lib.chat.describe import describe
 from haru_lib.chat.loop import MAX_STEPS
 from haru_lib.checks.core import Function, check, fail, has_failed
@@ -32,6 +32,7 @@ def runs_verbatim(function: Function) -> None:
     _keeps_words(send)
     _finishes_long_turn(send)
     sends_longest_thread(function, _new_name(), rounds=2)  # more would exceed the limit on requests
+    forks_from_empty_name(function)
 
 
 @check(CARRIES_ON)
