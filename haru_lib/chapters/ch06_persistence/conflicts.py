@@ -21,7 +21,7 @@ _ANSWERS = "저장한 턴의 답을 글로 돌려줍니다."
 @check("끼어든 턴을 읽고 다시 답합니다.")
 def retries(function: Function, shape: str, rivals: int, tries: int) -> None:
     """Another server saves a turn while `think` runs, the first `rivals` times."""
-    with apart_if(rivals >= tries - 1, _UP_TO_TRIES):
+    with apart_if(rivals > 1 or rivals >= tries - 1, _UP_TO_TRIES):  # to try again once is the main behaviour
         _against_rivals(function, shape, rivals, tries)
 
 

@@ -17,6 +17,10 @@ _BACKS_OFF = "자리가 이미 찼으면 그 행은 그대로 두고, 이번 턴
 _ODD_TIMES = "빈 표도, 마지막 턴의 saved_at이 0이거나 cutoff에 닿거나 서로 같은 대화 스레드도 다룹니다."
 _RIVAL = "다른 서버의 메시지"
 _QUOTE_READ = Mistake("sql-injection", "값에 든 따옴표가 SQL로 읽혔습니다. 값은 ? 자리에 따로 주세요.")
+_FREE_REFUSED = Mistake(
+    "free-position-refused",
+    "이번 턴이 들어갈 자리는 모두 비었는데 IntegrityError를 냈습니다. 그 앞이나 뒤의 자리는 찼든 비었든 상관없습니다.",
+)
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
 _TURNS = "CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)"
 
@@ -64,7 +68,7 @@ def saves_at_start(function: Function, taken: Sequence[int], start: int) -> None
     with _database(_MESSAGES) as db:
         with db:
             db.executemany("INSERT INTO messages VALUES (?, ?, ?)", rows)
-        with trying(given), explaining({"^IntegrityError": mistake}, given):
+        with trying(given), explaining({"^IntegrityError: UNIQUE": mistake, "^IntegrityError": _FREE_REFUSED}, given):
             function(db, "탭1", start, turn)
         left = db.execute("SELECT * FROM messages ORDER BY position").fetchall()
     if lost := [row for row in rows if row not in left]:

@@ -14,6 +14,7 @@ from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 _REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
 _TWO_MESSAGES = "옛 줄은 글이 비어 있어도 고객의 말과 모델의 답, 두 메시지로 되살립니다."
 _REFUSES = "모르는 형식은 읽지 않습니다."
+_NOT_ONE_LINE = Mistake("not-one-line-per-turn", "to_line은 줄바꿈이 맨 끝에 하나만 있는 문자열을 돌려줘야 합니다.")
 
 
 @check(_REVIVES)
@@ -28,9 +29,11 @@ def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> N
     with trying(given):
         line = to_line([message.model_copy(deep=True) for message in turn])
     seen = {**given, "to_line의 결과": repr(line)}
-    if not isinstance(line, str) or not line.endswith("\n") or line.count("\n") != 1:
-        fail("to_line은 줄바꿈이 맨 끝에 하나만 있는 문자열을 돌려줘야 합니다.", seen, id="not-one-line-per-turn")
-    with requirement("한글은 한글 그대로 적습니다."):
+    if not isinstance(line, str) or "\n" in line.rstrip("\n"):
+        fail(_NOT_ONE_LINE.advice, seen, id=_NOT_ONE_LINE.id)
+    with requirement("줄바꿈 하나로 끝내고, 한글은 한글 그대로 적습니다."):
+        if line.count("\n") != 1:
+            fail(_NOT_ONE_LINE.advice, seen, id=_NOT_ONE_LINE.id)
         if "답" not in line:
             fail("한글은 한글 그대로 적으세요. json.dumps의 ensure_ascii를 보세요.", seen, id="hangul-escaped")
     same_turn(turn_in(line, seen), turn, seen)
