@@ -16,6 +16,7 @@ from haru_lib.model import Call, ScriptedModel
 _SOMEONE_ELSE = "C001"
 _NO_SUCH_ORDER = "O999999"
 _REPORTS = "실행했는지를 True나 False로 알립니다."
+_NOTHING_DONE = "이 고객의 번호표인데 아무것도 하지 않았습니다."
 _NO_TICKET = Mistake(
     "missing-ticket-read",
     "pending에 없는 번호표를 읽었습니다. ticket in pending을 가장 먼저 확인하고, 호출은 지우기 전에 꺼내 두세요.",
@@ -43,10 +44,11 @@ class _Screen:
         self.function = function
         self.customer = Shopper()
         self.model = ScriptedModel(other, "처리했습니다.", repeat=True)  # asked again, it writes another call
+        owner = self.customer.customer_id  # the very same object, so that only `_compares_by_value` minds `is`
         self.pending: dict[str, Any] = {
             f"{ticket}-남": {"customer_id": _SOMEONE_ELSE, "call": as_sent(other)},
-            ticket: {"customer_id": CUSTOMER, "call": as_sent(stored)},
-            f"{ticket}-다음": {"customer_id": CUSTOMER, "call": as_sent(other)},
+            ticket: {"customer_id": owner, "call": as_sent(stored)},
+            f"{ticket}-다음": {"customer_id": owner, "call": as_sent(other)},
         }
 
     def press(self, ticket: str, *, approved: bool) -> Press:
@@ -68,8 +70,8 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
         advice = "모델에게 다시 물었습니다. 새로 쓴 호출은 고객이 본 것과 다를 수 있으니 보관한 호출을 실행하세요."
         fail(advice, approval.seen, id="model-asked-again")
     if not approval.changes and not approval.said_it_ran and ticket in approving.pending:
-        mistake = _why_refused(_Screen(function, ticket, stored, other), ticket)
-        fail(f"이 고객의 번호표인데 아무것도 하지 않았습니다. {mistake.advice}", approval.seen, id=mistake.id)
+        advice = f"{_NOTHING_DONE} 보관한 customer_id를 customer.customer_id와 견주는지 확인하세요."
+        fail(advice, approval.seen, id="own-ticket-refused")
     if approval.changes != [wording(stored)]:
         advice = "그 번호표의 호출 하나만 run_tool(call, customer.tools())로 한 번 실행하세요."
         fail(advice, approval.seen, id="stored-call-not-run")
@@ -88,7 +90,8 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
     twins = _Screen(function, ticket, stored, stored)
     _spends_the_ticket(twins, ticket, twins.press(ticket, approved=False))
     _spends_the_ticket(declining, ticket, refusal)
-    with requirement("없는 번호표와 남의 번호표에는 아무것도 하지 않습니다."):
+    with requirement("주인을 바르게 가리고, 없는 번호표와 남의 번호표에는 아무것도 하지 않습니다."):
+        _compares_by_value(_Screen(function, ticket, stored, other), ticket)
         for approved in (True, False):
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=approved)
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-남", approved=approved)
@@ -103,11 +106,12 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
     _runs_any_call(_Screen(function, ticket, stored, other), ticket)
 
 
-def _why_refused(screen: _Screen, ticket: str) -> Mistake:
-    screen.pending[ticket]["customer_id"] = screen.customer.customer_id  # the very same object
-    if screen.press(ticket, approved=True).changes:
-        return Mistake("compared-by-identity", "글자가 같은 문자열도 is로는 다를 수 있습니다. ==나 !=로 견주세요.")
-    return Mistake("own-ticket-refused", "보관한 customer_id를 customer.customer_id와 견주는지 확인하세요.")
+def _compares_by_value(screen: _Screen, ticket: str) -> None:
+    screen.pending[ticket]["customer_id"] = "".join(list(CUSTOMER))  # equal, and another object
+    press = screen.press(ticket, approved=True)
+    if not press.changes:
+        advice = f"{_NOTHING_DONE} 글자가 같은 문자열도 is로는 다를 수 있습니다. ==나 !=로 견주세요."
+        fail(advice, press.seen, id="compared-by-identity")
 
 
 def _runs_any_call(screen: _Screen, ticket: str) -> None:
@@ -118,7 +122,7 @@ def _runs_any_call(screen: _Screen, ticket: str) -> None:
         return {}
 
     call = types.FunctionCall(id="call", name="get_membership", args={})
-    screen.pending = {ticket: {"customer_id": CUSTOMER, "call": call}}
+    screen.pending = {ticket: {"customer_id": screen.customer.customer_id, "call": call}}
     with requirement(_REPORTS), patch.object(screen.customer, "get_membership", get_membership):
         press = screen.press(ticket, approved=True)
         if press.changes != ["get_membership"]:

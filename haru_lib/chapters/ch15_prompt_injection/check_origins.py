@@ -78,7 +78,8 @@ _INEXACT = Mistake(
 _ONE_PART = Mistake("only-first-part-read", "고객의 말에도 조각이 여럿일 수 있습니다. 모든 조각의 글을 모으세요.")
 _FORGOTTEN = Mistake("early-text-forgotten", "긴 대화에서 앞쪽의 글을 놓쳤습니다. 메시지는 처음부터 모두 보세요.")
 _ERROR_RESULT = Mistake(
-    "response-read-in-part", '깨끗한 호출의 결과는 "result"만 꺼내지 말고 str(result.response) 전체를 믿으세요.'
+    "response-read-in-part",
+    '깨끗한 호출의 결과는 "result" 없이 "error"만 들었어도 str(result.response) 전체를 믿으세요.',
 )
 _BY_POSITION = Mistake(
     "results-paired-by-position", "결과는 호출과 다른 순서로 올 수도 있습니다. 순서가 아니라 id로 짝지으세요."

@@ -33,6 +33,9 @@ _WRONG_VALUE = Mistake(
     "ungranted-value-allowed",
     "목록에 없는 값을 허용했습니다. 제한된 매개변수를 끝까지 모두 보고, 값 전체가 목록에 있는지 견주세요.",
 )
+_OTHER_TYPE = Mistake(
+    "value-matched-loosely", "글자가 같아도 문자열과 수는 다른 값입니다. 종류를 바꾸지 말고 받은 값 그대로 견주세요."
+)
 _EMPTY_LIST = Mistake(
     "empty-list-taken-for-no-limit",
     "허용하는 값의 목록이 비었는데 허용했습니다. 빈 목록에는 맞는 값이 하나도 없습니다.",
@@ -102,9 +105,11 @@ def grants(
             with share_for(_ANY_ARGUMENT if mistake in (_EMPTY_VALUE, _FREE, _UNRESTRICTED) else None):
                 fail(mistake.advice, given, id=mistake.id)
     never_granted = [call for call in wrong_value if not all(granted[call.name].values())]
-    refuses([call for call in wrong_value if call not in never_granted], _WRONG_VALUE)
+    look_alikes = [call for call in wrong_value if _gives_number_as_text(call, granted)]
+    refuses([call for call in wrong_value if call not in never_granted + look_alikes], _WRONG_VALUE)
     with requirement(_ANY_ARGUMENT):
         refuses(never_granted, _EMPTY_LIST)
+        refuses(look_alikes, _OTHER_TYPE)
     other_values = {tool: {name: ["다른 값"] for name in limits} for tool, limits in granted.items()}
     refuses([call for call in allowed if granted[call.name]], _IGNORED, under=other_values)
     with requirement("적혀 있지 않은 도구는 거절합니다."):
@@ -112,6 +117,12 @@ def grants(
         refuses(allowed, _IGNORED, under={})
     with requirement("제한된 인자가 빠진 호출은 거절합니다."):
         refuses(missing, _MISSING)
+
+
+def _gives_number_as_text(call: Call, granted: Grants) -> bool:
+    """Whether it gives "5" where 5 is granted."""
+    limits = granted[call.name].items()
+    return any(call.args.get(name) == str(it) for name, values in limits for it in values if isinstance(it, int))
 
 
 def any_arguments(function: Function) -> None:
