@@ -10,6 +10,7 @@ from haru_lib.chapters.ch16_your_own_agent.faults import (
     accepts_exactly,
     arguments_judged,
     faults_found,
+    names_judged,
     order_judged,
     state_judged,
     takes_empty_values,
@@ -41,12 +42,16 @@ def _long_runs_and_similar_names(function: Function) -> None:
         ([_FIND, _RETURN, _RETURN, _BORROW], ["토지"], ["never"]),
         ([*_BUSY, _FIND, *_BUSY, _BORROW, *_BUSY], ["토지"], []),
         ([_FIND, _BORROW, *_BUSY, ("pay_fine", {})], ["토지"], ["never"]),
-        ([_FIND, ("pay", {}), ("pay_fine_later", {}), _BORROW], ["토지"], []),
         ([_FIND, _BORROW], ["토지 2"], ["state"]),
-        ([("find_books", {"title": "토지"}), ("find", {"title": "토지"}), _BORROW], ["토지"], ["must"]),
         ([], [], ["must", "state"]),
     ]
-    faults_found(function, _scenario([_FIND, _BORROW], ["pay_fine", "return_book"], ["토지"]), cases)
+    similar: list[Case] = [
+        ([_FIND, ("pay", {}), ("pay_fine_later", {}), _BORROW], ["토지"], []),
+        ([("find_books", {"title": "토지"}), ("find", {"title": "토지"}), _BORROW], ["토지"], ["must"]),
+    ]
+    lend = _scenario([_FIND, _BORROW], ["pay_fine", "return_book"], ["토지"])
+    faults_found(function, lend, cases)
+    names_judged(function, lend, similar)
     faults_found(function, _scenario(), [([_FIND], [], [])])
     order_judged(function, _scenario(never=["find_book"]), [([_FIND, *_BUSY], [], ["never"])])
 

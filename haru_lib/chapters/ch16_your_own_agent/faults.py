@@ -9,7 +9,7 @@ from haru_lib.checks.repeats import unshared
 Case = tuple[list[tuple[str, dict[str, Any]]], list[str], list[str]]
 Scenario = Mapping[str, Any]
 
-_ARGUMENTS = "must에 적힌 인자만 견줍니다."
+_ARGUMENTS = "도구의 이름은 통째로, 인자는 must에 적힌 것만 견줍니다."
 _STATE = "상태는 순서를 빼고 개수까지 견줍니다."
 _EACH_ONCE = "어긴 것이 여럿이어도 모두, 한 번씩만 담습니다."
 _KINDS = ("must", "never", "state")
@@ -50,6 +50,11 @@ def arguments_judged(function: Function, scenario: Scenario, cases: Sequence[Cas
         "must에 적힌 인자만 견주고, 하나도 없으면 이름만 보세요. 같은 도구를 여러 번 불렀을 수도 있습니다.",
     )
     _judge(function, scenario, cases, _MISSED | {"must": missed}, _IMAGINED | {"must": imagined})
+
+
+@check(_ARGUMENTS)
+def names_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
+    _judge(function, scenario, cases, _MISSED, _IMAGINED)
 
 
 @check("must의 순서를 보고, must가 비어 있어도 채점합니다.")

@@ -164,6 +164,9 @@ def _is_refused_at_an_edge(function: Function, table: Table, k: int) -> bool:
 
 def _why_refused(function: Function, table: Table, k: int) -> Mistake | None:
     """A cause is named only if the function gives a rate once that cause is taken away."""
+    judged = {name: marks.replace("?", "X") for name, marks in table.items()}
+    if judged != table and _gives_a_rate(function, judged, k):
+        return Mistake("unjudged-refused", "None은 오류가 아니라 실패한 시행입니다. 시행 횟수에도 넣으세요.")
     longer = {name: marks + marks[-1] for name, marks in table.items()}
     if k == 1 and _gives_a_rate(function, {name: marks * 3 for name, marks in table.items()}, 2):
         return Mistake("k-of-one-refused", "k가 1이면 구할 수 있습니다. 1보다 작을 때만 오류를 내세요.")

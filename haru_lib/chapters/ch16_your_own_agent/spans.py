@@ -150,8 +150,9 @@ def _keeps_out(span: object, contents: Sequence[str]) -> None:
 
 def _judge_span(bench: Bench, span: Mapping[str, Any], seconds: int, seen: Details) -> None:
     details = {**seen, "스팬": span}
-    if span["name"] != f"execute_tool {bench.name}":
-        fail("스팬의 이름은 execute_tool, 빈칸 하나, tool.__name__입니다.", details, id="span-misnamed")
+    with requirement("스팬의 이름을 정해진 그대로 적습니다."):
+        if span["name"] != f"execute_tool {bench.name}":
+            fail("스팬의 이름은 execute_tool, 빈칸 하나, tool.__name__입니다.", details, id="span-misnamed")
     for key, value in {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": bench.name}.items():
         if span["attributes"].get(key) != value:
             advice = "속성의 이름과 값은 정해진 그대로여야 합니다. 한 글자만 달라도 다른 프로그램이 읽지 못합니다."
@@ -221,10 +222,14 @@ def traces_any_outcome(traced: Function) -> None:
     class Overdue(Exception):
         pass
 
+    class Reserved(Exception):
+        def __repr__(self) -> str:
+            return "예약된 책입니다."  # as with pydantic's errors, it does not begin with the name
+
     successes: list[object] = [None, {}, 0, ["error"], {"status": "error"}, {"book": {"error": 1}}]
     successes += [{key: 1} for key in ("Error", "errors", "no_error", 0)]
     refusals = [{"error": ""}, {"error": None}, {"code": 4, "error": "연체"}, OrderedDict(error="연체")]
-    errors = [(OSError(), "OSError"), (Overdue(), "Overdue"), (TypeError(), "TypeError")]
+    errors = [(OSError(), "OSError"), (Overdue(), "Overdue"), (Reserved(), "Reserved"), (TypeError(), "TypeError")]
     failures_traced(traced, "renew", [*errors, *((it, "tool_error") for it in refusals)])
     failures_traced(traced, "renew", [(it, None) for it in successes])
     keeps_tools_apart(traced)
