@@ -147,7 +147,7 @@ def cut_test(test: str, marker: str = "BEGIN HIDDEN TESTS") -> Step:
 def _exercises(master: NotebookNode) -> Iterable[Exercise]:
     title = latest = ""
     unclaimed: list[str] = []
-    titles_by_answer: dict[str, list[str]] = defaultdict(list)  # a further test with no heading is numbered
+    titles_by_answer: dict[str, list[str]] = defaultdict(list)
     solutions = {grade_id(cell) for cell in master.cells if utils.is_solution(cell)}
     for cell in master.cells:
         name = grade_id(cell)
@@ -166,8 +166,13 @@ def _exercises(master: NotebookNode) -> Iterable[Exercise]:
         else:
             answer = answer_of(name) if answer_of(name) in solutions else latest
             answers = tuple(dict.fromkeys(filter(None, [*unclaimed, answer])))
-            earlier = titles_by_answer[answer]
-            earlier.append(title or (f"{earlier[0]} ({len(earlier) + 1})" if answer and earlier else name))
-            yield Exercise(name, earlier[-1], points, answer, answers)
+            titles = titles_by_answer[answer]
+            titles.append(title or _untitled(name, answer, titles))
+            yield Exercise(name, titles[-1], points, answer, answers)
             unclaimed = []
         title = ""
+
+
+def _untitled(test: str, answer: str, earlier: list[str]) -> str:
+    """A test with no heading of its own is numbered after the answer's first."""
+    return f"{earlier[0]} ({len(earlier) + 1})" if answer and earlier else test
