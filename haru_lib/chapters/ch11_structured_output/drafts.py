@@ -10,7 +10,8 @@ from haru_lib.checks.core import Function, Mistake, check, explaining, fail, req
 from haru_lib.checks.repeats import unshared
 from haru_lib.model.wire import Json
 
-Cases = Sequence[tuple[Json, Json, Json]]
+Case = tuple[Json, Json, Json]
+Cases = Sequence[Case]
 Stories = dict[str, Sequence[tuple[object, object, object]]]  # by field: its earlier value, its later and its due
 
 _KEEPS_FALSE = "False도 말한 값으로 칩니다."
@@ -56,14 +57,16 @@ _SLIPS = {
 def merges(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
         merged = _merged(function, schema, earlier, later)
-        if merged != due:
+        if merged != due and not _charged_as_restart(function, schema, (earlier, later, due), merged):
             _compare(earlier, later, due, merged, _why_unmerged(function, schema, earlier, later, merged))
 
 
 @check(_KEEPS_FALSE)
 def keeps_false(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
-        _compare(earlier, later, due, _merged(function, schema, earlier, later), _FALSE)
+        merged = _merged(function, schema, earlier, later)
+        if merged != due and not _charged_as_restart(function, schema, (earlier, later, due), merged):
+            _compare(earlier, later, due, merged, _FALSE)
 
 
 @check(_STARTS_ANEW)
@@ -111,8 +114,25 @@ def _why_not_anew(earlier: Json, later: Json, merged: Json) -> Mistake:
     return _CARRIED if (merged.items() - later.items()) & earlier.items() else _DROPPED
 
 
+def _charged_as_restart(function: Function, schema: Schema, case: Case, merged: Json) -> bool:
+    """To look for None in only one of the two order numbers costs the share of starting anew, and no other."""
+    earlier, later, due = case
+    if not _restarts(function, schema, earlier, later, merged):
+        return False
+    if _merged(function, schema, later, earlier) != later | earlier:
+        return False
+    with requirement(_STARTS_ANEW):
+        _compare(earlier, later, due, merged, _RESTARTED)
+    return True
+
+
+def _restarts(function: Function, schema: Schema, earlier: Json, later: Json, merged: Json) -> bool:
+    """Whether the earlier values were lost because only one draft names an order."""
+    return merged == later and "order_id" in earlier.keys() ^ later.keys() and _carries(function, schema, earlier)
+
+
 def _why_unmerged(function: Function, schema: Schema, earlier: Json, later: Json, merged: Json) -> Mistake:
-    if merged == later and "order_id" in earlier.keys() ^ later.keys() and _carries(function, schema, earlier):
+    if _restarts(function, schema, earlier, later, merged):
         return _RESTARTED
     said = earlier | later
     if len(said) > 1 and list(_merged(function, schema, {}, said)) == ["order_id"]:

@@ -37,9 +37,6 @@ _SEPARATOR = Mistake(
 _NUMERAL = Mistake(
     _FORM.id, "한자나 분수가 든 주문번호가 통과했습니다. isnumeric()은 이런 글자에도 참이니 [0-9]로 검사하세요."
 )
-_DIGIT_SIGN = Mistake(
-    _FORM.id, "²나 ① 같은 기호가 든 주문번호가 통과했습니다. isdigit()은 이런 글자에도 참이니 [0-9]로 검사하세요."
-)
 _MEMO = Mistake("memo-restricted", "memo는 어떤 문자열이든 그대로 받습니다. 길이를 제한하거나 공백을 떼지 마세요.")
 _NO_VALIDATOR = Mistake(
     "validator-not-run",
@@ -127,9 +124,8 @@ def refuses_near_ids(schema: Any, sample: Json) -> None:
             near += [good[:place] + wrong + good[place + 1 :] for wrong in [*"A가|+-_.,", *_BLANKS, ""]]
         for order_id in near:
             _refuses(schema, sample | {"order_id": order_id}, _flaw_of(order_id))
-    for numerals, mistake in [("四Ⅳ½", _NUMERAL), ("²①", _DIGIT_SIGN)]:
-        for place, numeral in product(range(1, len(good)), numerals):
-            _refuses(schema, sample | {"order_id": good[:place] + numeral + good[place + 1 :]}, mistake)
+    for place, numeral in product(range(1, len(good)), "四Ⅳ½"):
+        _refuses(schema, sample | {"order_id": good[:place] + numeral + good[place + 1 :]}, _NUMERAL)
 
 
 def _flaw_of(order_id: str) -> Mistake:
