@@ -77,7 +77,15 @@ def find_breaks(function: Function, letters: str, *, seed: int | None = None) ->
                 advice = f"메시지만 바뀐 요청을 놓쳤습니다. {_remedy_for_a_miss(function)}"
                 fail(advice, {**given, "기대한 값": expected, "실제 값": found}, id="changed-messages-missed")
             if found != expected:
-                fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": found}, id=mistake.id)
+                cause = _WRAPPED if found == [0, *expected] and _wraps_around(function) else mistake
+                fail(cause.advice, {**given, "기대한 값": expected, "실제 값": found}, id=cause.id)
+
+
+def _wraps_around(function: Function) -> bool:
+    """Whether the first request is compared with the last: it is listed beside a different one, but not alone."""
+    with suppress(Exception):
+        return [function([made_request(text) for text in texts]) for texts in ("A", "AB")] == [[], [0, 1]]
+    return False
 
 
 def _remedy_for_a_miss(function: Function) -> str:
@@ -217,6 +225,10 @@ def _break_rule(mistake: Mistake) -> AbstractContextManager[None]:
 
 
 _REPEAT = Mistake("repeat-taken-for-break", "똑같은 요청을 다시 보낸 것은 깨진 것이 아닙니다.")
+_WRAPPED = Mistake(
+    "first-request-compared-with-last",
+    "첫 요청(0번)은 견줄 것이 없으니 넣지 않습니다. 0에서 1을 뺀 requests[-1]은 마지막 요청입니다.",
+)
 _WHOLE_PREFIX = "앞 요청의 메시지 전부로 시작하는지 봅니다."
 _LISTED = "깨진 요청을 순서대로 한 번씩만 담고, 요청이 없거나 하나뿐이면 빈 리스트를 돌려줍니다."
 

@@ -5,8 +5,9 @@ from google.genai import types
 from haru_lib.chat import count_tokens
 from haru_lib.checks.core import Function, check, fail, has_failed, trying
 from haru_lib.checks.histories import join, make_turns
-from haru_lib.checks.runaway import limited_client
+from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
+from haru_lib.model import ScriptedModel
 
 
 @check(AS_IS)
@@ -19,6 +20,22 @@ def asks_verbatim(function: Function) -> None:
         return after[:size] == talk.history and talk.is_played(after[size:], model)
 
     bears(is_right, *Quirk)
+    if "새 질문" in _sent_for(function, "새 질문"):  # a question that never arrives is judged elsewhere
+        _keeps_the_question(function)
+
+
+def _keeps_the_question(function: Function) -> None:
+    question = "\"Mug\" 두 개요.\n'파랑'은  \\9,900인가요?"
+    if question not in (sent := _sent_for(function, question)):
+        advice = "질문의 글이 달라졌습니다. 줄바꿈과 따옴표까지 그대로 보내세요. !r이나 json.dumps도 글을 바꿉니다."
+        fail(advice, {"question": question, "보낸 글": sent}, id="text-tidied")
+
+
+def _sent_for(function: Function, question: str) -> str:
+    model = ScriptedModel("답", repeat=True)
+    with stopping({"question": question}):
+        function(limited_client(model), [], question, "교환은 한 번만 됩니다.", "골드", "14:00")
+    return "".join(part.text or "" for message in join(model.sent) for part in message.parts or [])
 
 
 @check(AS_IS)
