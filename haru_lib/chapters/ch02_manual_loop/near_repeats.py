@@ -15,6 +15,7 @@ _SCRIPTS: list[list[Call | list[Call]]] = [
     [[_ONE, _OTHER], [_ONE, _ONE], [_ONE, _OTHER]],
     [Call("find", args) for args in ({"size": 1}, {"size": "1"}, {"count": "1"}, {"count": "1", "size": 0})],
     [[Call("find", {"size": size}) for size in (None, 1)]],
+    [Call("find", args) for args in ({"size": 1}, {"size": 1, "color": None}, {"size": 1})],
 ]
 
 

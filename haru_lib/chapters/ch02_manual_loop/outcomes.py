@@ -6,7 +6,7 @@ from google.genai import types
 
 from haru_lib.chapters.ch02_manual_loop.calls import NO_ARGS, UNPACK, described, make_calls
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement, trying
+from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement, share_for, trying
 
 _HIDES = "도구의 값은 전하고, 내부의 오류는 숨깁니다."
 _UNKNOWN = "없는 도구를 알아보고, 도구 안에서 난 KeyError와 구별합니다."
@@ -28,11 +28,12 @@ def safe_outcome(function: Function, unknown: str, broken: str, cases: Iterable[
 
 
 def _requirement_for(case: object) -> str:
+    """A ConnectionError stands for the errors to hide. To miss some other kind costs one share."""
     if case is None or isinstance(case, KeyError):
         return _UNKNOWN
     if not case or (isinstance(case, dict) and "error" in case):
         return _ANY_VALUE
-    return _TELLS_WHY if isinstance(case, ValueError) or type(case) in (TypeError, Exception) else _HIDES
+    return _TELLS_WHY if isinstance(case, Exception) and not isinstance(case, ConnectionError) else _HIDES
 
 
 @check(NO_ARGS)
@@ -150,9 +151,11 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
         try:
             actual = function(call, {"look_up": look_up})
         except Exception as error:
-            if error is case:
+            if error is not case:
+                raise
+            with share_for(_TELLS_WHY if isinstance(case, KeyError) else None):  # as for any kind left off a list
                 fail(_NOT_CAUGHT.advice, given, id=_NOT_CAUGHT.id)
-            raise
+            return
     got_another_argument = bool(ran) and ran[0] != "O000001"
     could_not_be_called = not ran and actual == {"error": broken}
     if case is not None and (got_another_argument or could_not_be_called):
