@@ -92,6 +92,9 @@ def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, giv
         owner, actual = (kept.get("owner"), kept.get("history")) if isinstance(kept, dict) else (None, kept)
         seen = {**given, "실제 주인": owner, "기대한 이력": expected[tab]["history"], "실제 이력": actual}
         turn_in_order(actual, expected[tab]["history"], seen)
+        if actual != expected[tab]["history"] and actual == expected[tab]["history"][-len(turn_for("질문")) :]:
+            advice = "이번 턴만 남고 앞선 턴이 사라졌습니다. 앞선 이력 뒤에 이번 턴을 덧붙여 저장하세요."
+            fail(advice, seen, id="earlier-turns-erased")
         fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen, id="turn-not-saved")
 
 
