@@ -111,6 +111,19 @@ def describes(declare: Function, tool: Tool, expected: str) -> None:
 
 
 def _declaration(declare: Function, tool: Tool) -> types.FunctionDeclaration:
+    """An answer that counts on "$schema" loses that share, and is judged further on a tool that has the key."""
+    try:
+        return _declared(declare, tool)
+    except CheckFailed as failure:
+        if failure.misconception != "schema-keyword-assumed":
+            raise
+        with requirement(_DROPS_KEYWORD):
+            raise
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", **tool.input_schema}
+    return _declared(declare, tool.model_copy(update={"input_schema": schema}))
+
+
+def _declared(declare: Function, tool: Tool) -> types.FunctionDeclaration:
     with staging({"도구": tool.name}):
         try:
             declaration = _at_once(declare(tool))
