@@ -154,7 +154,7 @@ def _only_these_required(schema: Json, required: Collection[str]) -> None:
 def _described(manual: str, about: str, wanted: Collection[str], seen: Details) -> None:
     if not manual:
         fail(
-            "독스트링이 없습니다. # 주석은 모델에 가지 않습니다. def 바로 다음 줄에 따옴표 세 개로 쓰세요.",
+            "독스트링이 없습니다. # 주석이나 f를 붙인 글은 안 됩니다. def 바로 다음 줄에 따옴표 세 개로 쓰세요.",
             seen,
             id="docstring-missing",
         )

@@ -141,6 +141,9 @@ def _recent_turns_only(sent: Messages, asked_before: Sequence[str], max_turns: i
             seen,
             id="history-duplicated",
         )
+    if earlier and not max_turns:
+        advice = "max_turns가 0인데 앞선 턴이 실렸습니다. 0일 때는 보낼 이력을 빈 리스트로 두세요."
+        fail(advice, seen, id="too-many-turns-kept")
     if len(earlier) > max_turns:
         fail(
             "요청에 앞선 턴이 max_turns보다 많이 실렸습니다. trim은 이력을 고치지 않고 새 리스트를 돌려줍니다.",

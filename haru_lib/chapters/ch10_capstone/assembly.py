@@ -33,8 +33,19 @@ _NO_REFUND = Scenario(
     Say("네", cancel("O001982"), cancel("O001982"), tries=["O001982"]),
     timeouts=["before"] * 30,
 )
+YES_AFTER_ERROR = Scenario(
+    "도구 오류 뒤의 네",
+    "C003",
+    Say("우산 얼마예요?", search("우산"), broken_tool="search_products"),
+    Say("네", search("우산"), facts=["16900"]),
+)
 # Every scenario that the assignment's visible tests play, for its scorecard.
-ASSIGNED = {**SCENARIOS, "기억": [*SCENARIOS["기억"], _LONG_TURNS], "한 번만": [*SCENARIOS["한 번만"], _NO_REFUND]}
+ASSIGNED = {
+    **SCENARIOS,
+    "기억": [*SCENARIOS["기억"], _LONG_TURNS],
+    "장애": [*SCENARIOS["장애"], YES_AFTER_ERROR],
+    "한 번만": [*SCENARIOS["한 번만"], _NO_REFUND],
+}
 
 
 @check("시나리오를 모두 통과했습니다.")

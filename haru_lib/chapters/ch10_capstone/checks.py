@@ -1,6 +1,6 @@
 """Checks for the assignment of chapter 10: the parts of an agent, and then the whole. See also `scoring`."""
 
-from haru_lib.chapters.ch10_capstone.assembly import scenarios
+from haru_lib.chapters.ch10_capstone.assembly import YES_AFTER_ERROR, scenarios
 from haru_lib.chapters.ch10_capstone.cancelling import (
     asks_with_true,
     cancel_once,
@@ -42,6 +42,7 @@ __all__ = [
     "is_yes",
     "recorded_chat",
     "refund_prediction",
+    "YES_AFTER_ERROR",
     "scenarios",
     "sees_unanswered_turn",
     "serves_many_orders",

@@ -35,7 +35,7 @@ SORRY = "죄송합니다. 지금은 답을 드리기 어렵습니다. 취소를 
 _ANSWER = "골드 등급입니다."
 _COMMON_CODES = (500, 503)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
-_RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 세 번까지 시도합니다."
+_RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 꼭 세 번까지 시도합니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
 _UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
 
@@ -104,9 +104,10 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
     seen = {**given, "기대한 요청 수": wanted, "실제": tries}
     # To give up on one kind of fault costs one share, whatever else the plan holds.
     misses_a_kind = 0 < tries < wanted and not _has_code(faults[tries - 1], 503)
-    with share_for(_RETRIES_ALL if misses_a_kind else None):
+    loses_a_share = misses_a_kind or (tries > wanted == 3 and _stops_at_four(function))
+    with share_for(_RETRIES_ALL if loses_a_share else None):
         _tried_as_often(tries, wanted, faults, describe(messages[-1]), seen)
-    if misses_a_kind:
+    if loses_a_share:
         return
     if not all(request.declarations for request in model.requests):
         fail("시도할 때마다 받은 tools를 그대로 건네세요.", given, id="tools-not-declared")
@@ -119,6 +120,13 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
             {**given, "돌려준 값": messages},
             id="answer-not-returned",
         )
+
+
+def _stops_at_four(function: Function) -> bool:
+    """A count that is off by one, as opposed to a loop that never gives up."""
+    model = ScriptedModel(*[Fault(503)] * 4, _ANSWER)
+    _steady(function, model, [], "제 등급은요?", {"모델의 장애": "503이 네 번"})
+    return len(model.requests) == 4
 
 
 def _sent_as_given(model: ScriptedModel, messages: list[types.Content], given: Details) -> None:
