@@ -367,6 +367,10 @@ CASES = {
     ),
     "overwritten-by-a-loop": (work(RIGHT, {"last": "for last in 'ab': pass"}), "10", "repaired", "better counts: last"),
     "overwritten-by-its-result": (work(RIGHT, {"last": "last = last([1])"}), "10", "repaired", "better counts: last"),
+    "overwritten-with-the-stub-s-line-left-in": (
+        work(RIGHT, {"last": "last = last([1])"}, last="def last(xs):\n  return xs[-1]\n  raise NotImplementedError"),
+        *("10", "repaired", "better counts: last"),
+    ),
     "overwritten-by-a-star-import": (
         work(RIGHT, {"data": "%%writefile mine.py\nlast = 0", "last": "from mine import *"}),
         *("10", "repaired", "better counts: last"),

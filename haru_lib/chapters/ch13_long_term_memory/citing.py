@@ -93,7 +93,7 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
         if len(asking.sources) > len(sources):
             fail("같은 출처가 두 번 들어 있습니다. 처음 나온 것만 남기세요.", seen, id="source-repeated")
         if asking.sources != list(sources):
-            fail("출처는 답에 처음 나온 순서로 적으세요. 집합은 순서를 지키지 않습니다.", seen, id="sources-reordered")
+            fail("출처는 답에 처음 나온 순서로 적으세요.", seen, id="sources-reordered")
         in_parts = _Asking(function, question, found, [reply[:3], reply[3:]])
         if in_parts.answer != reply:
             advice = "답의 글이 여러 조각으로 올 수 있습니다. parts[0].text는 첫 조각뿐이니 response.text를 쓰세요."

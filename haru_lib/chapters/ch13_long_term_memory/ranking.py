@@ -68,6 +68,17 @@ def _ranks_by_rarity(function: Function, question: str, chunks: Chunks, expected
     ranked = [source for source in found if source in expected]
     if ranked == expected:
         return
+    if len(ranked) >= 3 and found == expected[: len(found)]:
+        with requirement(_TOP_CHUNKS):
+            fail("k개보다 적게 돌려주었습니다. 개수를 정해 두지 말고 받은 k를 쓰세요.", seen, id="k-ignored")
+    else:
+        _name_the_wrong_ranking(found, question, chunks, expected, seen)
+
+
+def _name_the_wrong_ranking(
+    found: list[str], question: str, chunks: Chunks, expected: list[str], seen: Details
+) -> None:
+    ranked = [source for source in found if source in expected]
     if ranked == expected[::-1]:
         fail(_HIGHEST_FIRST, seen, id="worst-first")
     if sorted(ranked) != sorted(expected):
