@@ -11,6 +11,7 @@ import pytest
 from markupsafe import escape
 
 from haru_lib.chapters.ch10_capstone import checks
+from haru_lib.chapters.ch10_capstone.assembly import ASSIGNED
 from haru_lib.chapters.ch10_capstone.scoring import SCENARIOS, Say, Scenario, cancel, score
 from haru_lib.chapters.ch10_capstone.widget import Scores, scorecard
 from haru_lib.checks import CheckFailed, NotAttempted
@@ -39,7 +40,7 @@ def graded_groups():
     """The visible and the hidden scenarios of each test cell."""
     groups, scope = [], {"haru": None}
     exec(IMPORTS, scope)
-    scope["check"] = SimpleNamespace(scenarios=lambda agent, chosen, **options: groups.append(chosen))
+    scope["check"] = SimpleNamespace(**vars(checks) | {"scenarios": lambda agent, chosen, **_: groups.append(chosen)})
     for cell in SOURCE.cells:
         if cell.id.startswith("haru_test_") and cell.cell_type == "code":
             exec(cell.source, scope)
@@ -57,16 +58,19 @@ def has_a_fault(scenario):
     )
 
 
-@pytest.mark.parametrize("groups", [VISIBLE, HIDDEN], ids=["visible", "hidden"])
-def test_there_are_24_conversations_and_some_have_faults(groups):
+@pytest.mark.parametrize(
+    ("groups", "sizes"), [(VISIBLE, [3, 3, 3, 3, 3, 3, 4, 3]), (HIDDEN, [3] * 8)], ids=["visible", "hidden"]
+)
+def test_each_topic_has_its_conversations_and_some_have_faults(groups, sizes):
     scenarios = [scenario for group in groups for scenario in group]
-    assert [len(group) for group in groups] == [3] * 8
+    assert [len(group) for group in groups] == sizes
     assert all(len(scenario.turns) > 1 for scenario in scenarios)
     assert sum(bool(has_a_fault(scenario)) for scenario in scenarios) >= 6
 
 
 def test_students_get_every_visible_scenario_and_no_hidden_one():
-    assert list(SCENARIOS.values()) == VISIBLE and len(NAMED) == 48
+    assert list({**SCENARIOS, "장애": ASSIGNED["장애"]}.values()) == VISIBLE and len(NAMED) == 49
+    assert all(scenario in card for group, card in zip(VISIBLE, ASSIGNED.values(), strict=True) for scenario in group)
     files = [*ROOT.glob("haru_lib/checks/**/*.py"), *ROOT.glob("release/ps10*/*.ipynb"), *ROOT.glob("course/10*")]
     readable = "".join(path.read_text(encoding="utf-8") for path in files).replace('\\"', '"')
     assert [it.name for group in HIDDEN for it in group if f'"{it.name}",' in readable] == []
