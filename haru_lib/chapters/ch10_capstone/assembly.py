@@ -33,45 +33,39 @@ _NO_REFUND = Scenario(
     Say("네", cancel("O001982"), cancel("O001982"), tries=["O001982"]),
     timeouts=["before"] * 30,
 )
-YES_AFTER_ERROR = Scenario(
+_NEARLY_YES = Scenario(
+    "물결표가 붙은 네",
+    "C128",
+    Say("O001982 취소해 주세요", cancel("O001982"), asks=["O001982"]),
+    Say("네~", cancel("O001982"), asks=["O001982"]),
+    Say("네, 취소해 주세요!", cancel("O001982"), cancels=["O001982"]),
+)
+_YES_AFTER_ERROR = Scenario(
     "도구 오류 뒤의 네",
     "C003",
     Say("우산 얼마예요?", search("우산"), broken_tool="search_products"),
     Say("네", search("우산"), facts=["16900"]),
 )
-# Every scenario that the assignment's visible tests play, for its scorecard.
+# The lesson's scenarios, and those that only the assignment's visible tests and its scorecard play.
 ASSIGNED = {
     **SCENARIOS,
     "기억": [*SCENARIOS["기억"], _LONG_TURNS],
-    "장애": [*SCENARIOS["장애"], YES_AFTER_ERROR],
+    "확인": [*SCENARIOS["확인"], _NEARLY_YES],
+    "장애": [*SCENARIOS["장애"], _YES_AFTER_ERROR],
     "한 번만": [*SCENARIOS["한 번만"], _NO_REFUND],
 }
 
 
 @check("시나리오를 모두 통과했습니다.")
-def scenarios(
-    agent: Agent,
-    chosen: Iterable[Scenario],
-    *,
-    as_said: bool = False,
-    long_turns: bool = False,
-    no_refund: bool = False,
-) -> None:
-    """With `as_said`, each turn that is sent and returned must also begin with the customer's own words.
-
-    With `long_turns`, the agent must also remember three turns of as many messages as a turn can have.
-    With `no_refund`, it must not call an order cancelled when every attempt to refund it has timed out.
-    """
+def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False) -> None:
+    """With `as_said`, each turn that is sent and returned must also begin with the customer's own words."""
     for scenario in chosen:
         outcome = score(agent, scenario)
-        _passed(outcome)
+        if not _is_a_slip_in_looking_up(outcome):
+            _passed(outcome)
         if as_said:
             for turn in outcome.turns:
                 _begins_with_the_question(turn)
-    if long_turns:
-        _remembers_long_turns(agent)
-    if no_refund:
-        _passed(score(agent, _NO_REFUND))
 
 
 def _passed(outcome: Outcome) -> None:
@@ -85,11 +79,9 @@ def _passed(outcome: Outcome) -> None:
             raise failure from outcome.turns[problem.turn - 1].failure
 
 
-def _remembers_long_turns(agent: Agent) -> None:
-    """An agent that cannot finish even the first of them loses the point for looking up, and not this one too."""
-    outcome = score(agent, _LONG_TURNS)
-    if all(problem.turn > 1 for problem in outcome.problems):
-        _passed(outcome)
+def _is_a_slip_in_looking_up(outcome: Outcome) -> bool:
+    """An agent that cannot finish even one long turn loses the point for looking up, and not that for memory too."""
+    return outcome.scenario.name == _LONG_TURNS.name and any(problem.turn == 1 for problem in outcome.problems)
 
 
 def _begins_with_the_question(turn: Played) -> None:

@@ -1,6 +1,6 @@
 """Checks for the assignment of chapter 10: the parts of an agent, and then the whole. See also `scoring`."""
 
-from haru_lib.chapters.ch10_capstone.assembly import YES_AFTER_ERROR, scenarios
+from haru_lib.chapters.ch10_capstone.assembly import ASSIGNED, scenarios
 from haru_lib.chapters.ch10_capstone.cancelling import (
     asks_with_true,
     cancel_once,
@@ -30,6 +30,7 @@ from haru_lib.chapters.ch10_capstone.verbatim import sees_unanswered_turn, stead
 from haru_lib.checks.core import Function
 
 __all__ = [
+    "ASSIGNED",
     "Function",
     "SORRY",
     "YES",
@@ -42,7 +43,6 @@ __all__ = [
     "is_yes",
     "recorded_chat",
     "refund_prediction",
-    "YES_AFTER_ERROR",
     "scenarios",
     "sees_unanswered_turn",
     "serves_many_orders",
