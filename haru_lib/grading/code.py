@@ -147,6 +147,15 @@ def is_definition(statement: str) -> bool:
     return any(isinstance(node, _DEFINITIONS) for node in _statements(statement))
 
 
+def is_stub(definition: str) -> bool:
+    """It raises NotImplementedError, and not only below a `return`, where a finished answer may have left that line."""
+    nodes = _nodes(definition)
+    returns = [node.lineno for node in nodes if isinstance(node, ast.Return)]
+    raises = [node for node in nodes if isinstance(node, ast.Raise)]
+    stubs = [node.lineno for node in raises if "NotImplementedError" in used_names(ast.unparse(node))]
+    return bool(stubs) and not any(line < min(stubs) for line in returns)
+
+
 def is_table(code: str) -> bool:
     """It only assigns dictionaries that are written out, as a prediction does."""
     values = [node.value if isinstance(node, ast.Assign | ast.AugAssign) else None for node in _statements(code)]

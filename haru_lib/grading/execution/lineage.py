@@ -1,6 +1,5 @@
 """Which of a student's statements an answer is built from, where several cells give one name a value."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -73,8 +72,7 @@ def _is_an_answer(statement: str, last: str) -> bool:
     """A table of predictions counts only under what is no second guess, such as `for window in (2, 5)`."""
     if code.is_table(statement):
         return code.is_scratch(last) and "..." not in statement
-    written, stub, _ = statement.partition("raise NotImplementedError")  # the stub's line may be left below a return
-    return code.is_definition(statement) and (not stub or bool(re.search(r"(?m)^ +return\b", written)))
+    return code.is_definition(statement) and not code.is_stub(statement)
 
 
 def _read_by(test: Step) -> list[str]:
