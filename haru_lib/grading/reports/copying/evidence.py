@@ -57,7 +57,7 @@ class Evidence:
                 if feature[0] != "shape":
                     self._holders[feature].append((position, part))
         self._twins = twins(works, self.limit)
-        self._alike_throughout = self._twins.keys() | duplicates(works, self.limit)
+        self._alike_throughout = self._twins.keys() | duplicates(works, self.limit, self._holders)
 
     def matches(self) -> list[Match]:
         """The pairs that are worth a look, the strongest first."""

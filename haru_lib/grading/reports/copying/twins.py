@@ -6,7 +6,7 @@ Each of the answers may be fairly common. What is rare is to agree in one after 
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sized
 
 from haru_lib.grading.reports.copying.features import Feature
 from haru_lib.grading.reports.copying.work import Work
@@ -43,12 +43,11 @@ def twins(works: list[Work], limit: int) -> dict[Pair, dict[Feature, int]]:
     return found
 
 
-def duplicates(works: list[Work], limit: int) -> set[Pair]:
+def duplicates(works: list[Work], limit: int, holders: Mapping[Feature, Sized]) -> set[Pair]:
     """Pairs with the very same answers, letter for letter, and in them words that nobody else wrote.
 
     However common their code is, two students who follow the hints do not also think of one comment.
     """
-    writers = Counter(feature for work in works for feature in work.parts if feature[0] == "wording")
     alike: dict[frozenset[tuple[str, str]], list[int]] = defaultdict(list)
     for position, work in enumerate(works[:-1]):
         if len(work.shapes) >= _FEWEST_ANSWERS:
@@ -57,8 +56,8 @@ def duplicates(works: list[Work], limit: int) -> set[Pair]:
     found: set[Pair] = set()
     for positions in (group for group in alike.values() if 2 <= len(group) <= limit):
         work = works[positions[0]]
-        theirs = [it for it, part in work.parts.items() if part in work.shapes and writers[it] == len(positions)]
-        if len(theirs) >= _FEWEST_PHRASES:
+        phrases = [it for it, part in work.parts.items() if it[0] == "wording" and part in work.shapes]
+        if sum(len(holders[phrase]) == len(positions) for phrase in phrases) >= _FEWEST_PHRASES:
             found.update(itertools.combinations(positions, 2))
     return found
 
