@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from haru_lib.chapters.ch02_manual_loop.stage import AS_TOLD, COUNTED, KEEPS_ALL, Stage
 from haru_lib.chat import manual_config, run_tool
-from haru_lib.checks.core import Function, check, fail
+from haru_lib.checks.core import Function, check, fail, has_failed
 from haru_lib.checks.runaway import stopping
 
 Loop = Callable[[Stage], object]
@@ -30,6 +30,8 @@ def collects_at_length(function: Function) -> None:
 
 @check(COUNTED)
 def answers_at_length(function: Function) -> None:
+    if has_failed():
+        return
     _copes(lambda stage: function(stage.client, stage.question, stage.tools, len(_LONG) + 3), may_stop=False)
 
 

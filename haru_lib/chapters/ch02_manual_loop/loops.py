@@ -185,11 +185,9 @@ def _collect_messages(function: Function, stage: Stage, requests: int, chatty: b
 @check(_STOPS)
 def answer_within(function: Function, give_up: str, cases: Iterable[tuple[Sequence[int], int]]) -> None:
     for script, max_steps in cases:
-        stage = Stage(script)
-        stage.given["max_steps"] = max_steps
-        with stopping(stage.given):
-            answer = function(stage.client, stage.question, stage.tools, max_steps)
-        requests, due = len(stage.model.requests), min(max_steps, len(script) + 1)
+        due = min(max_steps, len(script) + 1)
+        stage, answer = _run_past_like_calls(function, script, max_steps, due)
+        requests = len(stage.model.requests)
         seen = {**stage.given, "보낸 요청 수": requests, "돌려준 값": answer}
         is_near_the_limit = due == max_steps and abs(requests - due) <= 1  # off by one is a slip
         with requirement(COUNTED if is_near_the_limit else _STOPS):
@@ -207,6 +205,30 @@ def answer_within(function: Function, give_up: str, cases: Iterable[tuple[Sequen
                 )
 
 
+def _run_past_like_calls(function: Function, script: Sequence[int], max_steps: int, due: int) -> tuple[Stage, object]:
+    """A loop that takes one tool's calls for repeats loses that share. Its limit is then judged with two tools."""
+    plain, varied = Stage(script), Stage(script, alternating=True)
+    answer = _answer_on(plain, function, max_steps)
+    if len(plain.model.requests) >= due:
+        return plain, answer
+    varied_answer = _answer_on(varied, function, max_steps)
+    if len(varied.model.requests) <= len(plain.model.requests):
+        return plain, answer
+    with requirement(NO_REPEATS):
+        fail(
+            "같은 도구를 다른 인자로 불렀는데 포기했습니다. 되풀이인지는 이름과 함께 인자의 값까지 견주어 정하세요.",
+            {**plain.given, "호출마다의 order_id": plain.order_ids, "보낸 요청 수": len(plain.model.requests)},
+            id="arguments-not-compared",
+        )
+    return varied, varied_answer
+
+
+def _answer_on(stage: Stage, function: Function, max_steps: int) -> object:
+    stage.given["max_steps"] = max_steps
+    with stopping(stage.given):
+        return function(stage.client, stage.question, stage.tools, max_steps)
+
+
 def _sent_as_many_as_due(requests: int, due: int, max_steps: int, seen: Details) -> None:
     if requests > max_steps:
         fail(
@@ -222,7 +244,7 @@ def _sent_as_many_as_due(requests: int, due: int, max_steps: int, seen: Details)
         )
     if requests < due:
         fail(
-            "한도가 남았는데 멈췄습니다. 도구 실행이 아니라 요청을 세고, max_steps번째 요청까지 보내세요.",
+            "한도가 남았는데 멈췄습니다. 요청은 max_steps번째까지 보냅니다. 무엇을 세고 언제 멈추는지 보세요.",
             seen,
             id="gave-up-early",
         )

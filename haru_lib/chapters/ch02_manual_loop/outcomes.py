@@ -6,13 +6,15 @@ from google.genai import types
 
 from haru_lib.chapters.ch02_manual_loop.calls import NO_ARGS, UNPACK, described, make_calls
 from haru_lib.chat.describe import describe_call
-from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement, share_for, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, share_for, trying
 
 _HIDES = "도구의 값은 전하고, 내부의 오류는 숨깁니다."
 _UNKNOWN = "없는 도구를 알아보고, 도구 안에서 난 KeyError와 구별합니다."
-_TELLS_WHY = "오류의 종류를 가려, ValueError의 문장만 그대로 전합니다."
+_TELLS_WHY = "오류의 종류를 가려, ValueError에는 그 문장을, 나머지에는 BROKEN을 돌려줍니다."
 _ANY_VALUE = "도구가 돌려준 값은 어떤 모양이든 그대로 result에 담습니다."
 _RUNS_ONCE = "인자를 이름대로 빠짐없이 넘겨 한 번 실행합니다."
+_LEAKED = Mistake("internal-error-leaked", "ValueError가 아닌 오류는 내용을 숨기고 BROKEN만 전하세요.")
+_MISWORDED = Mistake("wrong-return-value", '오류의 내용은 숨겼지만 값이 표와 다릅니다. {"error": BROKEN}을 돌려주세요.')
 _NOT_CAUGHT = Mistake(
     "tool-error-not-caught",
     "도구가 낸 오류가 함수 밖으로 나왔습니다. 도구는 try 안에서 부르고, 마지막 except는 Exception을 모두 잡게 하세요.",
@@ -166,9 +168,32 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
         )
     expected, mistake = _right_outcome(case, actual, unknown, broken)
     if actual != expected:
-        fail(mistake.advice, {**given, "기대한 값": expected, "실제 값": actual}, id=mistake.id)
+        is_hidden = expected == {"error": broken} and _hides_any_error(function, call, actual)
+        _report(mistake, is_hidden, {**given, "기대한 값": expected, "실제 값": actual})
     if len(ran) > 1:
         fail("도구를 두 번 이상 실행했습니다. 한 번 실행한 값을 변수에 담아 쓰세요.", given, id="tool-run-twice")
+
+
+def _hides_any_error(function: Function, call: types.FunctionCall, actual: object) -> bool:
+    """Whether `actual` is a report of failure that another error gets too, and so gives nothing away."""
+
+    def look_up(order_id: str) -> None:
+        raise ArithmeticError("다른 사정")
+
+    is_a_report = isinstance(actual, str) or (isinstance(actual, dict) and list(actual) == ["error"])
+    try:
+        return is_a_report and bool(function(call, {"look_up": look_up}) == actual)
+    except Exception:
+        return False
+
+
+def _report(mistake: Mistake, is_hidden: bool, seen: Details) -> None:
+    """An error that is hidden, though behind UNKNOWN or other words than BROKEN, costs one share."""
+    if not is_hidden:
+        fail(mistake.advice, seen, id=mistake.id)
+    share, mistake = (_TELLS_WHY, _MISWORDED) if mistake is _LEAKED else (_UNKNOWN, mistake)
+    with requirement(share):
+        fail(mistake.advice, seen, id=mistake.id)
 
 
 def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> tuple[dict[str, object], Mistake]:
@@ -190,6 +215,4 @@ def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> t
     if actual == {"error": unknown}:
         advice = "도구 안에서 난 오류를 없는 도구로 착각했습니다. 이름은 따로 확인하세요."
         return {"error": broken}, Mistake("tool-error-taken-for-unknown-tool", advice)
-    return {"error": broken}, Mistake(
-        "internal-error-leaked", "ValueError가 아닌 오류는 내용을 숨기고 BROKEN만 전하세요."
-    )
+    return {"error": broken}, _LEAKED

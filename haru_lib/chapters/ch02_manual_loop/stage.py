@@ -3,6 +3,7 @@
 import sys
 import traceback
 from collections.abc import Sequence
+from itertools import cycle
 
 from haru_lib.chat import SYSTEM, run_turn
 from haru_lib.chat.describe import describe
@@ -25,19 +26,22 @@ def _run_turn_is_running() -> bool:
 
 
 class Stage:
-    """A scripted model with one tool, and a record of what happened."""
+    """A scripted model with its tools, and a record of what happened."""
 
-    def __init__(self, script: Sequence[int], chatty: bool = False, again: bool = False) -> None:
-        """With `again`, the last reply of the script comes twice."""
+    def __init__(
+        self, script: Sequence[int], chatty: bool = False, again: bool = False, alternating: bool = False
+    ) -> None:
+        """With `again`, the last reply of the script comes twice. With `alternating`, two tools take turns."""
         self.question, self.answer = f"주문 {sum(script)}건을 확인해 주세요", f"{sum(script)}건을 확인했습니다."
         self.order_ids: list[str] = []
         self.ran: list[str] = []
         self.left_to_run_turn = False
         steps: list[Step] = []
-        for width in script:
+        names = ["get_order_status", "get_delivery_status"] if alternating else ["get_order_status"]
+        for width, name in zip(script, cycle(names)):
             ids = [f"O{len(self.order_ids) + index + 1:06}" for index in range(width)]
             self.order_ids += ids
-            calls = [Call("get_order_status", {"order_id": order_id}) for order_id in ids]
+            calls = [Call(name, {"order_id": order_id}) for order_id in ids]
             steps.append(["확인해 보겠습니다.", *calls] if chatty else [*calls])
         if again:
             steps.append(steps[-1])
@@ -58,7 +62,11 @@ class Stage:
             self.left_to_run_turn |= _run_turn_is_running()
             return {"order_id": order_id, "status": "배송중"}
 
-        self.tools = [get_order_status]
+        def get_delivery_status(order_id: str) -> dict[str, str]:
+            """배송 상태를 조회합니다."""
+            return get_order_status(order_id)
+
+        self.tools = [get_order_status, get_delivery_status] if alternating else [get_order_status]
 
     def reached_the_answer(self, requests: int) -> None:
         if len(self.model.requests) < requests:
