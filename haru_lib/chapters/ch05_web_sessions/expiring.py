@@ -77,7 +77,7 @@ def _rightly_deleted(idle: int, limit: int, is_busy: bool, seen: Details) -> Non
         fail("답하는 중인 대화 스레드를 지웠습니다.", seen, id="busy-thread-deleted")
     if idle < limit:
         fail(
-            "아직 쓰는 대화 스레드를 지웠습니다. used부터 반올림 없이 재세요.",
+            "limit초를 다 쉬지 않은 대화 스레드를 지웠습니다. 쉰 시간은 now에서 used를 뺀 값 그대로입니다.",
             seen,
             id="active-thread-deleted",
         )

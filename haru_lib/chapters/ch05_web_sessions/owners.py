@@ -19,14 +19,15 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     turn_for,
     turn_in_order,
 )
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for, trying
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.repeats import unshared
 
 _OWNER_ONLY = "주인만 대화 스레드를 이어 갑니다."
 _ANSWERS = "think에 고객 번호를 주고, 답의 글을 돌려줍니다."
 _READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."
-REFUSES_FIRST = "거절할 요청에는 think를 부르지 않습니다."
+REFUSES_FIRST = "거절할 요청에는 think를 부르지 않고 (403, None)을 돌려줍니다."
+NO_HISTORY = "줄 이력이 없을 때는 표에 적힌 값을 돌려줍니다."
 UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
 
 
@@ -61,11 +62,11 @@ def says_at_length(say: Function, turns: int, parts: Sequence[str]) -> None:
     threads: dict[str, Any] = {"탭1": {"owner": "C007", "history": list(before)}}
     given = {"앞선 턴 수": turns, "답의 조각": parts}
     with trying(given):
-        _, answer = status_and_value(say(threads, "C007", "탭1", "질문", think), given)
+        result = say(threads, "C007", "탭1", "질문", think)
     with requirement(UNTRIMMED):
         nothing_trimmed(think, before, threads["탭1"]["history"], given)
     with requirement(_ANSWERS):
-        returns_whole_answer(answer, parts, given)
+        returns_whole_answer(status_and_value(result, given)[1], parts, given)
 
 
 @check(UNCHANGED)
@@ -113,20 +114,37 @@ def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], giv
 def reading(read: Function, args: tuple[object, ...], history: Messages | None, given: Details) -> None:
     """`history` is None where the thread is someone else's."""
     with trying(given):
-        result = status_and_value(read(*args), given)
+        result = read(*args)
+    if history is None and _is_a_refusal(result):
+        with requirement(NO_HISTORY):
+            returns(status_and_value(result, given), (403, None), given)
+        return
+    result = status_and_value(result, given)
     seen = {**given, "상태 코드": result[0], "돌려준 이력": result[1]}
-    if history is None and result != (403, None):
+    if history is None:
         fail("남의 대화 스레드는 읽기도 (403, None)으로 거절하세요.", seen, id="owner-not-checked")
-    if history is not None and result != (200, history):
+    if result != (200, history):
         fail(
             "주인에게는 (200, 이력)을, 없는 대화 스레드에는 (200, [])를 돌려주세요.", seen, id="wrong-history-returned"
         )
 
 
+def _is_a_refusal(result: object) -> bool:
+    """An error status, in whatever shape, with nothing of the conversation beside it."""
+    status, *rest = result if isinstance(result, tuple | list) and result else [result]
+    is_bare = all(not value or (isinstance(value, str) and not _is_from_a_turn(value)) for value in rest)
+    return isinstance(status, int) and status >= 400 and is_bare
+
+
+def _is_from_a_turn(text: str) -> bool:
+    """Every question and answer that these checks make up holds one of the two words."""
+    return "질문" in text or "답" in text
+
+
 def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, given: Details) -> None:
     think, (_, customer, _, message) = Think(), args
     with trying(given):
-        result = status_and_value(say(*args, think), given)
+        result = say(*args, think)
     if history is None:
         with requirement(REFUSES_FIRST):
             if think.histories:
@@ -135,8 +153,10 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
                     given,
                     id="owner-checked-too-late",
                 )
-        return returns(result, (403, None), given)
-    if result[0] == 403:
+        with share_for(REFUSES_FIRST if _is_a_refusal(result) else None):
+            returns(status_and_value(result, given), (403, None), given)
+        return
+    if _is_a_refusal(result):
         fail("주인이나 새 대화 스레드를 여는 고객을 거절했습니다.", given, id="owner-refused")
     if (sent := asked_once(think, given)) != history:
         fail(
@@ -151,4 +171,4 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
                 {**given, "받은 값": think.customers[0]},
                 id="wrong-customer",
             )
-        returns(result, (200, answer_to(message)), given)
+        returns(status_and_value(result, given), (200, answer_to(message)), given)

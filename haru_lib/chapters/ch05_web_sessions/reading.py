@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from haru_lib.chapters.ch05_web_sessions.owners import essentials, reading
+from haru_lib.chapters.ch05_web_sessions.owners import NO_HISTORY, essentials, reading
 from haru_lib.chapters.ch05_web_sessions.sweeps import ALIKE
 from haru_lib.chapters.ch05_web_sessions.verbatim import ID_TIDIED, UNTIDY_ID
 from haru_lib.checks.core import CheckFailed, Function, Mistake, check, fail, has_failed, requirement, share_for
@@ -23,7 +23,7 @@ def reads(read: Function, owners: Mapping[str, str]) -> None:
     before = _threads_of(owners, turns=1)
     for customer, tab in map(unshared, product(dict.fromkeys(owners.values()), [*owners, _NEW_TAB])):
         threads, given = copy.deepcopy(before), {"주인": dict(owners), "요청": f"{customer} {tab} 읽기"}
-        with share_for(None if tab in owners else "없는 대화 스레드에는 빈 이력을 줍니다."):
+        with share_for(None if tab in owners else NO_HISTORY):
             reading(read, (threads, customer, tab), _due(before, customer, tab), given)
         with requirement("읽기는 threads를 바꾸지 않습니다."):
             if essentials(threads) != before:
@@ -31,7 +31,7 @@ def reads(read: Function, owners: Mapping[str, str]) -> None:
                 fail(advice, given, id="thread-changed-without-turn")
 
 
-@check("번호나 이름이 비슷해도 가려내고, 긴 이력도 그대로 줍니다.")
+@check("번호나 이름이 비슷해도 가려내고, 이력이 길든 비었든 똑같이 다룹니다.")
 def reads_exactly(read: Function) -> None:
     if has_failed():
         return
@@ -46,6 +46,16 @@ def reads_exactly(read: Function) -> None:
                 reading(read, (threads, customer, tab), _due(_threads_of(owners, turns), customer, tab), {})
             except CheckFailed:
                 fail(mistake.advice, {"주인": owners, "요청": (customer, tab), "턴 수": turns}, id=mistake.id)
+    _guards_empty_thread(read)
+
+
+def _guards_empty_thread(read: Function) -> None:
+    for customer, due in [("C007", list[Any]()), ("C003", None)]:
+        try:
+            reading(read, ({"탭1": {"owner": "C007", "history": []}}, customer, "탭1"), due, {})
+        except CheckFailed:
+            advice = "이력이 빈 대화 스레드에서 틀렸습니다. threads에 있으면 이력이 비었어도 owner를 보고 정하세요."
+            fail(advice, {"주인": "C007", "이력": [], "요청한 고객": customer}, id="empty-thread-misjudged")
 
 
 def _threads_of(owners: Mapping[str, str], turns: int) -> dict[str, Any]:
