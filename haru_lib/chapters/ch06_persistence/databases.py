@@ -21,6 +21,10 @@ _FREE_REFUSED = Mistake(
     "free-position-refused",
     "이번 턴이 들어갈 자리는 모두 비었는데 IntegrityError를 냈습니다. 그 앞이나 뒤의 자리는 찼든 비었든 상관없습니다.",
 )
+_MISPLACED = Mistake(
+    "position-not-from-start",
+    "빈 자리에 넣을 턴인데 같은 position을 또 썼습니다. position을 start부터 하나씩 늘려 매기는지 보세요.",
+)
 _MESSAGES = "CREATE TABLE messages (thread_id TEXT, position INTEGER, body TEXT, PRIMARY KEY (thread_id, position))"
 _TURNS = "CREATE TABLE turns (thread_id TEXT, number INTEGER, saved_at INTEGER, body TEXT)"
 
@@ -33,7 +37,7 @@ def saves_turn(function: Function, thread_id: str, shape: str, text: str) -> Non
             has_quote = "'" in thread_id + describe(turn[0])
             given = {"thread_id": thread_id, "start": len(history), "turn": turn}
             with apart_if(has_quote, "따옴표가 든 값도 그대로 저장합니다."):
-                with trying(given):
+                with trying(given), explaining({"^IntegrityError: UNIQUE": _MISPLACED}, given):
                     try:
                         function(db, thread_id, len(history), turn)
                     except sqlite3.OperationalError as error:

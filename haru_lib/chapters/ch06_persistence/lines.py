@@ -11,13 +11,13 @@ from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
-_REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
+REVIVES = "한 줄로 적은 턴이 그대로 되살아납니다."
 _TWO_MESSAGES = "옛 줄은 글이 비어 있어도 고객의 말과 모델의 답, 두 메시지로 되살립니다."
 _REFUSES = "모르는 형식은 읽지 않습니다."
 _NOT_ONE_LINE = Mistake("not-one-line-per-turn", "to_line은 줄바꿈이 맨 끝에 하나만 있는 문자열을 돌려줘야 합니다.")
 
 
-@check(_REVIVES)
+@check(REVIVES)
 def round_trip(to_line: Function, from_line: Function, shape: str, texts: Iterable[str] = ()) -> None:
     for turn in [*make_turns(shape), *(make_dialogue(text, "답") for text in texts)]:
         with apart_if(len(turn) > 2, "도구 호출과 서명이 든 턴도 그대로 되살립니다."):
@@ -47,7 +47,21 @@ def _there_and_back(to_line: Function, from_line: Function, turn: Messages) -> N
         )
 
 
-@check(_REVIVES)
+def reads_another_servers_line(from_line: Function) -> None:
+    """The answer's `to_line` has never been given this turn."""
+    turn = make_dialogue("재시작하기 전의 질문", "재시작하기 전의 답")
+    line = line_of(turn).decode("utf-8")
+    seen: dict[str, object] = {"line": line.strip(), "기대한 값": turn}
+    try:
+        seen["실제 값"] = from_line(line)
+    except Exception as error:
+        seen["오류"] = f"{type(error).__name__}: {error}"
+    if seen.get("실제 값") != turn:
+        advice = "다른 서버가 적은 version 1의 줄을 읽지 못했습니다. from_line은 줄에 적힌 messages만으로 되살리세요."
+        fail(advice, seen, id="messages-not-restored")
+
+
+@check(REVIVES)
 def reads_version_0(from_line: Function, question: str, answer: str) -> None:
     """To revive a line is one requirement, whichever format it has."""
     with apart_if(not question or not answer, _TWO_MESSAGES):

@@ -24,7 +24,7 @@ from haru_lib.chapters.ch06_persistence.stage import (
     turn_in,
     turns_with_separators,
 )
-from haru_lib.chat import drop_signatures
+from haru_lib.chat import drop_signatures, split_turns
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import (
     Details,
@@ -48,6 +48,7 @@ _CARRIES_ON = "파일만으로 대화를 이어 갑니다."
 _STARTS_EMPTY = "파일이 없으면 빈 이력으로 시작합니다."
 _FAILS_CLEANLY = "모델의 오류는 그대로 내보내고, 파일에는 적지 않습니다."
 _AS_WRITTEN = "부를 때마다 파일의 줄을 모두 읽고, 앞의 줄은 적힌 그대로 둡니다."
+_COUNTED = "요청에 싣는 턴의 수를 꼭 max_turns에 맞춥니다."
 _ANSWERS = "답의 글을 돌려줍니다."
 _SIGNATURES = "서명은 파일에 그대로 두고, 요청에서는 턴을 잘랐을 때만 뗍니다."
 _EMPTY_FILE = Mistake(
@@ -84,7 +85,7 @@ def carries_on_at_length(function: Function, count: int, max_turns: int, *, seed
             function(model.client, path, "새 질문", max_turns)
         sent, recent = model.sent[0][:-1], join(turns[-max_turns:])
         with requirement(AS_IS):
-            if sent != recent:
+            if sent != recent and not _is_one_turn_off(function, sent, recent, given):
                 fail(
                     "긴 대화에서 최근 max_turns턴이 그대로 실리지 않았습니다. 읽는 줄의 수에 따로 한도를 두지 마세요.",
                     {**given, "기대한 메시지의 수": len(recent), "요청에 실린 이력": sent},
@@ -183,7 +184,7 @@ def _carries_on_elsewhere(function: Function, path: Path, default: str) -> None:
     model = ScriptedModel(said[3])
     path.write_bytes(line_of(make_dialogue(*said[:2])))
     with elsewhere(default, function):
-        function(model.client, path, said[2], 1)
+        function(model.client, path, said[2], 2)
         added = bytes_of(path).splitlines()[-1].decode("utf-8")
         sent = model.sent[0]
     letters_kept([describe(message) for message in sent], said[:3], default)
@@ -200,7 +201,8 @@ def _answers(function: Function, path: Path, turns: list[Messages], max_turns: i
     if len(model.requests) != 2:
         fail("받은 client로 run_turn을 한 번 부르세요.", given, id="turn-not-run-once")
     first, second = model.sent
-    _recent_turns(first[:-1], turns, max_turns, given)
+    if not _is_one_turn_off(function, first[:-1], join(turns[-max_turns:]), given):
+        _recent_turns(first[:-1], turns, max_turns, given)
     turn = _added_turn(path, before, given)
     same_turn(turn[:-1], second[-3:], given, signatures=requirement(_SIGNATURES))
     is_saved = describe(turn[-1]) == "새 답"
@@ -225,6 +227,28 @@ def _fails_cleanly(function: Function, path: Path, turns: list[Messages], max_tu
             fail("모델이 실패했는데 파일이 바뀌었습니다. 턴이 끝난 다음에 저장하세요.", given, id="failed-turn-kept")
     finally:
         path.write_bytes(before)  # so that the next turn is judged on its own
+
+
+def _is_one_turn_off(function: Function, sent: Messages, recent: Messages, given: Details) -> bool:
+    """If so, that share is lost. A short file cannot tell this slip from sending every turn, or only the last."""
+    is_off = abs(len(split_turns(sent)) - len(split_turns(recent))) == 1 and _misses_by_one(function)
+    with requirement(_COUNTED):
+        if is_off:
+            fail(
+                "요청에 실린 턴이 하나 많거나 적습니다. max_turns는 더하거나 빼지 말고 trim_for_sending에 주세요.",
+                {**given, "기대한 이력": recent, "요청에 실린 이력": sent},
+                id="limit-off-by-one",
+            )
+    return is_off
+
+
+def _misses_by_one(function: Function) -> bool:
+    turns, model = make_turns("t" * 9), ScriptedModel("새 답", repeat=True)
+    with scratch_file() as path, suppress(Exception):
+        path.write_bytes(b"".join(map(line_of, turns)))
+        function(model.client, path, "새 질문", 6)
+        return model.sent[0][:-1] in (join(turns[-5:]), join(turns[-7:]))
+    return False
 
 
 def _recent_turns(sent: Messages, turns: list[Messages], max_turns: int, given: Details) -> None:

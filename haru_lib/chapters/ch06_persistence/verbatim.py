@@ -7,10 +7,11 @@ from google.genai import types
 from haru_lib.chapters.ch05_web_sessions.verbatim import TalkingThink
 from haru_lib.chapters.ch06_persistence.databases import bodies_saved_by
 from haru_lib.chapters.ch06_persistence.encodings import default_encoding
+from haru_lib.chapters.ch06_persistence.lines import REVIVES, reads_another_servers_line
 from haru_lib.chapters.ch06_persistence.stage import bytes_of, line_of, scratch_file, turn_in
 from haru_lib.chat.describe import describe
 from haru_lib.chat.stores import MemoryStore
-from haru_lib.checks.core import Function, check, fail, has_failed
+from haru_lib.checks.core import Function, check, fail, has_failed, requirement
 from haru_lib.checks.histories import Messages, make_dialogue, make_history, make_turn_in_parts
 from haru_lib.checks.runaway import limited_client
 from haru_lib.checks.untidy import AS_IS, Quirk, Talk, bears
@@ -20,6 +21,8 @@ _QUIRKS = (Quirk.PADDING, Quirk.THOUGHTS, Quirk.LENGTH)  # only answered turns a
 
 @check(AS_IS)
 def revives_verbatim(to_line: Function, from_line: Function) -> None:
+    with requirement(REVIVES):
+        reads_another_servers_line(from_line)
     bears(lambda talk: from_line(to_line(talk.turn)) == talk.turn, *_QUIRKS)
 
 
