@@ -20,10 +20,11 @@ from haru_lib.model import Call, ScriptedModel
 from haru_lib.shop import CustomerSession
 
 _LOSSLESS = "요약과 이력과 답을 자르거나 거르지 않습니다."
+_IN_ITS_PLACE = "요약 메시지는 요청의 맨 앞에만 싣고, 새 이력에는 넣지 않습니다."
 _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 
 
-@check("요약을 요청에만 싣습니다.")
+@check("요약을 실어 질문을 보내고, 답과 새 이력을 돌려줍니다.")
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
     with share_for(None if summary and shape else "요약이나 history가 비어 있으면 있는 것만 보냅니다."):
         _asked(function, as_messages, summary, shape)
@@ -46,9 +47,25 @@ def asks_without_loss(function: Function, as_messages: Function, turns: int, par
         with stopping(given):
             _, after = function(limited_client(model), summary, list(history), "새 질문")
         expected = history + make_dialogue("새 질문", "새 답")
-        if model.sent != [as_messages(summary) + expected[:-1]] or after != expected:
+        opening = as_messages(summary)
+        sent = [_moved_to_front(opening, messages) for messages in model.sent]
+        if sent != [opening + expected[:-1]] or _without(opening, after) != expected:
             fail(mistake.advice, {**given, "새 이력": after}, id=mistake.id)
     _answers_whole(function, parts)
+
+
+def _without(opening: Messages, messages: Messages) -> Messages:
+    """Where the summary's messages stand is a share of its own, so the other shares look past them."""
+    if opening and isinstance(messages, list):
+        for start in range(len(messages)):
+            if messages[start : start + len(opening)] == opening:
+                return messages[:start] + messages[start + len(opening) :]
+    return messages
+
+
+def _moved_to_front(opening: Messages, messages: Messages) -> Messages:
+    rest = _without(opening, messages)
+    return messages if rest == messages else opening + rest
 
 
 def _answers_whole(function: Function, parts: Sequence[str]) -> None:
@@ -78,14 +95,17 @@ def _asked(function: Function, as_messages: Function, summary: str, shape: str) 
     if not isinstance(result, tuple | list) or len(result) != 2 or result[0] != "새 답":
         fail("(답의 글, 새 이력)을 돌려주세요.", {"돌려준 값": result}, id="wrong-return-shape")
     seen = {**given, "새 이력": result[1]}
-    if opening and isinstance(result[1], list) and opening[0] in result[1]:
-        fail(
-            "새 이력에 요약 메시지가 들어 있습니다. 그러면 턴마다 요약이 하나씩 쌓입니다.",
-            seen,
-            id="summary-kept-in-history",
-        )
+    with requirement(_IN_ITS_PLACE):
+        if argument == history:  # a summary that was put into `history` itself has been charged for
+            _summary_left_out(opening, result[1], seen)
     turn = model.sent[-1][len(model.sent[0]) - 1 :] + make_dialogue("", "새 답")[1:]
-    _turn_appended(result[1], history, turn, seen)
+    _turn_appended(_without(opening, result[1]), history, turn, seen)
+
+
+def _summary_left_out(opening: Messages, after: object, seen: Details) -> None:
+    if opening and isinstance(after, list) and opening[0] in after:
+        advice = "새 이력에 요약 메시지가 들어 있습니다. 그러면 턴마다 요약이 하나씩 쌓입니다."
+        fail(advice, seen, id="summary-kept-in-history")
 
 
 def _turn_appended(after: object, history: Messages, turn: Messages, seen: Details) -> None:
@@ -111,7 +131,8 @@ def _sent_in_order(sent: Messages, opening: Messages, history: Messages, given: 
         with requirement(_LOSSLESS):
             fail("history는 자르지 말고 모두 보내세요.", {**given, "보낸 메시지": sent}, id="history-shortened")
     elif sent != opening + history + make_dialogue("새 질문"):
-        fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent}, id="summary-misplaced")
+        with share_for(_IN_ITS_PLACE if sent == history + opening + make_dialogue("새 질문") else None):
+            fail("요약, 이력, 새 질문의 순서로 보내세요.", {**given, "보낸 메시지": sent}, id="summary-misplaced")
 
 
 @check(_REPLAYS)

@@ -196,9 +196,10 @@ class _Attempt:
     def expect(self, memory: Details, result: bool | None, mistake: Mistake) -> None:
         if self.memory != memory:
             fail(mistake.advice, {**self.given, "그 뒤의 요약": repr(self.memory.get("summary"))}, id=mistake.id)
-        if self.result is not result:
-            fail(
-                "접었으면 True, 접지 못했으면 False를 돌려주세요.",
-                {**self.given, "돌려준 값": self.result},
-                id="wrong-return-value",
-            )
+        with requirement("접었는지를 True나 False로 알립니다."):
+            if self.result is not result:
+                fail(
+                    "접었으면 True, 접지 못했으면 False를 돌려주세요.",
+                    {**self.given, "돌려준 값": self.result},
+                    id="wrong-return-value",
+                )

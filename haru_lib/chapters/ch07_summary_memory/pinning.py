@@ -40,6 +40,14 @@ def find_order_ids(function: Function, one: str, other: str, *, seed: int | None
             [],
             Mistake("answer-taken-for-question", "모델의 답에 나온 번호는 담지 않습니다."),
         ),
+        (
+            make_dialogue("안녕하세요", "네.", f"{one} 주문이요", "네.", "언제 와요?"),
+            [one],
+            Mistake(
+                "one-message-counted",
+                "고객의 말이 여럿일 때 번호를 놓쳤습니다. 말마다 찾고, 찾은 번호는 덮어쓰지(=) 말고 모으세요(+=).",
+            ),
+        ),
         (make_history("c"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
         (make_history("m"), [], Mistake("tool-messages-searched", "도구 호출과 도구 결과는 보지 않습니다.")),
         (

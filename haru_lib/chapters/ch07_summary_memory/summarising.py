@@ -16,6 +16,7 @@ _ASKS = re.compile(
     r"(요약|정리|작성)(하세요|하라|하십시오|하시오|해라|해\.|해 ?(줘|주세요|주십시오|주시기)| ?바랍니다| ?바람)"
     r"|[을를] ?(요약|정리|작성)할 ?것(?![가-힣])|요약을? ?부탁"
 )
+_FEW_TURNS = 2
 _ANY_LENGTH = "앞선 요약이 비었거나 한도보다 길어도, 대화가 길어도 빠짐없이 담습니다."
 _UNCUT = "받은 요약을 자르지 않고 돌려줍니다."
 _NOT_APART = Mistake("instruction-not-apart", "부탁하는 문장과 길이 한도는 config의 system_instruction에 적으세요.")
@@ -50,8 +51,9 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
                 "요청에 도구 결과가 들어갔습니다. 고객의 말과 모델의 답만 넣으세요.", seen, id="tool-results-summarised"
             )
     spoken = [describe(one) for one in make_history(shape) if kind_of(one) in ("question", "answer")]
-    if not all(text in sent for text in spoken):
-        fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
+    with share_for(_ANY_LENGTH if len(shape) > _FEW_TURNS else None):
+        if not all(text in sent for text in spoken):
+            fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
     with requirement("요청에 길이 한도를 적습니다."):
         other = max_chars + 613
         with stopping({**given, "max_chars": other}):
@@ -168,10 +170,8 @@ def _follows_the_limit(text: str, limit: int, other_text: str, other_limit: int)
 
 
 def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
-    """To send a system instruction at all is part of the main behaviour. What goes where is a share of its own."""
+    """A request that states the limit nowhere has lost the share for that, and does not lose this one for it too."""
     seen = {"시스템 지시": request.system}
-    if not request.system.strip():
-        fail(_NOT_APART.advice, seen, id=_NOT_APART.id)
     with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
         if any(text in request.system for text in material):
             fail(
