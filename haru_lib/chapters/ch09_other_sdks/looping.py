@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+import openai
+
 from haru_lib.chapters.ch09_other_sdks.conversions import PARALLEL, what_is_special
 from haru_lib.chapters.ch09_other_sdks.formats import ASIDE, TOOL_NAMES, Lookup, Message, openai_history, steps_of
 from haru_lib.chapters.ch09_other_sdks.stage import (
@@ -41,7 +43,7 @@ from haru_lib.shop import CustomerSession
 
 CASSETTE = "ps09_other_sdks"
 
-_WHOLE_REPLIES = "모델의 메시지는 마지막 답까지 받은 그대로 넣습니다."
+_WHOLE_REPLIES = "모델의 메시지는 마지막 답까지 받은 그대로, 딕셔너리로 넣습니다."
 _AS_JSON = "도구 결과를 JSON 문자열로 보냅니다."
 _SIGNATURE = {"google": {"thought_signature": "/3NpZ25lZA=="}}
 
@@ -57,11 +59,20 @@ def chat_turn(function: Function, shape: str) -> None:
         functions = {name: partial(look_up, ran, name) for name in TOOL_NAMES}
         given = {"messages": listing(history), "모델이 할 호출": [[it.name for it in step] for step in steps]}
         call = partial(function, limited_openai_client(model))
-        with share_for("" if kind == "m" else what_is_special(kind)):
-            new = as_dicts(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
+        with share_for(_WHOLE_REPLIES if kind == "m" else what_is_special(kind)):
+            new = _as_history(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
             _ran_in_turn(ran, lookups, given)
             _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
             history = new
+
+
+def _as_history(result: object, given: Details) -> list[Message]:
+    """The SDK sends its own message objects too, so a loop that keeps them still runs, and loses one share."""
+    if isinstance(result, list) and any(isinstance(message, openai.BaseModel) for message in result):
+        with requirement(_WHOLE_REPLIES):
+            as_dicts(result, given)
+        result = [message.to_dict() if isinstance(message, openai.BaseModel) else message for message in result]
+    return as_dicts(result, given)
 
 
 def _model_calling(steps: list[list[Lookup]], chatty: bool, answer: str) -> ScriptedModel:
@@ -163,7 +174,7 @@ def keeps_blanks(function: Function) -> None:
     given = {"모델이 차례로 할 호출": [f"{name}()"] * 2, "도구가 차례로 돌려줄 값": results}
     call = partial(function, limited_openai_client(ScriptedModel(Call(name), Call(name), "답")))
     functions = {name: lambda: pending.pop(0) if pending else results[-1]}
-    messages = as_dicts(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
+    messages = _as_history(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
     with requirement(PARALLEL if pending else _AS_JSON):  # a skipped call costs what it does in `runs_equal_calls`
         sent = [message["content"] for message in messages if message["role"] == "tool"]
         if list(map(parsed, sent)) != results:
@@ -201,7 +212,7 @@ def _one_turn(function: Function, backend: Backend, ran: list[tuple[str, object]
     name = TOOL_NAMES[0]
     declarations, functions = [declaration(name, "주문을 조회합니다.", "order_id")], {name: partial(look_up, ran, name)}
     call = partial(function, limited_openai_client(backend))
-    return as_dicts(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
+    return _as_history(call_with_copy(call, given, openai_history(""), "질문", declarations, functions), given)
 
 
 @check("녹음된 대화를 그대로 재생합니다.")
@@ -216,7 +227,7 @@ def recorded_chat(function: Function, questions: Sequence[str]) -> None:
     history = openai_history("", SYSTEM)
     for question in questions:
         given = {"질문": question}
-        history = as_dicts(
+        history = _as_history(
             call_with_copy(partial(function, client), given, history, question, declarations, functions), given
         )
     if [message["content"] for message in history if message["role"] == "user"] != list(questions):

@@ -6,6 +6,7 @@ from haru_lib.chapters.ch09_other_sdks.stage import on_new_threads
 from haru_lib.chat import SYSTEM
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.runaway import limited_client, stopping
+from haru_lib.checks.untidy import AS_IS
 from haru_lib.model import ScriptedModel
 from haru_lib.model.wire import Request, text_of
 
@@ -33,8 +34,9 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_thre
                 id="answer-not-returned",
             )
         _own_thread_only(model.requests[-1], visits[:number], given)
-        if model.requests[-1].system != SYSTEM:
-            fail("시스템 지시는 SYSTEM 그대로 두세요.", given, id="system-instruction-not-sent")
+        with requirement(AS_IS):
+            if model.requests[-1].system != SYSTEM:
+                fail("시스템 지시는 SYSTEM 그대로 두세요.", given, id="system-instruction-not-sent")
 
 
 def warm_up() -> None:

@@ -83,6 +83,19 @@ def with_empty_calls(model: Backend) -> Backend:
     return answer
 
 
+def with_escaped_arguments(model: Backend) -> Backend:
+    """As some servers do, it writes the arguments of a call in ASCII."""
+
+    def answer(request: Request) -> Reply:
+        reply = model(request).as_asked(request)
+        match reply.body:
+            case {"choices": [{"message": {"tool_calls": [{"function": dict(function)}]}}]}:
+                function["arguments"] = json.dumps(json.loads(function["arguments"]))
+        return reply
+
+    return answer
+
+
 def declaration(name: str, description: str, parameter: str) -> Message:
     schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
     return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}

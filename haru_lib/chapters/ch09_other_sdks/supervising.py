@@ -26,6 +26,8 @@ from haru_lib.model.wire import Backend, Request
 
 _AGENTS = ("ask_order_agent", "ask_product_agent")
 _BY_HAND_OFFS = {0: "하위 에이전트를 부르지 않으면 모델의 글로 답합니다.", 1: ""}
+_UNCHANGED = "긴 이력과 고객의 말을 줄이거나 바꾸지 않습니다."
+_HANDS_OVER = "하위 에이전트에게 받은 history와 호출의 question 인자를 그대로 줍니다."
 _SEVERAL_AGENTS = "하위 에이전트가 여럿이면 모두 부르고 답을 차례대로 잇습니다."
 
 
@@ -37,7 +39,7 @@ def supervise(function: Function, turns: Sequence[Sequence[str]]) -> None:
         history = _takes_turn(function, history, f"질문 {number}", names)
 
 
-@check("긴 이력과 고객의 말을 줄이거나 다듬지 않습니다.")
+@check(_UNCHANGED)
 def supervises_long_talk(function: Function, turns: int, question: str) -> None:
     _takes_turn(function, openai_history("t" * turns, None), question, _AGENTS[:1])
 
@@ -57,8 +59,9 @@ def _takes_turn(function: Function, history: list[Message], question: str, names
         call = partial(function, limited_openai_client(model))
         new = as_dicts(call_with_copy(call, given, history, question, agents), given)
         _supervisor_was_asked(model.requests, [*history, asked], set(agents), given)
-        _handed_off(heard, handed, history, given)
-        _same_new_history(new, expected, given)
+        _handed_off(heard, handed, history, question, given)
+        said = "\n".join(agent_answer(text) for _, text, _ in heard) or answer
+        _same_new_history(new, [*history, asked, {"role": "assistant", "content": said}], handed, given)
     return expected
 
 
@@ -79,18 +82,18 @@ def joins_any_answers(function: Function, answers: Sequence[str]) -> None:
 @check("글과 함께 온 호출도 하위 에이전트에게 넘깁니다.")
 def chatty_hand_off(function: Function, name: str, aside: str) -> None:
     """The model says `aside` as it calls the hand-off tool `name`. Then it does so with the finish reason "stop"."""
-    model = ScriptedModel([aside, Call(name, {"question": "고쳐 쓴 질문"})], repeat=True)
+    model = ScriptedModel([aside, Call(name, {"question": "질문"})], repeat=True)
     client = limited_openai_client(model)
     agents = {name: partial(agent, [], name) for name in _AGENTS}
     given = {"모델의 글": aside, "모델이 할 호출": name}
     new = as_dicts(call_with_copy(partial(function, client), given, [], "질문", agents), given)
-    if not new or new[-1].get("content") != agent_answer("고쳐 쓴 질문"):
+    if not new or new[-1].get("content") != agent_answer("질문"):
         fail(
             "모델은 도구를 부르면서 말도 합니다. content가 아니라 tool_calls로 가리고, 하위 에이전트의 답만 담으세요.",
             {**given, "실제 결과": listing(new)},
             id="aside-taken-for-answer",
         )
-    if not has_failed() and not _answers(function, always_saying_stop(model), agent_answer("고쳐 쓴 질문")):
+    if not has_failed() and not _answers(function, always_saying_stop(model), agent_answer("질문")):
         fail(CALLS_UNSEEN.advice, {**given, "finish_reason": "stop"}, id=CALLS_UNSEEN.id)
 
 
@@ -121,8 +124,14 @@ def _answers(function: Function, backend: Backend, answer: str) -> bool:
 
 def _supervisor_was_asked(requests: list[Request], messages: list[Message], agents: set[str], given: Details) -> None:
     sent = requests[0].chat if requests else None
-    if not sent or _without_system(sent["messages"]) != messages:
-        fail("요청에는 시스템 지시, history, 새 질문을 그대로 차례로 실으세요.", given, id="request-incomplete")
+    advice = "요청에는 시스템 지시, history, 새 질문을 그대로 차례로 실으세요."
+    if not sent:
+        fail(advice, given, id="request-incomplete")
+    talk = _without_system(sent["messages"])
+    is_shortened = len(talk) > 1 and talk == messages[-len(talk) :]
+    with share_for(_UNCHANGED if is_shortened else None):
+        if talk != messages:
+            fail(advice, given, id="request-incomplete")
     with requirement("요청의 맨 앞에 시스템 지시 SYSTEM을 싣습니다."):
         if sent["messages"][0] != {"role": "system", "content": SYSTEM}:
             fail(
@@ -139,7 +148,11 @@ def _without_system(messages: list[Message]) -> list[Message]:
 
 
 def _handed_off(
-    heard: list[tuple[str, str, object]], handed: list[tuple[str, str]], history: list[Message], given: Details
+    heard: list[tuple[str, str, object]],
+    handed: list[tuple[str, str]],
+    history: list[Message],
+    question: str,
+    given: Details,
 ) -> None:
     """`heard` holds each agent that was called, with the question and the history that it got."""
     if [name for name, _, _ in heard] != [name for name, _ in handed]:
@@ -148,13 +161,12 @@ def _handed_off(
             {**given, "부른 하위 에이전트": [it[0] for it in heard]},
             id="calls-not-run-once-each",
         )
-    if [(name, text) for name, text, _ in heard] != handed:
-        fail(
-            "하위 에이전트에게는 호출의 question 인자를 넘기세요.",
-            {**given, "넘긴 질문": [it[1] for it in heard]},
-            id="wrong-question-handed-off",
-        )
-    with requirement("하위 에이전트에게 받은 history를 그대로 보여 줍니다."):
+    texts = [text for _, text, _ in heard]
+    with share_for(_HANDS_OVER if texts == [question] * len(texts) else None):
+        if texts != [text for _, text in handed]:
+            advice = "하위 에이전트에게는 호출의 question 인자를 넘기세요."
+            fail(advice, {**given, "넘긴 질문": texts}, id="wrong-question-handed-off")
+    with requirement(_HANDS_OVER):
         if any(shown != history for _, _, shown in heard):
             fail(
                 "하위 에이전트에게는 받은 history를 그대로 보여 주세요. 새 질문은 따로 넘깁니다.",
@@ -163,9 +175,16 @@ def _handed_off(
             )
 
 
-def _same_new_history(new: list[Message], expected: list[Message], given: Details) -> None:
+def _same_new_history(
+    new: list[Message], expected: list[Message], handed: list[tuple[str, str]], given: Details
+) -> None:
     seen = {**given, "기대한 결과": listing(expected), "실제 결과": listing(new)}
-    if _without_system(new)[:-1] != expected[:-1]:
+    before_answer = _without_system(new)[:-1]
+    if before_answer in [[*expected[:-2], {"role": "user", "content": text}] for _, text in handed]:
+        with requirement(_UNCHANGED):
+            advice = "이력에 고객의 말 대신 모델이 고쳐 쓴 질문이 남았습니다. 매개변수 question을 덮어쓰지 않았나요?"
+            fail(advice, seen, id="question-overwritten")
+    elif before_answer != expected[:-1]:
         fail("새 이력은 history, 고객이 한 말 그대로, 답으로만 이루어집니다.", seen, id="hand-off-kept-in-history")
     if new[-1].get("content") != expected[-1]["content"]:
         fail(

@@ -1,9 +1,17 @@
 """Checks that an untidy conversation comes through either format whole."""
 
+import json
 from functools import partial
 
 from haru_lib.chapters.ch09_other_sdks.formats import TOOL_NAMES, Message, openai_history
-from haru_lib.chapters.ch09_other_sdks.stage import declaration, limited_openai_client, look_up, on_new_threads, parsed
+from haru_lib.chapters.ch09_other_sdks.stage import (
+    declaration,
+    limited_openai_client,
+    look_up,
+    on_new_threads,
+    parsed,
+    with_escaped_arguments,
+)
 from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, check, fail, has_failed
 from haru_lib.checks.histories import Messages, make_turn_in_parts
@@ -94,6 +102,23 @@ def supervises_verbatim(function: Function) -> None:
         return all(function(client, [], "질문", agents)[-1]["content"] == talk.answer for _ in range(2))
 
     bears(is_right, Quirk.PADDING)
+    if not has_failed():
+        _hands_off_escapes(function)
+
+
+def _hands_off_escapes(function: Function) -> None:
+    """JSON writes an emoji as two escapes, which Python's own syntax takes for two characters."""
+    question = "우산 🌂"
+    client = limited_openai_client(
+        with_escaped_arguments(ScriptedModel(Call("ask_order_agent", {"question": question})))
+    )
+    agents = dict.fromkeys(["ask_order_agent", "ask_product_agent"], lambda history, question: question)
+    given = {"호출의 arguments": json.dumps({"question": question})}
+    with stopping(given):
+        answer = function(client, [], "질문", agents)[-1]["content"]
+    if answer != question:
+        advice = "이모지가 든 질문이 깨졌습니다. arguments는 파이썬 코드가 아니라 JSON이니 json.loads로 푸세요."
+        fail(advice, {**given, "넘긴 질문": repr(answer)}, id="json-read-as-python")
 
 
 @check(AS_IS)
