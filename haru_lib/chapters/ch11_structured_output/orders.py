@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from datetime import date, timedelta
+from types import FunctionType
 
 from haru_lib.chapters.ch11_structured_output.stage import Schema
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, has_failed, requirement, share_for, trying
@@ -82,6 +83,9 @@ _LATE_LINE_PASSED = Mistake(
 _DEFAULT_FILLED = Mistake(
     "default-list-filled", "매개변수의 기본값에 모은 것은 다음 호출까지 남습니다. 합계는 함수 안에서 새로 만드세요."
 )
+_GLOBAL_FILLED = Mistake(
+    "state-outlives-call", "함수 밖의 딕셔너리에 모은 것은 다음 호출까지 남습니다. 합계는 함수 안에서 새로 만드세요."
+)
 _OVERCOUNTED = Mistake("refused-quantity-counted", "합계는 주문번호마다 따로 두고, 접수한 줄의 수량만 더하세요.")
 
 
@@ -103,7 +107,8 @@ def adds_quantities(function: Function, item: Schema, customer_id: str, today: s
 @check(_ADDS)
 def counts_every_reason(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
     """The quantity of a change of mind that is in time counts like any other."""
-    _judges(function, item, customer_id, today, requests, _reason_exempted)
+    if not has_failed():  # or a slip about the deadline would cost this share too
+        _judges(function, item, customer_id, today, requests, _reason_exempted)
 
 
 @check(_ANY_STATUS)
@@ -145,7 +150,7 @@ def adds_in_any_order(function: Function, item: Schema) -> None:
     same_product = [("O000006", 1, "불량", "접수"), ("O001840", 1, "불량", "접수")]
     _judges(function, item, "C130", TODAY, [same_product], _sum_gone_wrong)
     in_time = [("O000763", 4, "변심", "수량 초과"), ("O000763", 2, "변심", "접수"), ("O000763", 2, "불량", "수량 초과")]
-    _judges(function, item, "C115", TODAY, [in_time], _reason_exempted)
+    counts_every_reason(function, item, "C115", TODAY, [in_time])
     chance = random.Random(0)
     requests = [_lines_in_turn(count, chance) for count in (3, 4, 5, 6, 7)]
     _judges(function, item, "C115", TODAY, requests, _sum_gone_wrong)
@@ -203,15 +208,36 @@ def _judges(
             fail(advice, seen, id="wrong-return-shape")
         if any(verdict not in _VERDICTS for verdict in given):
             fail("판정은 표에 적힌 문자열을 띄어쓰기까지 그대로 쓰세요.", seen, id="unknown-verdict")
-        if list(given) != due and _with_empty_defaults(function, items, CustomerSession(customer_id), today) == due:
+        if list(given) != due and (kept := _state_kept(function, due, items, CustomerSession(customer_id), today)):
             with requirement(_ADDS):
-                fail(_DEFAULT_FILLED.advice, seen, id=_DEFAULT_FILLED.id)
+                fail(kept.advice, seen, id=kept.id)
             continue
         for place, (expected, actual) in enumerate(zip(due, given, strict=True)):
             if expected != actual:
                 mistake = diagnose(expected, actual)
                 with share_for(_share_lost(customer_id, lines[: place + 1], actual)):
                     fail(mistake.advice, seen, id=mistake.id)
+                break  # the later verdicts build on this one
+
+
+def _state_kept(function: Function, due: list[str], *arguments: object) -> Mistake | None:
+    """Where earlier calls left their totals, if the verdicts are right without those."""
+    if _with_empty_defaults(function, *arguments) == due:
+        return _DEFAULT_FILLED
+    return _GLOBAL_FILLED if _with_empty_globals(function, *arguments) == due else None
+
+
+def _with_empty_globals(function: Function, *arguments: object) -> list[object] | None:
+    """The verdicts of a copy of the function, for which the global dicts that it names are empty."""
+    with suppress(Exception):
+        answer = inspect.unwrap(function)
+        named = inspect.getclosurevars(answer).globals
+        emptied = {name: copy(it) for name, it in named.items() if isinstance(it, dict)}
+        for totals in emptied.values():
+            totals.clear()
+        if emptied:
+            return list(FunctionType(answer.__code__, answer.__globals__ | emptied)(*arguments))
+    return None
 
 
 def _with_empty_defaults(function: Function, *arguments: object) -> list[object] | None:
@@ -228,8 +254,8 @@ def _with_empty_defaults(function: Function, *arguments: object) -> list[object]
 
 def _share_lost(customer_id: str, lines: Sequence[Line], given: str) -> str | None:
     """For misjudging the last of `lines`, if that is a slip which any of the checks may come upon."""
-    order_id, _, reason, due = lines[-1]
-    if given == "기한 지남" and reason != "변심" and due in ("접수", "수량 초과"):
+    order_id, *_, due = lines[-1]
+    if given == "기한 지남" and due in ("접수", "수량 초과"):
         return _DEADLINE
     if (due, given) != ("접수", "수량 초과"):
         return None
