@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from haru_lib.chapters.ch12_streaming_async import checks
+from haru_lib.chapters.ch12_streaming_async.busy_thread import after_long_work
 from haru_lib.chapters.ch12_streaming_async.own_loop import run_to_the_end
 from haru_lib.checks import CheckFailed
 
@@ -114,6 +115,19 @@ def test_a_pool_that_outlives_the_call_is_waited_for(wait, capsys):
     for _ in range(3):
         checks.execute_any(function, None)
     assert "✅" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "await asyncio.wrap_future(work)",
+        "await polled(work)",
+        "await asyncio.get_running_loop().run_in_executor(POOL, work.result)",
+    ],
+)
+def test_a_slow_tool_on_a_pool_that_outlives_the_call_is_waited_for(wait):
+    function = with_its_own_pool(wait)
+    assert [run_to_the_end(after_long_work(function, "끝")) for _ in range(3)] == [{"result": "끝"}] * 3
 
 
 def test_waiting_for_a_pool_without_await_blocks_the_loop():

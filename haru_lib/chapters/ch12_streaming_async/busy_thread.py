@@ -1,4 +1,4 @@
-"""Stop, pressed while a plain tool is really at work on its thread."""
+"""Stop is pressed, or time passes, while a plain tool is really at work on its thread."""
 
 import asyncio
 import threading
@@ -11,6 +11,7 @@ from haru_lib.chapters.ch12_streaming_async.own_loop import PATIENCE_SECONDS, Ow
 from haru_lib.chapters.ch12_streaming_async.stage import awaited
 from haru_lib.checks.core import Function
 
+LONG_SECONDS = 120
 _ROUNDS = 20  # of the event loop; enough for an answer to get to its next wait
 
 
@@ -35,6 +36,27 @@ async def freezes_on_stop(function: Function) -> bool:
         await _let_others_run()
         released.set()
     return gave_up.is_set()
+
+
+async def after_long_work(function: Function, value: object) -> object:
+    """What the answer returns for a tool that returns `value` once the made-up clock has been put forward."""
+    released = threading.Event()
+
+    def tool() -> object:
+        released.wait(PATIENCE_SECONDS)
+        return value
+
+    loop = cast(OwnLoop, asyncio.get_running_loop())
+    loop.waits_for_threads = False
+    with ThreadPoolExecutor(1) as pool:
+        loop.set_default_executor(pool)
+        task = asyncio.create_task(awaited(function, types.FunctionCall(id="call-1", name="wait"), {"wait": tool}))
+        await _let_others_run()
+        loop.clock.now += LONG_SECONDS
+        await _let_others_run()
+        released.set()
+    loop.clock.has_handed_out_work = True  # maybe to a pool of the answer's own, which is still to report
+    return await task
 
 
 async def _let_others_run() -> None:

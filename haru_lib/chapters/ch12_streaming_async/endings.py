@@ -20,13 +20,19 @@ OTHER_ENDINGS = [reason.value for reason in types.FinishReason if reason.value !
 
 _QUESTION = "환불은 언제 되나요?"
 _COUNTS = "답의 글과 그 요청이 쓴 토큰 수를 돌려줍니다."
-_SPARSE = "조각이 여럿인 청크도, 사용량이나 후보가 없는 청크도 다룹니다."
+_SPARSE = "조각이 여럿인 청크도, 글이나 사용량이나 후보가 없는 청크도 다룹니다."
 _UNFINISHED = "끝맺지 못한 답에는 오류를 냅니다."
+_NO_REASON = Mistake(
+    "missing-reason-not-handled",
+    "오지 않은 종료 이유는 None이라서 .name이나 .value가 없습니다. 종료 이유는 그대로 견주고 그대로 적으세요.",
+)
+_NO_FIELD = Mistake(
+    "missing-field-not-handled",
+    "None인 값을 그대로 썼습니다. text, parts, usage_metadata, candidates, finish_reason은 청크에 따라 None입니다.",
+)
 _SLIPS = {  # by a sign in Python's own error
-    "NoneType": Mistake(
-        "missing-field-not-handled",
-        "None인 값을 그대로 썼습니다. text, parts, usage_metadata, candidates는 청크에 따라 None입니다.",
-    ),
+    **{f"'NoneType' object has no attribute '{name}'": _NO_REASON for name in ("name", "value")},
+    "NoneType": _NO_FIELD,
     "no attribute 'finish_reason'": Mistake(
         "reason-sought-elsewhere", "종료 이유는 청크의 첫 후보에 있습니다. chunk.candidates[0].finish_reason입니다."
     ),
@@ -183,20 +189,23 @@ def refuses_unfinished(function: Function, *streams: Sequence[Row]) -> None:
     for rows in streams:
         given = {"청크(글, 토큰, 종료 이유)": rows}
         if any(reason for _, _, reason in rows):
-            if not isinstance(_ask(function, rows, given), RuntimeError):
+            if not _refuses(function, rows, given):
                 fail("종료 이유가 있어도 STOP이 아니면 잘린 답입니다.", given, id="any-reason-taken-for-stop")
             continue
         with requirement("종료 이유 없이 끊긴 답에도 오류를 냅니다."):
-            if not _notices_a_break(function, rows, given):
+            if not _refuses(function, rows, given):
                 advice = "종료 이유 없이 끊긴 답을 온전한 답처럼 돌려줬습니다. 끊겨도 반복문은 오류 없이 끝납니다."
                 fail(advice, given, id="broken-stream-accepted")
 
 
-def _notices_a_break(function: Function, rows: Sequence[Row], given: Details) -> bool:
-    """Reporting it in the wrong way costs the same share as for any other unfinished answer."""
+def _refuses(function: Function, rows: Sequence[Row], given: Details) -> bool:
+    """To report it in the wrong way, or to trip over a chunk without text, costs the same share as anywhere else."""
+    shares = dict.fromkeys(["error-returned", "wrong-error-type"], _UNFINISHED)
+    if any(reason and not text for text, _, reason in rows):
+        shares[_NO_FIELD.id] = _SPARSE
     try:
         return isinstance(_ask(function, rows, given), RuntimeError)
     except CheckFailed as failure:
-        with share_for(_UNFINISHED if failure.misconception in ("error-returned", "wrong-error-type") else None):
+        with share_for(shares.get(failure.misconception)):
             raise
     return True

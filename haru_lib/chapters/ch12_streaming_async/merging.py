@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import accumulate, pairwise, product
 
 from google.genai import types
@@ -86,6 +86,16 @@ def reads_every_pair(function: Function) -> None:
         said = Chunk(candidates=[types.Candidate(content=types.Content(role="model", parts=[text("네")]))])
         ended = Chunk(candidates=[types.Candidate(finish_reason=types.FinishReason.STOP)])
         _merged(function, [said, Chunk(), said, ended])
+        _reads_silence(function)
+
+
+def _reads_silence(function: Function) -> None:
+    """A ValueError is let pass, since the SDK's own `ModelContent` raises one when it is given no parts."""
+    given = {"청크": _drawn([])}
+    with trying(given), suppress(ValueError):
+        if not isinstance(message := function(iter([Chunk()]), lambda text: None), types.Content):
+            advice = "조각이 하나도 오지 않아도 메시지를 돌려주세요. 그때 parts는 빈 리스트입니다."
+            fail(advice, {**given, "돌려준 값": message}, id="empty-stream-not-handled")
 
 
 def _reads(function: Function, streams: Sequence[Stream]) -> None:

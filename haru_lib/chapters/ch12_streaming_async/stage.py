@@ -72,6 +72,10 @@ _SLIPS = {
     "input_type=builtin_function_or_method": Mistake(
         "method-not-called", "값 대신 메서드를 넣었습니다. task.result()처럼 괄호를 붙여 부르세요."
     ),
+    "run_in_executor() got": Mistake(
+        "executor-given-keywords",
+        "run_in_executor는 이름 붙인 인자를 도구에 넘겨주지 않습니다. asyncio.to_thread를 쓰세요.",
+    ),
     "'coroutine' object": NOT_AWAITED,
     "non-iterable coroutine": NOT_AWAITED,
     "got coroutine": NOT_AWAITED,

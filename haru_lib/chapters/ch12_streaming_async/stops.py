@@ -9,29 +9,42 @@ from google.genai import types
 
 from haru_lib.chapters.ch12_streaming_async.stage import SlowTools, Unforeseen, awaited, perform, stopped_after
 from haru_lib.chat import user_message
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, share_for
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.slips.returned import AS_DICT, holds_dicts
 
 _AS_BEFORE = "도구를 함께 실행하고 결과를 호출의 순서대로 붙입니다."
 _ANY_CALLS = "호출이 몇 개든, 서로 같든, 다른 조각과 섞여 있든 바르게 다룹니다."
 _ANY_STATE = "앞의 턴이 없거나 어떻게 끝났든 새 턴을 시작하고, 다른 턴은 건드리지 않습니다."
-_FEW_CALLS = 3  # more come with no words before them
+_ONLY_RESULTS = '결과는 role이 "user"인 메시지에 담고, 그 뒤에는 아무것도 붙이지 않습니다.'
+_NOT_A_CALL = {
+    "'NoneType' object has no attribute '(id|name)'": Mistake(
+        "part-kind-not-checked", "글 조각의 function_call은 None입니다. 마지막 메시지에서 호출이 든 조각만 고르세요."
+    )
+}
 
 
-def _waiting_history(tools: SlowTools) -> Messages:
+def _different_tools(seconds: Sequence[float]) -> SlowTools:
+    tools = SlowTools(seconds, wrapped=True)
+    for place, call in enumerate(tools.calls):
+        call.name = f"look_up_{len(seconds) - place}"
+    return tools
+
+
+def _waiting_history(tools: SlowTools, *, mixed: bool) -> Messages:
+    """A `mixed` one has words among the calls, and a call in an earlier turn."""
     calls = [types.Part(function_call=call.model_copy(deep=True)) for call in tools.calls]
     calls[0].thought_signature = b"\xffsigned"
-    words = [types.Part(text="확인해 보겠습니다.")] if len(calls) <= _FEW_CALLS else []
-    if len({call.name for call in tools.calls}) > 1:
+    words = [types.Part(text="확인해 보겠습니다.")] if mixed else []
+    if mixed and len({call.name for call in tools.calls}) > 1:
         words.insert(0, types.Part(text="먼저 조회해야겠다.", thought=True))
         calls.insert(1, types.Part(text="배송도 보겠습니다."))
     asked = types.Content(role="model", parts=[*words, *calls])
-    return [*make_history("c"), user_message("주문들 상태 알려 주세요"), asked]
+    return [*make_history("c" if mixed else "t"), user_message("주문들 상태 알려 주세요"), asked]
 
 
-def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[types.Part]:
-    before, seen = _waiting_history(tools), {**given, "남은 이력": history}
+def _results_added(history: Messages, before: Messages, given: Details) -> list[types.Part]:
+    seen = {**given, "남은 이력": history}
     if history[: len(before)] != before:
         fail("이력에 있던 메시지는 지우거나 바꾸지 마세요. 실행된 도구의 기록이 사라집니다.", seen, id="turn-erased")
     added = history[len(before) :]
@@ -42,7 +55,7 @@ def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[
             seen,
             id="call-left-open",
         )
-    with requirement("도구 결과 뒤에는 아무것도 붙이지 않습니다."):
+    with requirement(_ONLY_RESULTS):
         if len(added) > 1 and getattr(added[-1], "role", None) == "model":
             added.pop()
             advice = "이 문제에서는 도구 결과 메시지만 붙입니다. 12장처럼 모델의 답까지 붙이지 마세요."
@@ -51,40 +64,51 @@ def _results_added(history: Messages, tools: SlowTools, given: Details) -> list[
         fail("모든 결과를 메시지 하나에 담아 한 번만 붙이세요.", seen, id="results-split")
     if holds_dicts(added):
         fail(AS_DICT.advice, seen, id=AS_DICT.id)
-    if not isinstance(added[0], types.Content) or added[0].role != "user":
-        fail('도구 결과는 role이 "user"인 메시지에 담으세요.', seen, id="wrong-role")
+    is_a_message = isinstance(added[0], types.Content)
+    with share_for(_ONLY_RESULTS if is_a_message else None):
+        if not is_a_message or added[0].role != "user":
+            fail('도구 결과는 role이 "user"인 메시지에 담으세요.', seen, id="wrong-role")
     return added[0].parts or []
 
 
 @check("중지해도 모든 호출에 결과가 남습니다.")
 def stopped_midway(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
     """`stopped` is what a call that did not end gets as its result."""
-    _stops(function, SlowTools(seconds, wrapped=True), seconds, stop_at, stopped)
+    _stops(function, _different_tools(seconds), seconds, stop_at, stopped, mixed=False)
 
 
 @check(_ANY_CALLS)
 def stops_any_calls(function: Function, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]) -> None:
-    """As `stopped_midway`, but the calls differ only in their ids. Then every mix of one to three other calls."""
+    """As `stopped_midway`, but among words, and the calls differ only in their ids. Then every mix of one to three."""
     tools = SlowTools(seconds, wrapped=True)
     for call in tools.calls:
         call.args = tools.calls[0].args
-    _stops(function, tools, seconds, stop_at, stopped)
+    _stops(function, tools, seconds, stop_at, stopped, mixed=True)
     for mix in (mix for count in (1, 2, 3) for mix in product([stop_at / 2, stop_at * 2], repeat=count)):
         if max(mix) > stop_at:
             tools = SlowTools(mix, wrapped=True)
             tools.alternate_two_calls()
-            _stops(function, tools, mix, stop_at, stopped)
+            _stops(function, tools, mix, stop_at, stopped, mixed=True)
+    if not has_failed():
+        _ends(function, SlowTools(seconds, wrapped=True), seconds, mixed=True)
 
 
 def _stops(
-    function: Function, tools: SlowTools, seconds: Sequence[float], stop_at: float, stopped: dict[str, str]
+    function: Function,
+    tools: SlowTools,
+    seconds: Sequence[float],
+    stop_at: float,
+    stopped: dict[str, str],
+    *,
+    mixed: bool,
 ) -> None:
     given = {"도구마다 걸리는 초": seconds, "중지를 누른 때": f"{stop_at}초"}
-    history = _waiting_history(tools)
+    history = _waiting_history(tools, mixed=mixed)
 
     async def scene() -> tuple[bool, Messages]:
         try:
-            was_cancelled = await stopped_after(stop_at, awaited(function, history, tools.execute))
+            with explaining(_NOT_A_CALL if mixed else {}, given):
+                was_cancelled = await stopped_after(stop_at, awaited(function, history, tools.execute))
         except UnboundLocalError as error:
             advice = (
                 "값을 받지 못한 변수를 읽었습니다. 취소되면 gather의 결과를 받던 변수에는 아무것도 들어가지 않습니다. "
@@ -96,7 +120,7 @@ def _stops(
         return was_cancelled, left
 
     was_cancelled, left = perform(scene(), given)
-    parts = _results_added(left, tools, given)
+    parts = _results_added(left, _waiting_history(tools, mixed=mixed), given)
     outcomes, seen = tools.outcomes(parts, given), {**given, "남은 이력": left}
     if not tools.events:
         fail("도구가 실행되지 않았습니다. 호출마다 execute를 불러 기다리세요.", seen, id="tool-not-run")
@@ -149,12 +173,16 @@ def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequen
 
 @check(_AS_BEFORE)
 def not_stopped(function: Function, seconds: Sequence[float]) -> None:
-    tools, given = SlowTools(seconds, wrapped=True), {"도구마다 걸리는 초": seconds, "중지": "누르지 않음"}
-    history = _waiting_history(tools)
+    _ends(function, _different_tools(seconds), seconds, mixed=False)
+
+
+def _ends(function: Function, tools: SlowTools, seconds: Sequence[float], *, mixed: bool) -> None:
+    given = {"도구마다 걸리는 초": seconds, "중지": "누르지 않음"}
+    history, before = _waiting_history(tools, mixed=mixed), _waiting_history(tools, mixed=mixed)
     perform(awaited(function, history, tools.execute), given)
-    if history == _waiting_history(tools):
+    if history == before:
         fail("중지하지 않았을 때도 결과를 history에 붙이세요.", given, id="results-not-added")
-    parts = _results_added(history, tools, given)
+    parts = _results_added(history, before, given)
     tools.ran_together(given)
     if tools.outcomes(parts, given) != [tools.wrapped_value(place) for place in range(len(seconds))]:
         fail(

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from google.genai import types
 
-from haru_lib.chapters.ch12_streaming_async.busy_thread import freezes_on_stop
+from haru_lib.chapters.ch12_streaming_async.busy_thread import LONG_SECONDS, after_long_work, freezes_on_stop
 from haru_lib.chapters.ch12_streaming_async.own_loop import PATIENCE_SECONDS, OwnLoop
 from haru_lib.chapters.ch12_streaming_async.stage import (
     FAILURE,
@@ -36,10 +36,11 @@ _ODD_VALUE = Mistake(
     '도구가 오류를 내지 않았으면 성공입니다. 값이 비어 있거나 "error" 키가 있어도 그대로 {"result": 값}에 담으세요.',
 )
 _ANY_VALUE = "도구가 돌려준 값은 무엇이든 성공으로 담습니다."
-_ANY_CALL = "인자가 없거나 낯설어도 실행하고, 돌려준 값은 무엇이든 성공으로 담습니다."
+_ANY_CALL = "어떤 인자든 이름으로 넘기고, 도구가 끝나기를 기다려 어떤 값이든 성공으로 담습니다."
 _IN_TIME = "제한 시간을 넘긴 도구는 취소하고 오류로 알립니다."
 _COMMON_ERRORS = (TimeoutError, TypeError, ValueError, RuntimeError)
 _TOOL = "look_up"
+_SHELF_SECONDS = 0.2  # what an async tool takes; less than any time limit that an answer may add
 
 
 def _run(function: Function, tools: SlowTools, limit: float, given: Details) -> tuple[Any, float, list[int]]:
@@ -171,11 +172,11 @@ class _Shelf:
     """A plain tool or an async one, which notes the thread that it ran on. Its name does not tell which it is."""
 
     def __init__(self, kind: str, error: Exception | None = None) -> None:
-        def plain(**arguments: object) -> dict[str, object]:
-            return self.plain_tool(**arguments)
+        def plain(*values: object, **arguments: object) -> dict[str, object]:
+            return self.plain_tool(values or arguments)
 
-        async def waiting(**arguments: object) -> dict[str, object]:
-            return await self.async_tool(**arguments)
+        async def waiting(*values: object, **arguments: object) -> dict[str, object]:
+            return await self.async_tool(values or arguments)
 
         tool = waiting if kind == "async_tool" else plain
         tool.__name__ = _TOOL
@@ -184,16 +185,16 @@ class _Shelf:
         self.loop_thread: threading.Thread | None = None
         self._error = error
 
-    def plain_tool(self, **arguments: object) -> dict[str, object]:
+    def plain_tool(self, arguments: object) -> dict[str, object]:
         self.threads.append(threading.current_thread())
         if self._error:
             raise self._error
         return {"받은 인자": arguments}
 
-    async def async_tool(self, **arguments: object) -> dict[str, object]:
+    async def async_tool(self, arguments: object) -> dict[str, object]:
         if threading.current_thread() is self.loop_thread:  # on any other loop the seconds would be real
-            await asyncio.sleep(120)
-        return self.plain_tool(**arguments)
+            await asyncio.sleep(_SHELF_SECONDS)
+        return self.plain_tool(arguments)
 
     async def ask(self, function: Function, name: str, arguments: Mapping[str, Any] | None) -> Any:
         self.loop_thread = threading.current_thread()
@@ -209,10 +210,10 @@ class _WatchfulShelf(_Shelf):
         self.has_freed_the_loop = True
         self._other_work = threading.Event()
 
-    def plain_tool(self, **arguments: object) -> dict[str, object]:
+    def plain_tool(self, arguments: object) -> dict[str, object]:
         if threading.current_thread() is not self.loop_thread and not self._loop.has_used_a_thread:
             self.has_freed_the_loop = self._other_work.wait(PATIENCE_SECONDS)
-        return super().plain_tool(**arguments)
+        return super().plain_tool(arguments)
 
     async def ask(self, function: Function, name: str, arguments: Mapping[str, Any] | None) -> Any:
         self._loop = cast(OwnLoop, asyncio.get_running_loop())
@@ -235,11 +236,7 @@ def _executes_both_kinds(function: Function, arguments: Mapping[str, Any] | None
         on_the_loop = shelf.loop_thread in shelf.threads
         if mistake := _mishandled(name, outcome, on_the_loop=on_the_loop):
             fail(mistake.advice, seen, id=mistake.id)
-        if outcome != {"result": {"받은 인자": arguments or {}}}:
-            advice = (
-                '도구에 call.args를 모두 **로 풀어 넘기고 {"result": 값}을 돌려주세요. args는 None일 수도 있습니다.'
-            )
-            fail(advice, seen, id="result-not-returned")
+        _called_with(arguments or {}, outcome, seen)
         if len(shelf.threads) != 1:
             fail("도구는 한 번만 실행하세요.", seen, id="tool-run-twice")
         if name == "async_tool" and not on_the_loop:
@@ -247,6 +244,21 @@ def _executes_both_kinds(function: Function, arguments: Mapping[str, Any] | None
         if not shelf.has_freed_the_loop:
             advice = "스레드를 join()이나 result()로 기다리면 이벤트 루프가 막힙니다. asyncio.to_thread를 await하세요."
             fail(advice, seen, id="event-loop-blocked")
+
+
+def _called_with(arguments: Mapping[str, Any], outcome: object, seen: Details) -> None:
+    """`outcome` is what the answer made of the value of a tool on the shelf."""
+    if outcome == {"result": {"받은 인자": arguments}}:
+        return
+    if outcome == {"result": {"받은 인자": tuple(arguments.values())}}:
+        with requirement(_ANY_CALL):
+            advice = "인자의 값만 순서대로 넘겼습니다. 모델이 적는 순서는 매개변수와 다를 수 있으니 **로 풀어 넘기세요."
+            fail(advice, seen, id="arguments-passed-by-position")
+        return
+    if isinstance(outcome, dict) and "error" in outcome:
+        advice = "도구는 오류를 내지 않는데 결과가 오류입니다. except가 내 코드의 오류를 잡았는지 그 글을 읽어 보세요."
+        fail(advice if arguments else f"{advice} call.args는 None일 수도 있습니다.", seen, id="result-not-returned")
+    fail('도구에 call.args를 모두 **로 풀어 넘기고 {"result": 값}을 돌려주세요.', seen, id="result-not-returned")
 
 
 @check(_ANY_CALL)
@@ -263,6 +275,24 @@ def wraps_any_value(function: Function, values: Sequence[object]) -> None:
         call = types.FunctionCall(id="call-1", name=_TOOL, args={"value": value})
         _wraps(value, perform(awaited(function, call, {_TOOL: tool}), {"도구의 값": repr(value)}))
     _passes_any_names(function)
+    if not has_failed():
+        _waits_for_slow_tools(function)
+
+
+def _waits_for_slow_tools(function: Function) -> None:
+    async def waiting() -> str:
+        await asyncio.sleep(LONG_SECONDS)
+        return "끝"
+
+    given, call = {"도구가 걸리는 초": LONG_SECONDS}, types.FunctionCall(id="call-1", name=_TOOL)
+    outcomes = [
+        perform(awaited(function, call, {_TOOL: waiting}), given),
+        perform(after_long_work(function, "끝"), given),
+    ]
+    for outcome in outcomes:
+        if outcome != {"result": "끝"}:
+            advice = "오래 걸린 도구의 값을 돌려주지 않았습니다. 이 문제에는 제한 시간이 없으니 끝까지 기다리세요."
+            fail(advice, {**given, "돌려준 값": outcome}, id="time-limit-added")
 
 
 def _passes_any_names(function: Function) -> None:
@@ -330,7 +360,7 @@ def reports_errors(function: Function, unknown_name: str) -> None:
 def lets_stop_through(function: Function) -> None:
     advice = "취소를 삼켜서 중지 버튼이 듣지 않습니다. 그냥 except:나 except BaseException은 CancelledError도 잡습니다."
     given = {"상황": "async 도구를 기다리는 중에 취소"}
-    if not perform(stopped_after(1, _Shelf("async_tool").ask(function, _TOOL, {})), given):
+    if not perform(stopped_after(_SHELF_SECONDS / 2, _Shelf("async_tool").ask(function, _TOOL, {})), given):
         fail(advice, given, id="cancellation-swallowed")
     given = {"상황": "보통 도구를 기다리는 중에 취소"}
     if perform(_ignores_stop_on_a_thread(function), given):
