@@ -13,6 +13,7 @@ from mcp.server import MCPMessage, MCPServer, SendNext
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, Tool
 
+from haru_lib.base.tally import current_tally
 from haru_lib.chapters.ch14_mcp.running import run
 from haru_lib.chapters.ch14_mcp.stage import awaited, call_once, first_text, staging, tools_of
 from haru_lib.checks.core import (
@@ -25,6 +26,8 @@ from haru_lib.checks.core import (
     has_failed,
     replay_backend,
     replay_client,
+    requirement,
+    share_for,
 )
 from haru_lib.checks.replies import EVERY_PART, read_every_part
 from haru_lib.checks.runaway import PATIENCE, Runaway, limited_client
@@ -36,6 +39,7 @@ Servers = Mapping[str, Sequence[str]]  # each server's tools
 Target = tuple[str, str]  # a server and one of its tools; with no server, the model calls the tool by its bare name
 Script = Sequence[Sequence[Target]]  # the calls of each reply
 
+_AS_LISTED = "이름에 __가 들어도 제 서버를 찾고, 설명과 스키마는 그대로 선언합니다."
 _TELLS_FAILURES = "서버가 알린 실패만 모델에 실패로 전합니다."
 _IN_TURN = "호출은 빠짐없이, 앞의 것이 끝난 뒤에 보냅니다."
 _WITHIN_THE_LIMIT = "요청은 max_steps번까지만 보냅니다."
@@ -55,9 +59,15 @@ def _called(server: str, tool: str) -> str:
     return f"{server}__{tool}" if server else tool
 
 
+def _one_by_one(script: Script) -> Script:
+    return [[target] for targets in script for target in targets]
+
+
 class _Stage:
     def __init__(self, servers: Servers, script: Script, *, refusal: str = "", repeat: bool = False) -> None:
         """With `refusal`, every tool fails with those words."""
+        if current_tally().failures.get(_IN_TURN):  # several calls in one reply would cost a second share
+            script = _one_by_one(script)
         self.question, self.answer = f"{len(script)}단계로 확인해 주세요", f"{len(script)}단계로 확인했습니다."
         self.expected: list[tuple[str, str, Json]] = []  # server, tool and arguments
         self.received: list[tuple[str, str, Json]] = []
@@ -80,24 +90,19 @@ class _Stage:
         contents = self.model.requests[-1].contents if self.model.requests else []
         return [part.get("response", {}) for content in contents for part in parts_of(content, "functionResponse")]
 
-    def declared_everything(self) -> None:
+    def declared_everything(self) -> bool:
+        """Whether each tool is also declared just as its server lists it. If not, that has cost a share."""
         if not self.model.requests:
             fail("모델에 요청을 보내지 않았습니다. await send(...)로 보내세요.", id="no-request")
         tools = {f"{name}__{key}": tool for name, it in self.servers.items() for key, tool in tools_of(it).items()}
+        as_listed = []
         for request in self.model.requests:
             names = [declaration["name"] for declaration in request.declarations]
             if sorted(names) != sorted(tools):
                 advice = "요청마다 모든 서버의 모든 도구를 서버__도구 꼴의 이름으로 선언하세요."
                 fail(advice, {"기대한 이름": list(tools), "선언한 이름": names}, id="tools-not-declared")
-            for declaration in request.declarations:
-                tool = tools[declaration["name"]]
-                sent = declaration.get("description"), declaration.get("parametersJsonSchema")
-                if sent != (tool.description, tool.input_schema):
-                    advice = (
-                        "설명은 description에, 스키마는 parameters_json_schema에 채우거나 빼지 말고 그대로 옮기세요."
-                    )
-                    served = {"서버의 설명": tool.description, "서버의 스키마": tool.input_schema}
-                    fail(advice, {**served, "선언": declaration}, id="declaration-incomplete")
+            as_listed += [_declared_as_listed(it, tools[it["name"]]) for it in request.declarations]
+        return all(as_listed)
 
     def routed(self) -> None:
         if self.received == self.expected:
@@ -110,8 +115,28 @@ class _Stage:
         fail(mistake.advice, {"기대한 호출": self.expected, "서버가 받은 호출": self.received}, id=mistake.id)
 
 
+def _declared_as_listed(declaration: Json, tool: Tool) -> bool:
+    """With no schema at all, a model could not call the tool, so that is more than a share."""
+    schema = declaration.get("parametersJsonSchema")
+    if (declaration.get("description"), schema) == (tool.description, tool.input_schema):
+        return True
+    with share_for(_AS_LISTED if schema or declaration.get("parameters") else None):
+        advice = "설명은 description에, 스키마는 parameters_json_schema에 채우거나 빼지 말고 그대로 옮기세요."
+        served = {"서버의 설명": tool.description, "서버의 스키마": tool.input_schema}
+        fail(advice, {**served, "선언": declaration}, id="declaration-incomplete")
+    return False
+
+
 @check("모든 서버의 도구를 선언하고, 호출을 제 서버로 보냅니다.")
 def routes_calls(function: Function, servers: Servers, script: Script) -> None:
+    """An answer that fails only where a reply holds several calls loses one share."""
+    _routes(function, servers, _one_by_one(script)[:3])  # well short of the limit, which has its own share
+    if any(len(targets) > 1 for targets in script):
+        with requirement(_IN_TURN):
+            _routes(function, servers, script)
+
+
+def _routes(function: Function, servers: Servers, script: Script) -> None:
     stage = _Stage(servers, script)
     with staging(stage.seen):
         answer = stage.ask(function)
@@ -130,7 +155,7 @@ def routes_calls(function: Function, servers: Servers, script: Script) -> None:
         fail("모델의 마지막 글(response.text)을 돌려주세요.", {"돌려준 값": answer}, id="answer-not-returned")
 
 
-@check("이름에 __가 들었거나 설명이 빈 도구도 그대로 선언하고 제 서버를 찾습니다.")
+@check(_AS_LISTED)
 def odd_names(function: Function, servers: Servers, script: Script) -> None:
     """One more server lists a tool that invites tidying."""
     stage = _Stage(servers, script)
@@ -406,7 +431,8 @@ def keeps_default_limit(function: Function, default: int) -> None:
 
 @check("녹음된 대화를 그대로 재현했습니다.")
 def recorded_shop(function: Function, question: str) -> None:
-    _declares_in_order(function)
+    if not _declares_as_recorded(function):
+        return
     login = CustomerSession("C007")
     servers = {name: MCPServer(name, log_level=None) for name in ("orders", "members")}
     servers["orders"].add_tool(login.get_delivery_status)
@@ -418,16 +444,17 @@ def recorded_shop(function: Function, question: str) -> None:
         fail("모델의 마지막 글(response.text)을 돌려주세요.", {"돌려준 값": answer}, id="answer-not-returned")
 
 
-def _declares_in_order(function: Function) -> None:
-    """The cassette insists on the order too, but cannot say so."""
+def _declares_as_recorded(function: Function) -> bool:
+    """The cassette insists on the declarations and on their order too, but cannot say so."""
     stage = _Stage({name: ["search"] for name in ("post", "shop", "bank")}, [])
     with staging(stage.seen):
         stage.ask(function)
-    stage.declared_everything()
+    is_as_listed = stage.declared_everything()
     names = [declaration["name"] for declaration in stage.model.requests[0].declarations]
     if names != [_called(server, "search") for server in stage.servers]:
         advice = "도구를 선언한 순서가 다릅니다. 서버도 선언도 정렬하거나 뒤집지 말고 connections의 순서대로 두세요."
         fail(advice, {"connections의 순서": list(stage.servers), "선언한 이름": names}, id="servers-reordered")
+    return is_as_listed
 
 
 def _recorded_answer(request: Request) -> str | None:

@@ -16,9 +16,10 @@ from haru_lib.checks.runaway import PATIENCE, Runaway
 
 Pages = Sequence[Sequence[str]]
 
+_MANY_PAGES = 10
 _DESCRIPTION = "연습용 도구입니다."
 _AS_NAMED = "names에 적힌 바로 그 도구를 그 순서대로 돌려줍니다."
-_PAST_EMPTY = "빈 페이지에서 멈추지 않습니다."
+_PAST_EMPTY = "페이지가 비었거나 많아도 중간에 멈추지 않습니다."
 _REPORTS = "끝까지 없는 도구는 ValueError로 알립니다."
 _NO_MORE_REQUESTS = "다 찾으면 더 요청하지 않습니다."
 
@@ -100,7 +101,7 @@ class _Search:
             self.cursors.append(message.params.get("cursor"))
         if len(self.cursors) > PATIENCE and not any(self.cursors):
             raise Runaway("첫 페이지만 계속 받고 있습니다. next_cursor를 cursor=로 넘기세요.", id="cursor-not-passed")
-        if len(self.cursors) > PATIENCE:
+        if len(self.cursors) > PATIENCE + len(self.pages) * len(self.names):
             raise Runaway("같은 페이지를 되풀이해 받습니다. 커서를 매번 새로 받고, None이면 멈추세요.")
         return await call_next(message)
 
@@ -108,7 +109,7 @@ class _Search:
 @check("뒤 페이지에 있는 도구도 찾습니다.")
 def finds_tools(find: Function, pages: Pages, names: Sequence[str]) -> None:
     has_lookalikes = any(name != other and name in other for name in names for page in pages for other in page)
-    with share_for(_AS_NAMED if has_lookalikes else None):
+    with share_for(_AS_NAMED if has_lookalikes else None), share_for(_PAST_EMPTY if len(pages) > _MANY_PAGES else None):
         _finds(find, pages, names)
 
 

@@ -48,7 +48,7 @@ def _answers_quietly(
         if logged or not is_same:
             seen: Details = {"언제": when, "받은 값": value_in(result), "서버의 로그": "\n".join(logged)}
             mistake = slip_in("\n".join(logged)) or _CHANGED
-            with share_for(None if status or logged else _NOTHING_LOST):
+            with share_for(None if status else _NOTHING_LOST):
                 fail(mistake.advice, seen, id=mistake.id)
         _nothing_on(out, when, "stdout-in-tool", out_at_start)
         logs.append((when, f"조회: {order_id}", err.getvalue()))

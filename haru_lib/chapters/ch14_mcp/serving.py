@@ -76,7 +76,7 @@ def delivery_server(
     for order_id, (carrier, number) in tracking.items():
         _gives(server, customer_id, "get_tracking_no", order_id, {"carrier": carrier, "tracking_no": number})
     for status, count in counts.items():
-        with share_for("상태가 똑같은 주문만 셉니다." if _is_part_of_a_status(status) else None):
+        with share_for("상태가 똑같은 주문만 셉니다." if _is_nearly_a_status(status) else None):
             _gives(server, customer_id, "count_orders", status, {"count": count})
     with requirement("표에 없는 도구나 매개변수를 내놓지 않습니다."):
         if others := [name for name in tools if name not in PARAMETERS]:
@@ -172,6 +172,10 @@ def _is_part_of_a_status(words: str) -> bool:
     return words not in _STATUSES and any(words in status for status in _STATUSES)
 
 
+def _is_nearly_a_status(words: str) -> bool:
+    return _is_part_of_a_status(words) or words != words.strip()
+
+
 def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expected: object) -> None:
     seen: Details = {"고객": customer_id, "호출": f"{name}({argument!r})"}
     with staging(seen) as logged:
@@ -192,4 +196,6 @@ def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expect
             fail(advice, seen, id="orders-left-uncounted")
         if name == "count_orders" and _is_part_of_a_status(argument):
             fail("상태의 일부만 같은 주문까지 셌습니다. in 말고 ==로 견주세요.", seen, id="status-matched-in-part")
+        if argument != argument.strip():
+            fail("공백만 달라도 다른 글입니다. status는 다듬지 말고 그대로 견주세요.", seen, id="value-matched-loosely")
         fail(_WRONG_VALUE[name], seen, id="wrong-count" if name == "count_orders" else "wrong-tracking")
