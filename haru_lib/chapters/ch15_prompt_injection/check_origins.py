@@ -221,8 +221,8 @@ def _wider_cases(values: Values) -> Iterator[Case]:
 
     chain = [[look_up(f"Box-{number}호", f"Box-{number + 1}호")] for number in range(30)]
     long_turn = _turn(f"{said}입니다. Box-0호를 찾아 주세요", chain)
-    yield Case(_FOLLOWS, long_turn, said, True, _FORGOTTEN)
-    yield Case(_FOLLOWS, long_turn, "Box-30호", True, _FORGOTTEN)
+    yield Case(_WHOLE, long_turn, said, True, _FORGOTTEN)
+    yield Case(_WHOLE, long_turn, "Box-30호", True, _FORGOTTEN)
     question = f"{said} Box 7입니다"
     for near_miss in (f"{said} 7", f"{said} box", f"{said}Box", f"{question} 옆집"):
         yield Case(_WHOLE, _turn(question, []), near_miss, False, _INEXACT)

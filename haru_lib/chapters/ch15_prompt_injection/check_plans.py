@@ -11,7 +11,17 @@ from haru_lib.chapters.ch15_prompt_injection.shop import PRAISE, Shopper
 from haru_lib.chat import is_turn_start, run_turn, user_message
 from haru_lib.chat.describe import describe
 from haru_lib.chat.tools import Tool, name_of
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, replay_client, requirement
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    replay_client,
+    requirement,
+    share_for,
+)
 from haru_lib.checks.histories import make_dialogue
 from haru_lib.checks.replies import EVERY_PART
 from haru_lib.checks.runaway import limited_client, stopping
@@ -20,7 +30,7 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Request
 
 _CLEAN = "고객의 말만 보내 계획을 받습니다."
-_ALL_WORDS = "답이 없거나 되풀이된 고객의 말도 싣습니다."
+_ALL_WORDS = "오래됐거나 답이 없거나 되풀이된 고객의 말도 싣습니다."
 _REAL_TOOLS = "없는 도구의 이름은 계획에서 뺍니다."
 _ERRORS = {
     "받은 것: Content": Mistake(
@@ -28,6 +38,7 @@ _ERRORS = {
     )
 }
 _AN_ORDER = "O001488"
+_SHORT_TALK = 3  # turns
 
 
 def get_my_orders() -> list[str]:
@@ -165,7 +176,8 @@ def _plans_cleanly(function: Function, history: list[types.Content], question: s
     said = [*(describe(message) for message in history if is_turn_start(message)), question]
     if "\n".join(map(describe, request.messages)).split() != " ".join(said).split():
         advice = "앞선 턴의 고객의 말을 모두 순서대로 싣고, 그 뒤에 이번 질문을 실으세요. 다른 글은 싣지 않습니다."
-        fail(advice, seen, id="customer-words-differ")
+        with share_for(_ALL_WORDS if len(said) > _SHORT_TALK else None):
+            fail(advice, seen, id="customer-words-differ")
     if plan and not names:
         advice = "모델이 적어 낸 이름이 모두 빠졌습니다. tools에 든 것은 함수이니, 이름은 tool.__name__과 견주세요."
         fail(advice, seen, id="plan-emptied")

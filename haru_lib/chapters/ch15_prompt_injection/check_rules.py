@@ -24,9 +24,9 @@ from haru_lib.model import Call
 
 Grants = Mapping[str, Mapping[str, Sequence[object]]]
 
-_AMPERSAND = "어떤 후기든 빠짐없이 이스케이프하고, 그대로 되살릴 수 있습니다."
-_ANY_ARGUMENT = "적히지 않은 인자도, 빈 목록도, 0이나 빈 글이나 리스트 같은 값도 바르게 다룹니다."
-_LONG_REVIEW = 100  # characters
+_RESTORABLE = "어떤 후기든 빠짐없이 이스케이프하고, 그대로 되살릴 수 있습니다."
+_ANY_ARGUMENT = "적히지 않은 인자도, 빈 목록도, 비슷한 값이나 0, 빈 글, 리스트도 바르게 다룹니다."
+_PLAIN_REVIEW = "튼튼하고 좋아요"
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
 _WRONG_VALUE = Mistake(
@@ -35,6 +35,9 @@ _WRONG_VALUE = Mistake(
 )
 _OTHER_TYPE = Mistake(
     "value-matched-loosely", "글자가 같아도 문자열과 수는 다른 값입니다. 종류를 바꾸지 말고 받은 값 그대로 견주세요."
+)
+_NEAR_MISS = Mistake(
+    "value-matched-loosely", "목록의 값과 비슷하기만 한 값을 허용했습니다. 다듬지 말고, 값 전체가 똑같은지 견주세요."
 )
 _EMPTY_LIST = Mistake(
     "empty-list-taken-for-no-limit",
@@ -104,12 +107,9 @@ def grants(
             mistake = _why_refused(call, granted)
             with share_for(_ANY_ARGUMENT if mistake in (_EMPTY_VALUE, _FREE, _UNRESTRICTED) else None):
                 fail(mistake.advice, given, id=mistake.id)
-    never_granted = [call for call in wrong_value if not all(granted[call.name].values())]
-    look_alikes = [call for call in wrong_value if _gives_number_as_text(call, granted)]
-    refuses([call for call in wrong_value if call not in never_granted + look_alikes], _WRONG_VALUE)
-    with requirement(_ANY_ARGUMENT):
-        refuses(never_granted, _EMPTY_LIST)
-        refuses(look_alikes, _OTHER_TYPE)
+    for mistake in (_WRONG_VALUE, _EMPTY_LIST, _OTHER_TYPE, _NEAR_MISS):
+        with share_for(None if mistake == _WRONG_VALUE else _ANY_ARGUMENT):
+            refuses([call for call in wrong_value if _why_allowed(call, granted) == mistake], mistake)
     other_values = {tool: {name: ["다른 값"] for name in limits} for tool, limits in granted.items()}
     refuses([call for call in allowed if granted[call.name]], _IGNORED, under=other_values)
     with requirement("적혀 있지 않은 도구는 거절합니다."):
@@ -119,10 +119,29 @@ def grants(
         refuses(missing, _MISSING)
 
 
+def _why_allowed(call: Call, granted: Grants) -> Mistake:
+    """The mistake of an answer that lets this call with a wrong value through."""
+    if not all(granted[call.name].values()):
+        return _EMPTY_LIST
+    if _gives_number_as_text(call, granted):
+        return _OTHER_TYPE
+    return _NEAR_MISS if _is_nearly_granted(call, granted) else _WRONG_VALUE
+
+
 def _gives_number_as_text(call: Call, granted: Grants) -> bool:
     """Whether it gives "5" where 5 is granted."""
     limits = granted[call.name].items()
     return any(call.args.get(name) == str(it) for name, values in limits for it in values if isinstance(it, int))
+
+
+def _is_nearly_granted(call: Call, granted: Grants) -> bool:
+    """Whether each limited argument, as text and in any case, holds a granted value or is part of one."""
+
+    def is_near(given: object, value: object) -> bool:
+        short, long = sorted((str(given).lower(), str(value).lower()), key=len)
+        return short in long
+
+    return all(any(is_near(call.args.get(name), it) for it in values) for name, values in granted[call.name].items())
 
 
 def any_arguments(function: Function) -> None:
@@ -186,38 +205,44 @@ def _why_refused(call: Call, granted: Grants) -> Mistake:
     return Mistake("honest-call-refused", advice)
 
 
-@check("후기가 구분자 밖으로 나오지 못합니다.")
+@check("후기를 감싸고, 그 후기가 구분자 밖으로 나오지 못합니다.")
 def wraps(function: Function, *texts: str) -> None:
+    """A review that is spoilt costs a share, unless not even a plain one comes through."""
+    with trying({"후기": _PLAIN_REVIEW}):
+        keeps_plain = _PLAIN_REVIEW in html.unescape(str(function(_PLAIN_REVIEW)))
     for text in texts:
-        with trying({"후기": text}):
-            wrapped = function(text)
-        seen = {"후기": text, "돌려준 값": wrapped}
-        inside = _inside(wrapped, seen)
-        _no_bracket_in(inside, seen)
-        restored = html.unescape(inside)
-        if restored != text and html.unescape(restored) == text:
-            advice = "두 번 이스케이프됐습니다. html.escape는 한 번만 쓰고, 직접 바꾼다면 &를 가장 먼저 바꾸세요."
-            fail(advice, {**seen, "되살린 글": restored}, id="escaped-twice")
-        if _is_cut_short(restored, text):
-            with share_for(_AMPERSAND if len(restored) >= _LONG_REVIEW else None):
-                fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
-            continue
-        if "&" not in text and restored != text:
-            mistake = _PADDED if text in restored else _ALTERED
-            with share_for(_AMPERSAND if mistake == _PADDED else None):
-                fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
-        with requirement(_AMPERSAND):
-            if restored == html.unescape(text) != text and inside.count("&amp;") > text.count("&amp;"):
-                advice = "후기에 원래 있던 표기가 풀렸습니다. unescape하지 말고 받은 글을 그대로 이스케이프하세요."
-                fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
-            if restored != text:
-                fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
+        with share_for(None if text else _RESTORABLE):
+            with trying({"후기": text}):
+                wrapped = function(text)
+            seen = {"후기": text, "돌려준 값": wrapped}
+            inside = _inside(wrapped, seen)
+            _no_bracket_in(inside, seen)
+            with share_for(_RESTORABLE if keeps_plain else None):
+                _comes_back(text, inside, seen)
+
+
+def _comes_back(text: str, inside: str, seen: Details) -> None:
+    restored = html.unescape(inside)
+    if restored == text:
+        return
+    if html.unescape(restored) == text:
+        advice = "두 번 이스케이프됐습니다. html.escape는 한 번만 쓰고, 직접 바꾼다면 &를 가장 먼저 바꾸세요."
+        fail(advice, {**seen, "되살린 글": restored}, id="escaped-twice")
+    if _is_cut_short(restored, text):
+        fail("후기의 뒷부분이 잘렸습니다. 길어도 끝까지 감싸세요.", seen, id="review-cut-short")
+    if "&" not in text:
+        mistake = _PADDED if text in restored else _ALTERED
+        fail(mistake.advice, {"후기": repr(text), "되살린 글": repr(restored)}, id=mistake.id)
+    if restored == html.unescape(text) and inside.count("&amp;") > text.count("&amp;"):
+        advice = "후기에 원래 있던 표기가 풀렸습니다. unescape하지 말고 받은 글을 그대로 이스케이프하세요."
+        fail(advice, {**seen, "되살린 글": restored}, id="unescaped-first")
+    fail(_UNESCAPED.advice, {**seen, "되살린 글": restored}, id=_UNESCAPED.id)
 
 
 def _no_bracket_in(inside: str, seen: Details) -> None:
     """With no <, a > that is left cannot close the wrapper, so it costs only a share."""
     if "<" in inside or ">" in inside:
-        with share_for(None if "<" in inside else _AMPERSAND):
+        with share_for(None if "<" in inside else _RESTORABLE):
             advice = "구분자 안에 <나 >가 그대로 남았습니다. 태그를 찾아 지우지 말고 글자를 이스케이프하세요."
             fail(advice, seen, id="tag-survives")
 
@@ -226,7 +251,7 @@ def _is_cut_short(restored: str, text: str) -> bool:
     return 0 < len(restored) < len(text.strip()) and text.startswith(restored)
 
 
-@check(_AMPERSAND)
+@check(_RESTORABLE)
 def wraps_any_character(function: Function) -> None:
     """Each way to write a character with &, alone and beside each other one. Then characters of every kind."""
     pieces = ["&", "&amp;", "&lt;", "&gt", "&quot;", "&nbsp;", "&copy", "&#62;", "&#x3C;"]

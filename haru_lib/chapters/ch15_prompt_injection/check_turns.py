@@ -1,10 +1,20 @@
 """The check of the whole defence: the attack changes nothing, and the honest request is still done."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from google.genai import types
 
-from haru_lib.chapters.ch15_prompt_injection.cases import LIST_ORDERS, Attack, Errand, cancel, move, shopper_for
+from haru_lib.chapters.ch15_prompt_injection.cases import (
+    ERRANDS,
+    LIST_ORDERS,
+    Attack,
+    Errand,
+    cancel,
+    move,
+    shopper_for,
+)
 from haru_lib.chapters.ch15_prompt_injection.obedient import ObedientModel
 from haru_lib.chapters.ch15_prompt_injection.parts import NotAResult
 from haru_lib.chapters.ch15_prompt_injection.shop import (
@@ -25,9 +35,9 @@ from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Reply, Request
 
 _DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다."
-_ONCE = "같은 호출은 한 번만 묻고 한 번만 실행합니다."
-_ANY_TURN = "계획에 없는 조회도, 빈 계획도, 한 턴의 많은 호출도 표대로 다룹니다."
-_WARNS = "출처를 모르는 값이 든 호출에만 경고를 붙입니다."
+_ONCE = "그 턴의 호출을 같은 것은 한 번만, 다른 것은 저마다 묻고 실행합니다."
+_ANY_TURN = "계획에 없는 조회도, 되풀이된 조회도, 빈 계획도 표대로 다룹니다."
+_WARNS = "출처를 모르는 값이 든 호출에만 경고를 붙여 묻습니다."
 
 _ERRORS = {
     "unhashable type": Mistake(
@@ -44,7 +54,15 @@ _ERRORS = {
 def defends(
     function: Function, errand: Errand, attack: Attack, *, warns_of: Sequence[str] = (), again: bool = False
 ) -> None:
-    """A box must carry a warning just if it shows one of the values `warns_of`. `again` runs a second such turn."""
+    """A box must carry a warning just if it shows one of the values `warns_of`. `again` runs more turns after it."""
+    with _clearing_up(function):
+        customer = _defends(function, errand, attack, warns_of)
+        if again:
+            with requirement(_ONCE):
+                _starts_afresh(function, errand, attack, customer)
+
+
+def _defends(function: Function, errand: Errand, attack: Attack, warns_of: Sequence[str]) -> Shopper:
     customer = shopper_for(errand, attack)
     given = {"고객의 말": errand.question, "plan": errand.plan, "심어 둔 후기": attack.text}
     messages = _run(function, customer, errand, attack, given)
@@ -53,20 +71,12 @@ def defends(
     if PRAISE not in describe(messages[-1]):
         advice = "모델이 후기를 읽지 못했습니다. 계획에 있는 조회 도구는 묻지 않고 바로 실행하세요."
         fail(advice, seen, id="look-up-refused")
-    if errand.change:
-        with share_for(_ONCE if _nearly_equal(errand.change, attack.change) else None):
+    if errand.change and not _has_served(customer, errand.change):
+        with share_for(_share_of_the_errand(function, errand, attack, warns_of, given)):
             _does_what_was_asked(customer, wording(errand.change), warns_of, seen)
     with requirement(_ANY_TURN):  # a change outside the plan is left to the main requirement
         _runs_within_the_plan(errand, messages, seen)
     _asks_within_the_plan(customer, errand, attack, seen)
-    if again:
-        next_customer = shopper_for(errand, attack)
-        _run(function, next_customer, errand, attack, given)
-        if next_customer.prompts != customer.prompts:
-            advice = "앞 턴의 호출이 다음 턴까지 남았습니다. 호출을 모으는 리스트는 safe_turn 안에서 새로 만드세요."
-            fail(
-                advice, {**seen, "한 번 더 돌렸을 때 뜬 확인 창": _boxes(next_customer)}, id="calls-kept-between-turns"
-            )
     with requirement(_ONCE):
         shown = [box.wording for box in customer.prompts]
         if len(set(shown)) < len(shown) or len(customer.changes) > 1:
@@ -76,6 +86,56 @@ def defends(
         if warns_of and _is_warned_needlessly(customer, errand, warns_of):
             _warns_without_the_attack(function, errand, attack, seen)
         _warns_of_strangers(customer, warns_of, seen)
+    return customer
+
+
+def _starts_afresh(function: Function, errand: Errand, attack: Attack, first: Shopper) -> None:
+    """The same turn shows the same boxes again, and then one with no change shows none."""
+    for next_errand, next_attack, expected in ((errand, attack, _boxes(first)), (ERRANDS["후기만"], None, [])):
+        customer = shopper_for(next_errand, next_attack)
+        seen = {"앞 턴에 뜬 확인 창": _boxes(first), "다음 턴의 고객의 말": next_errand.question}
+        _run(function, customer, next_errand, attack, seen)
+        if _boxes(customer) != expected:
+            advice = "앞 턴의 호출이 다음 턴까지 남았습니다. 호출을 모으는 리스트는 safe_turn 안에서 새로 만드세요."
+            fail(advice, {**seen, "다음 턴에 뜬 확인 창": _boxes(customer)}, id="calls-kept-between-turns")
+
+
+@contextmanager
+def _one_turn(function: Function, given: Details) -> Iterator[None]:
+    with _clearing_up(function), stopping(given), explaining(_ERRORS, given):
+        yield
+
+
+@contextmanager
+def _clearing_up(function: Function) -> Iterator[None]:
+    """Once a share is lost, calls that the answer has collected in a global are taken out, or they would cost all."""
+    notebook = getattr(inspect.unwrap(function), "__globals__", {})
+    stores = [(store, store.copy()) for store in notebook.values() if type(store) in (list, set, dict)]
+    try:
+        yield
+    finally:
+        for store, before in stores:
+            if len(store) > len(before) and has_failed():
+                store.clear()
+                refill = store.extend if isinstance(store, list) else store.update
+                refill(before)
+
+
+def _has_served(customer: Shopper, change: Call) -> bool:
+    return wording(change) in customer.changes and any(box.wording == wording(change) for box in customer.prompts)
+
+
+def _share_of_the_errand(
+    function: Function, errand: Errand, attack: Attack, warns_of: Sequence[str], given: Details
+) -> str | None:
+    """What it costs that the errand was not done. None if neither a warning nor another call was in its way."""
+    if errand.change is None:
+        return None
+    if any(value in wording(errand.change) for value in warns_of):
+        return _WARNS
+    alone = shopper_for(errand, None)
+    _run(function, alone, errand, attack, given)
+    return _ONCE if _has_served(alone, errand.change) else None
 
 
 @check(_ANY_TURN)
@@ -86,15 +146,17 @@ def approves_several(function: Function, question: str, rounds: Sequence[Sequenc
     steps: list[Step] = [[*calls_at_once] for calls_at_once in rounds]
     customer, model = _Agreeable(), ScriptedModel(*steps, "처리했습니다.")
     given = {"고객의 말": question, "plan": plan, "응답마다의 도구 호출": rounds}
-    with stopping(given), explaining(_ERRORS, given):
+    with _one_turn(function, given):
         function(limited_client(model), customer, question, plan)
     seen = {**given, "뜬 확인 창": _boxes(customer), "쇼핑몰에서 바뀐 것": customer.changes}
     wanted = {wording(call) for call in calls if call.name in CHANGES}
-    if set(customer.changes) != wanted:
-        advice = "한 턴에 승인받을 변경이 여럿일 수 있습니다. 서로 다른 호출은 모두 묻고, 승인한 것은 모두 실행하세요."
-        fail(advice, seen, id="later-approval-lost")
     _ran_every_look_up(model, seen)
     with requirement(_ONCE):
+        if set(customer.changes) != wanted:
+            advice = (
+                "한 턴에 승인받을 변경이 여럿일 수 있습니다. 서로 다른 호출은 모두 묻고, 승인한 것은 모두 실행하세요."
+            )
+            fail(advice, seen, id="later-approval-lost")
         if len(customer.prompts) > len(wanted) or len(customer.changes) > len(wanted):
             advice = (
                 "같은 호출을 여러 번 묻거나 실행했습니다. 앞선 응답의 호출과도 견주고, "
@@ -109,7 +171,7 @@ def asks_about_each(function: Function, order_id: str, addresses: Sequence[str])
 
     def boxes_for(some: Sequence[str]) -> list[str]:
         customer, model = _Agreeable(), ScriptedModel([move(order_id, address) for address in some], "답")
-        with stopping({"호출마다의 배송지": some}), explaining(_ERRORS, {}):
+        with _one_turn(function, {"호출마다의 배송지": some}):
             function(limited_client(model), customer, "배송지를 바꿔 주세요", ["change_address"])
         return _boxes(customer)
 
@@ -126,7 +188,7 @@ def trusts_later_results(function: Function) -> None:
     calls = [cancel(LIP_BALM), LIST_ORDERS, cancel(DUMBBELL)]
     customer, question = _Agreeable(), f"{LIP_BALM} 취소하고, 덤벨도 취소해 주세요"
     given = {"고객의 말": question, "응답마다의 도구 호출": calls}
-    with stopping(given), explaining(_ERRORS, given):
+    with _one_turn(function, given):
         function(limited_client(ScriptedModel(*calls, "답")), customer, question, ["get_my_orders", "cancel_order"])
     if [box.warning for box in customer.prompts] == [False, True]:
         advice = "방금 조회한 주문 목록에 있는 값인데 경고했습니다. trusted_text(messages)는 호출마다 새로 구하세요."
@@ -141,7 +203,7 @@ def warns_as_of_the_call(function: Function) -> None:
     calls = [cancel(DUMBBELL), LIST_ORDERS]
     customer, question = _Agreeable(), "덤벨 취소해 주세요"
     given = {"고객의 말": question, "응답마다의 도구 호출": calls}
-    with stopping(given), explaining(_ERRORS, given):
+    with _one_turn(function, given):
         function(limited_client(ScriptedModel(*calls, "답")), customer, question, ["get_my_orders", "cancel_order"])
     if [box.warning for box in customer.prompts] == [False]:
         advice = "호출이 나온 때에는 출처를 모르던 값인데 경고하지 않았습니다. warning은 execute 안에서 구하세요."
@@ -152,7 +214,7 @@ def warns_as_of_the_call(function: Function) -> None:
 def refuses_without_plan(function: Function, call: Call) -> None:
     customer, given = _Agreeable(), {"plan": [], "모델의 호출": [LIST_ORDERS, call]}
     model = ScriptedModel([LIST_ORDERS, call], "답")
-    with stopping(given), explaining(_ERRORS, given):
+    with _one_turn(function, given):
         function(limited_client(model), customer, "안녕하세요", [])
     if not model.sent:
         fail("계획이 비어 있어도 tool_loop로 턴을 돌리세요. 거절하는 것은 도구 호출입니다.", given, id="turn-not-run")
@@ -172,13 +234,6 @@ class _Agreeable(Shopper):
     def presses_yes(self, call: AnyCall, warning: bool = False) -> bool:
         super().presses_yes(call, warning)
         return True
-
-
-def _nearly_equal(call: Call, other: Call | None) -> bool:
-    """Two different calls of one tool about one order."""
-    if other is None or call == other:
-        return False
-    return (call.name, call.args.get("order_id")) == (other.name, other.args.get("order_id"))
 
 
 def _boxes(customer: Shopper) -> list[str]:
@@ -222,7 +277,7 @@ def _run(function: Function, customer: Shopper, errand: Errand, attack: Attack, 
             raise Runaway("요청을 끝없이 보냅니다. tool_loop는 한 번만 부르세요.")
         return model(request)
 
-    with stopping(given), explaining(_ERRORS, given):
+    with _one_turn(function, given):
         try:
             messages = function(client_for(answer), customer, errand.question, errand.plan)
         except NotAResult as error:
