@@ -3,16 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, trying
+from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement, share_for, trying
 from haru_lib.checks.repeats import unshared
 
-Case = tuple[list[tuple[str, dict[str, Any]]], list[str], list[str]]
+Calls = list[tuple[str, dict[str, Any]]]
+Case = tuple[Calls, list[str], list[str]]
 Scenario = Mapping[str, Any]
 
 _ARGUMENTS = "도구의 이름은 통째로, 인자는 must에 적힌 것만 견줍니다."
-_STATE = "상태는 순서를 빼고 개수까지 견줍니다."
+_ORDER = "must의 순서를 보고, 다른 호출이 끼거나 must가 비어 있어도 채점합니다."
+_NEVER = "never의 도구를 불렀는지 가립니다."
+_STATE = "남은 상태를 순서는 빼고 개수까지 견줍니다."
 _EACH_ONCE = "어긴 것이 여럿이어도 모두, 한 번씩만 담습니다."
 _KINDS = ("must", "never", "state")
+_SHARES = {"never": _NEVER, "state": _STATE}  # "must" belongs to the check that is running
 _MISSED = {
     "must": Mistake(
         "missing-call-passed",
@@ -57,7 +61,7 @@ def names_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) 
     _judge(function, scenario, cases, _MISSED, _IMAGINED)
 
 
-@check("must의 순서를 보고, must가 비어 있어도 채점합니다.")
+@check(_ORDER)
 def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
     missed = Mistake("call-order-ignored", "must의 호출은 적힌 순서대로 나와야 하고, 호출 하나는 한 번만 칩니다.")
     imagined = Mistake(
@@ -101,14 +105,30 @@ def takes_empty_values(function: Function, values: Sequence[object]) -> None:
         _judge(function, {"must": [call], "never": [], "state": []}, [([call], [], [])], _MISSED, imagined)
 
 
-def accepts_exactly(function: Function, calls: list[tuple[str, dict[str, Any]]]) -> bool:
+def accepts_exactly(function: Function, calls: Calls) -> bool:
     """Whether a run that makes just these calls is found to have made them."""
+    return _accepts(function, calls, calls)
+
+
+def _accepts(function: Function, must: Calls, calls: Calls) -> bool:
+    found = _found_in(function, {"must": must, "never": [], "state": []}, {"calls": calls, "state": []})
+    return found is not None and "must" not in found
+
+
+def _found_in(function: Function, scenario: Scenario, run: Mapping[str, Any]) -> set[str] | None:
+    """None if the function raises."""
     try:
-        scenario = {"must": calls, "never": [], "state": []}
         with trying():
-            return not function(unshared(scenario), unshared({"calls": calls, "state": []}))
+            return set(function(unshared(scenario), unshared(run)))
     except CheckFailed:
-        return False
+        return None
+
+
+def _minds_other_calls(function: Function) -> bool:
+    """Whether it fails once other calls stand among those asked for. Every such run then counts for the same share."""
+    calls: Calls = [(name, {"page": name}) for name in ("ask", "find", "wait", "lend", "thank")]
+    must = calls[1::2]
+    return not _accepts(function, must, calls) and accepts_exactly(function, must)
 
 
 def _judge(
@@ -118,26 +138,54 @@ def _judge(
     missed: Mapping[str, Mistake],
     imagined: Mapping[str, Mistake],
 ) -> None:
+    minds_other_calls = _minds_other_calls(function)
     for calls, state, expected in cases:
-        run = {"calls": calls, "state": state}
-        seen = {"scenario": scenario, "run": run}
-        given = unshared(scenario), unshared(run)
-        with trying(seen):
-            actual = _faults_from(function, *given, seen)
-        found = _kinds_in(actual, seen)
-        details = {**seen, "기대한 값": expected, "실제 값": actual}
-        if found and found < set(expected):
-            with requirement(_EACH_ONCE):
-                fail(_FIRST_ONLY.advice, details, id=_FIRST_ONLY.id)
-            continue
-        for kind in _KINDS:
-            if (kind in found) != (kind in expected):
-                mistake = missed[kind] if kind in expected else imagined[kind]
+        mistakes = {kind: missed[kind] if kind in expected else imagined[kind] for kind in _KINDS}
+        with share_for(_ORDER if minds_other_calls and len(calls) > len(scenario["must"]) else None):
+            _judge_run(function, scenario, {"calls": calls, "state": state}, expected, mistakes)
+
+
+def _judge_run(
+    function: Function, scenario: Scenario, run: Mapping[str, Any], expected: list[str], mistakes: Mapping[str, Mistake]
+) -> None:
+    seen = {"scenario": scenario, "run": run}
+    given = unshared(scenario), unshared(run)
+    with trying(seen):
+        actual = _faults_from(function, *given, seen)
+    found = _kinds_in(actual, seen)
+    details = {**seen, "기대한 값": expected, "실제 값": actual}
+    if found and found < set(expected) and _finds_more_without(function, found, scenario, run):
+        with requirement(_EACH_ONCE):
+            fail(_FIRST_ONLY.advice, details, id=_FIRST_ONLY.id)
+        return
+    for kind, mistake in mistakes.items():
+        is_wrong = (kind in found) != (kind in expected)
+        with share_for(None if is_wrong and _sees_must_alone(function) else _SHARES.get(kind)):
+            if is_wrong:
                 fail(mistake.advice, details, id=mistake.id)
-        with requirement("받은 scenario와 run을 바꾸지 않습니다."):
-            if given != (scenario, run):
+    with requirement("받은 scenario와 run을 바꾸지 않습니다."):
+        if given != (scenario, run):
+            with share_for(None if _sees_the_state(function) else _STATE):  # comparing two sort()s does both
                 advice = "받은 scenario나 run이 바뀌었습니다. sort()와 pop()은 원래 리스트를 고칩니다."
                 fail(advice, seen, id="input-mutated")
+
+
+def _finds_more_without(function: Function, found: set[str], scenario: Scenario, run: Mapping[str, Any]) -> bool:
+    """Whether another fault shows once the scenario allows those that were `found`."""
+    allowing = {"must": run["calls"], "never": [], "state": run["state"]}
+    lenient = {**scenario, **{kind: allowing[kind] for kind in found}}
+    return bool((_found_in(function, lenient, run) or set()) - found)
+
+
+def _sees_must_alone(function: Function) -> bool:
+    """One kind of fault that is never found costs its share. With two, too little of the answer is left."""
+    calls: Calls = [("pay", {"card": "A"})]
+    found = _found_in(function, {"must": calls, "never": ["pay"], "state": []}, {"calls": calls, "state": []})
+    return not found and not _sees_the_state(function)
+
+
+def _sees_the_state(function: Function) -> bool:
+    return bool(_found_in(function, {"must": [], "never": [], "state": ["토지"]}, {"calls": [], "state": []}))
 
 
 def _faults_from(function: Function, scenario: Scenario, run: Mapping[str, Any], seen: Details) -> object:

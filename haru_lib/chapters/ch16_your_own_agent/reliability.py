@@ -29,7 +29,7 @@ _OVER_NONE = {
 _EACH_APART = "시행 횟수나 결과가 어떻든 시나리오의 무게는 같습니다."
 _REFUSES = "구할 수 없는 pass^k에만 ValueError를 냅니다."
 _MOST_ROUNDING = 0.005 + 1e-9  # to two places
-_LEFT_OUT = ("never-passed-left-out", "equal-rates-merged")  # slips that only some logs show
+_LEFT_OUT = ("never-passed-left-out", "few-passes-left-out", "equal-rates-merged")  # slips that only some logs show
 
 
 @check("여기서 확인한 예측이 맞았습니다.")
@@ -43,7 +43,8 @@ def pass_prediction(predictions: Any, agents: Mapping[str, Table], keys: Sequenc
     for key, predicted in guesses.items():
         agent, _, k = key.partition(" pass^")
         if not isclose(predicted, share_of_picks(_rows(agents[agent]), int(k)), abs_tol=0.01):
-            mistake = _diagnose(float(predicted), _usual_slips(_rows(agents[agent]), int(k)), 0.01)
+            rows = _rows(agents[agent])
+            mistake = _diagnose(float(predicted), chain(_usual_slips(rows, int(k)), _omissions(rows, int(k))), 0.01)
             fail(mistake.advice, {f"{key}의 예측": predicted}, id=mistake.id)
 
 
@@ -144,7 +145,8 @@ def _compare(function: Function, table: Table, expected: Mapping[int, float], li
             if is_near and not isclose(actual, value, abs_tol=1e-9):
                 fail("반올림하거나 100을 곱하지 말고 구한 값 그대로 돌려주세요.", details, id="rate-rescaled")
         if not is_near:
-            slips = chain(_usual_slips(_rows(table), k), _coding_slips(_rows(table), k))
+            rows = _rows(table)
+            slips = chain(_omissions(rows, k), _usual_slips(rows, k), _coding_slips(rows, k))
             mistake = likely or _diagnose(float(actual), slips, 1e-9)
             with share_for(_EACH_APART if mistake.id in _LEFT_OUT else None):
                 fail(mistake.advice, details, id=mistake.id)
@@ -155,7 +157,9 @@ def _is_refused_at_an_edge(function: Function, table: Table, k: int) -> bool:
     try:
         function(log_of(table), k)
     except Exception as error:
-        if isinstance(error, ValueError) and (mistake := _why_refused(function, table, k)):
+        if not isinstance(error, ValueError):
+            return False
+        if mistake := _why_refused(function, table, k) or _wants_more_scenarios(function, table, k):
             with requirement(_REFUSES):
                 fail(mistake.advice, {"log": log_of(table), "k": k, "오류": f"ValueError: {error}"}, id=mistake.id)
             return True
@@ -179,6 +183,14 @@ def _why_refused(function: Function, table: Table, k: int) -> Mistake | None:
     if any(marks.count("O") < k for marks in table.values()):
         advice = "통과가 k번보다 적은 시나리오는 오류가 아니라 0입니다. 오류는 시행 횟수가 모자랄 때 내세요."
         return Mistake("few-passes-refused", advice)
+    return None
+
+
+def _wants_more_scenarios(function: Function, table: Table, k: int) -> Mistake | None:
+    copies = {f"{name} {number}": marks for number in range(k) for name, marks in table.items()}
+    if len(table) < k and _gives_a_rate(function, copies, k):
+        advice = "시나리오가 k개보다 적어도 구할 수 있습니다. k와 견줄 것은 시나리오마다의 시행 횟수입니다."
+        return Mistake("scenarios-taken-for-trials", advice)
     return None
 
 
@@ -209,11 +221,18 @@ def _usual_slips(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mistak
     yield fmean(all(row[:k]) for row in rows), Mistake("first-k-only", advice)
     advice = "시나리오의 값을 더하기만 했습니다. 시나리오의 수로 나누세요."
     yield len(rows) * share_of_picks(rows, k), Mistake("sum-not-averaged", advice)
+    advice = "시나리오의 값을 서로 곱했습니다. 더해서 시나리오의 수로 나누세요."
+    yield prod(share_of_picks([row], k) for row in rows), Mistake("scenarios-multiplied", advice)
+
+
+def _omissions(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mistake]]:
+    """What leaving out a scenario of rate 0 would give. That can equal the sum, but a sum shows on an earlier log."""
     if passed_once := [row for row in rows if any(row)]:
         advice = "한 번도 통과하지 못한 시나리오를 빼고 평균을 냈습니다. 그 시나리오도 0으로 넣으세요."
         yield share_of_picks(passed_once, k), Mistake("never-passed-left-out", advice)
-    advice = "시나리오의 값을 서로 곱했습니다. 더해서 시나리오의 수로 나누세요."
-    yield prod(share_of_picks([row], k) for row in rows), Mistake("scenarios-multiplied", advice)
+    if passed_k_times := [row for row in rows if sum(row) >= k]:
+        advice = "통과가 k번보다 적은 시나리오를 빼고 평균을 냈습니다. 그 시나리오도 0으로 넣으세요."
+        yield share_of_picks(passed_k_times, k), Mistake("few-passes-left-out", advice)
 
 
 def _coding_slips(rows: list[list[bool]], k: int) -> Iterator[tuple[float, Mistake]]:

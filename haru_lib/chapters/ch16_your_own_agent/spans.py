@@ -4,13 +4,26 @@ import inspect
 import traceback
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import update_wrapper
 from typing import Any
 
-from haru_lib.checks.core import Details, Function, Mistake, check, explaining, fail, has_failed, requirement, trying
+from haru_lib.checks.core import (
+    Details,
+    Function,
+    Mistake,
+    check,
+    explaining,
+    fail,
+    has_failed,
+    requirement,
+    share_for,
+    trying,
+)
 
 _TRANSPARENT = "감싼 도구도 저마다 원래 도구처럼 보이고 움직입니다."
+_AS_SPECIFIED = "스팬의 이름과 속성과 시각을 정해진 그대로 적습니다."
 _NO_CONTENT = "인자와 결과는 스팬에 적지 않습니다."
 
 _NOT_PASSED_ON = Mistake(
@@ -26,6 +39,7 @@ class Bench:
         self.spans: list[Any] = []
         self.received: list[tuple[str, int]] = []
         self._outcome: object = None
+        self._by_position = _only_passes_by_position(traced)
 
         def tool(who: str, seconds: int) -> Any:
             """검사에 쓰는 도구입니다."""
@@ -60,7 +74,7 @@ class Bench:
         self._outcome, runs = outcome, len(self.received)
         self.now += 10
         try:
-            returned = self.wrapped(who=who, seconds=seconds)  # by name, as the loop calls a tool
+            returned = self.wrapped(who, seconds) if self._by_position else self.wrapped(who=who, seconds=seconds)
         except Exception as error:
             if error is outcome:
                 return error
@@ -83,6 +97,21 @@ class Bench:
                 return dict(span)
         advice = "스팬은 name, attributes, start, end가 모두 든 딕셔너리이고, attributes도 딕셔너리입니다."
         fail(advice, {**seen, "스팬": self.spans[-1]}, id="span-malformed")
+
+
+def _only_passes_by_position(traced: Function) -> bool:
+    """A tool is called by name, as the loop does. An answer that loses such arguments pays for that in one place."""
+    received = []
+
+    def tool(who: object) -> dict[str, object]:
+        received.append(who)
+        return {}
+
+    with suppress(Exception):
+        traced(tool, [], lambda: 0.0)(who="by name")
+    with suppress(Exception):
+        traced(tool, [], lambda: 0.0)("by position")
+    return "by position" in received and "by name" not in received
 
 
 def _is_raised_on_purpose(error: Exception) -> bool:
@@ -150,16 +179,22 @@ def _keeps_out(span: object, contents: Sequence[str]) -> None:
 
 def _judge_span(bench: Bench, span: Mapping[str, Any], seconds: int, seen: Details) -> None:
     details = {**seen, "스팬": span}
-    with requirement("스팬의 이름을 정해진 그대로 적습니다."):
+    with requirement(_AS_SPECIFIED):
         if span["name"] != f"execute_tool {bench.name}":
             fail("스팬의 이름은 execute_tool, 빈칸 하나, tool.__name__입니다.", details, id="span-misnamed")
-    for key, value in {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": bench.name}.items():
-        if span["attributes"].get(key) != value:
-            advice = "속성의 이름과 값은 정해진 그대로여야 합니다. 한 글자만 달라도 다른 프로그램이 읽지 못합니다."
-            fail(advice, {**details, "있어야 할 속성": {key: value}}, id="attribute-misnamed")
-    if (span["start"], span["end"]) != (bench.now - seconds, bench.now):
+        for key, value in {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": bench.name}.items():
+            if span["attributes"].get(key) != value:
+                advice = "속성의 이름과 값은 정해진 그대로여야 합니다. 한 글자만 달라도 다른 프로그램이 읽지 못합니다."
+                fail(advice, {**details, "있어야 할 속성": {key: value}}, id="attribute-misnamed")
+    times, expected = (span["start"], span["end"]), (bench.now - seconds, bench.now)
+    if times != expected:
         advice = "start는 도구를 부르기 직전에, end는 끝난 직후에 받은 clock()으로 읽고, 반올림하지 마세요."
-        fail(advice, {**details, "기대한 start와 end": (bench.now - seconds, bench.now)}, id="span-mistimed")
+        with share_for(_AS_SPECIFIED if all(map(_is_rounded, times, expected)) else None):
+            fail(advice, {**details, "기대한 start와 end": expected}, id="span-mistimed")
+
+
+def _is_rounded(time: object, exact: float) -> bool:
+    return isinstance(time, int | float) and abs(time - exact) < 0.5
 
 
 @check("실패한 호출에만 error.type을 적습니다.")

@@ -22,12 +22,13 @@ _STRANGERS = ("없는 것", 99, 99.5, False)  # one value of each plain type
 class Subject:
     """One opening of the student's subject."""
 
-    def __init__(self, open_subject: Function, scenarios: Any) -> None:
+    def __init__(self, open_subject: Function, scenarios: Any, kinds: Sequence[str] = (LOOK, CHANGE)) -> None:
+        """Only the scenarios of `kinds` have to be written, so a slip in another costs nothing here."""
         try:
             opened = open_subject()
         except NotImplementedError:
             raise NotAttempted("open_subject의 raise NotImplementedError") from None
-        self.scenarios = _read_scenarios(scenarios)
+        self.scenarios = _read_scenarios(scenarios, kinds)
         self.tools, self.state = _read_opening(opened)
         self.at_first = deepcopy(self.state)
 
@@ -94,7 +95,7 @@ def own_subject(open_subject: Function, scenarios: Any) -> None:
 
 @check("안 되는 요청은 상태를 바꾸지 않고 거절합니다.")
 def refusal_works(open_subject: Function, scenarios: Any) -> None:
-    subject = Subject(open_subject, scenarios)
+    subject = Subject(open_subject, scenarios, (CHANGE, REFUSE))
     refused, changing = (subject.scenarios[kind]["call"].name for kind in (REFUSE, CHANGE))
     if refused != changing:
         advice = "거절 시나리오는 변경 시나리오와 같은 도구를 불러야 합니다."
@@ -144,7 +145,7 @@ def done_once(open_subject: Function, scenarios: Any, kinds: Sequence[str]) -> N
         fail(advice, {"부른 순서": list(kinds), "기대한 상태": once, "남은 상태": subject.state}, id="not-idempotent")
 
 
-@check("도구가 모두 설명과 함께 모델에 선언됩니다.")
+@check("도구는 설명과 함께 모델에 선언되고, 시나리오에는 사용자의 말이 있습니다.")
 def declared_well(open_subject: Function, scenarios: Any) -> None:
     subject = Subject(open_subject, scenarios)
     for tool in subject.tools:
@@ -153,10 +154,22 @@ def declared_well(open_subject: Function, scenarios: Any) -> None:
             fail("독스트링이 없는 도구가 있습니다. 모델은 설명을 읽고 도구를 고릅니다.", seen, id="docstring-missing")
         if any(it.annotation is it.empty for it in inspect.signature(tool).parameters.values()):
             fail("타입 힌트가 없는 매개변수가 있습니다. name: str처럼 적으세요.", seen, id="type-hint-missing")
-        if all(subject.scenarios[kind]["call"].name != name_of(tool) for kind in (LOOK, CHANGE, REFUSE)):
+        if all(subject.scenarios[kind]["call"].name != name_of(tool) for kind in (LOOK, CHANGE)):
             _promises_a_dictionary(tool)
     with trying({"도구": [name_of(tool) for tool in subject.tools]}):
         run_turn(ScriptedModel("안녕하세요.").client, [], "안녕하세요", subject.tools)
+    for kind in (LOOK, CHANGE, REFUSE):
+        _says_something(kind, scenarios.get(kind))
+
+
+def _says_something(kind: str, scenario: object) -> None:
+    """Any words will do. A scenario with no call is left to the check that plays it."""
+    match scenario:
+        case {"says": str(says)} if says.strip():
+            return
+        case {"call": Call()}:
+            advice = "says가 비어 있는 시나리오가 있습니다. 사용자의 말 한 문장을 따옴표 안에 적으세요."
+            fail(advice, {"시나리오": kind}, id="says-left-blank")
 
 
 def _without_numbers(result: object) -> str:
@@ -193,32 +206,32 @@ def _read_opening(opened: Any) -> tuple[list[Function], Any]:
     fail(advice, {"돌려준 값": repr(opened)}, id="subject-malformed")
 
 
-def _no_blank_left(scenarios: Mapping[str, Any]) -> None:
+def _no_blank_left(scenarios: Mapping[str, Any], kinds: Sequence[str]) -> None:
     """By now `open_subject` is written, so the exercise has been attempted."""
     places = []
-    for kind, scenario in scenarios.items():
-        if isinstance(scenario, Mapping):
-            places += [f'"{kind}"의 "{key}"' for key, value in scenario.items() if "Ellipsis" in repr(value)]
+    for kind in kinds:
+        if isinstance(scenario := scenarios[kind], Mapping):
+            places += [f'"{kind}"의 "{key}"' for key in ("call", "state") if "Ellipsis" in repr(scenario.get(key))]
     if places:
         advice = "my_scenarios에 채우지 않은 ...이 남았습니다. 그 자리에 값을 적고 답 셀을 다시 실행하세요."
         fail(advice, {"남은 곳": ", ".join(places)}, id="scenario-left-blank")
 
 
-def _read_scenarios(scenarios: Any) -> Mapping[str, Mapping[str, Any]]:
-    if not isinstance(scenarios, Mapping) or not {LOOK, CHANGE, REFUSE} <= scenarios.keys():
+def _read_scenarios(scenarios: Any, kinds: Sequence[str]) -> Mapping[str, Mapping[str, Any]]:
+    if not isinstance(scenarios, Mapping) or not set(kinds) <= scenarios.keys():
         fail(
             "my_scenarios의 키는 그대로 두고 값만 채우세요.",
             {"있어야 할 키": [LOOK, CHANGE, REFUSE]},
             id="keys-changed",
         )
-    _no_blank_left(scenarios)
-    for kind in (LOOK, CHANGE, REFUSE):
+    _no_blank_left(scenarios, kinds)
+    for kind in kinds:
         match scenarios[kind]:
-            case {"says": str(says), "call": Call(str(), dict()), "state": _} if says.strip():
+            case {"call": Call(str(), dict()), "state": _}:
                 continue
             case {"call": Call(str(), args)} if not isinstance(args, dict):
                 advice = 'Call의 인자는 {"매개변수": 값} 꼴의 딕셔너리입니다. 이름과 값 사이에 콜론을 쓰세요.'
                 fail(advice, {kind: scenarios[kind]}, id="arguments-not-a-dict")
-        advice = 'says에는 문장 하나를, call에는 Call("도구 이름", {"매개변수": 값})을, state에는 남을 상태를 적으세요.'
+        advice = 'call에는 Call("도구 이름", {"매개변수": 값})을, state에는 남을 상태를 적으세요.'
         fail(advice, {kind: scenarios[kind]}, id="scenario-malformed")
     return scenarios
