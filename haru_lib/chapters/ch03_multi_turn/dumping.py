@@ -8,14 +8,14 @@ from google.genai import types
 
 from haru_lib.chat import is_turn_start
 from haru_lib.chat.describe import kind_of
-from haru_lib.checks.core import Details, Function, check, fail, requirement, trying
+from haru_lib.checks.core import Details, Function, check, fail, requirement, share_for, trying
 from haru_lib.checks.histories import Messages, make_history, make_turn_in_parts, make_turns
 from haru_lib.checks.repeats import unshared
 
 _DUMPS = "메시지마다 한 줄씩 적고, 턴의 시작을 표시했습니다."
 _FORMAT = "줄 번호는 0부터, 턴 번호는 1부터 세고 빈칸으로 띄워 적습니다."
 _MANY_PARTS = "조각이 여럿인 메시지도 모든 조각을 보고 한 줄로 적습니다."
-_UNEVEN = "첫인사나 답 없는 질문이 든 이력도 메시지를 보고 적습니다."
+_UNEVEN = "첫인사나 답 없는 질문이 든 이력도 메시지를 보고 적고, 도구 결과는 턴으로 세지 않습니다."
 _READS_ONLY = "받은 history를 바꾸지 않고, 빈 이력에는 빈 리스트를 돌려줍니다."
 
 
@@ -105,7 +105,7 @@ def _dump_history(function: Function, handed: Messages, history: Messages) -> No
     with requirement(_READS_ONLY):
         if handed != history:
             fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
-    seen = {**given, "돌려준 값": lines}
+    seen: Details = {**given, "돌려준 값": lines}
     if len(lines) < len(history):
         fail(
             "줄이 메시지보다 적습니다. 리스트는 반복문 앞에서 만들고, append는 반복문 안에서 메시지마다 하세요.",
@@ -121,12 +121,19 @@ def _dump_history(function: Function, handed: Messages, history: Messages) -> No
             fail(advice, seen, id="lines-sorted")
         return
     for index, (message, line) in enumerate(zip(history, lines, strict=True)):
-        _dumped_line(line, index, message, history, given)
+        expected = _words_of(history, index)
+        seen = {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
+        _dumped_line(line, expected, seen)
+        if "턴" in line and not is_turn_start(message):
+            with share_for(_UNEVEN if kind_of(message) == "result" else None):
+                advice = "턴의 시작이 아닌 줄에 표시가 붙었습니다. 도구 결과도 role이 user입니다."
+                fail(advice, seen, id="result-taken-for-turn-start")
+            return  # later turns are misnumbered for the same slip
+        _numbered_line(line, expected, message, seen)
 
 
-def _dumped_line(line: str, index: int, message: types.Content, history: Messages, given: Details) -> None:
-    expected = _words_of(history, index)
-    words, seen = line.split(), {**given, "기대한 줄": " ".join(expected), "실제 줄": line}
+def _dumped_line(line: str, expected: list[str], seen: Details) -> None:
+    words = line.split()
     with requirement(_FORMAT):
         if words[:2] != expected[:2] or "\t" in line:
             fail("줄은 0부터 센 번호와 role로 시작합니다. 사이는 빈칸으로 띄우세요.", seen, id="wrong-index-or-role")
@@ -138,13 +145,6 @@ def _dumped_line(line: str, index: int, message: types.Content, history: Message
             seen,
             id="only-first-part-read",
         )
-    if "턴" in line and not is_turn_start(message):
-        fail(
-            "턴의 시작이 아닌 줄에 표시가 붙었습니다. 도구 결과도 role이 user입니다.",
-            seen,
-            id="result-taken-for-turn-start",
-        )
-    _numbered_line(line, expected, message, seen)
 
 
 def _numbered_line(line: str, expected: list[str], message: types.Content, seen: Details) -> None:

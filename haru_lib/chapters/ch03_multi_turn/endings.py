@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.failures import REPORTS, SWALLOWED
-from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
+from haru_lib.chapters.ch03_multi_turn.failures import LOGS_THE_TURN, REPORTS, SWALLOWED
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT, flattened
 from haru_lib.chat import EmptyReply
 from haru_lib.chat.describe import kind_of
 from haru_lib.checks.core import Function, Mistake, check, fail, has_failed, requirement
@@ -25,7 +25,7 @@ class _Left(NamedTuple):
     unfinished: list[str]
 
 
-@check("어떤 오류가 나든, unfinished가 비어 있든 실패한 턴을 남깁니다.")
+@check(LOGS_THE_TURN)
 def logs_any_failure(function: Function) -> None:
     """The function is compared with itself on a busy server, so no other slip counts."""
     usual = _left_by(function, ScriptedModel(Fault(503)), make_dialogue("어제 실패한 질문"))
@@ -91,4 +91,4 @@ def _left_by(function: Function, model: ScriptedModel, unfinished: Messages) -> 
     history, logged = Messages(), len(unfinished)
     with stopping({}), suppress(Exception):  # what the caller sees is judged elsewhere
         function(limited_client(model), history, "새 질문", unfinished)
-    return _Left(list(map(kind_of, history)), list(map(kind_of, unfinished[logged:])))
+    return _Left(list(map(kind_of, flattened(history))), list(map(kind_of, flattened(unfinished[logged:]))))

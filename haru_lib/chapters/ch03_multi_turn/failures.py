@@ -2,15 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from unittest.mock import patch
 
 from google.genai import errors
 
-from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT
+from haru_lib.chapters.ch03_multi_turn.stage import LOOK_UP, LOOP_INTACT, flattened
 from haru_lib.chat import SYSTEM, EmptyReply, split_turns
 from haru_lib.chat.describe import describe, kind_of
-from haru_lib.checks.core import CheckFailed, Details, Function, Mistake, check, fail, requirement
+from haru_lib.checks.core import (
+    CheckFailed,
+    Details,
+    Function,
+    Mistake,
+    check,
+    fail,
+    has_failed,
+    requirement,
+    share_for,
+)
 from haru_lib.checks.histories import Messages, make_dialogue, make_history
 from haru_lib.checks.repeats import MIXED_UP, REPEATS
 from haru_lib.checks.runaway import limited_client, stopping
@@ -22,7 +32,8 @@ from haru_lib.shop import CustomerSession
 
 _NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
 _STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
-_ONLY_FAILURES = "성공한 턴은 unfinished에 넣지 않습니다."
+_SAVES = "성공한 턴은 unfinished가 아니라 받은 history에 잇습니다."
+LOGS_THE_TURN = "어떤 오류가 나든, unfinished가 비어 있든 실패한 턴의 메시지만 그 끝에 잇습니다."
 REPORTS = "답의 글은 돌려주고, 오류는 그대로 올려 보냅니다."
 SWALLOWED = Mistake("error-swallowed", "오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.")
 _UNNOTICED = Mistake(
@@ -54,6 +65,10 @@ class _Log:
         self._before = list(self._messages)
         self.arguments = [self._messages] if is_given else []
 
+    def share(self, name: str) -> AbstractContextManager[None]:
+        """A requirement that the exercise has only with this list."""
+        return share_for(name if self.arguments else None)
+
     def lacks_the_turn(self) -> bool:
         return bool(self.arguments) and len(self._messages) <= len(self._before)
 
@@ -63,16 +78,22 @@ class _Log:
             return
         if not requests:
             fail("받은 client로 요청을 보내세요.", given, id="client-not-used")
-        expected, added = split_turns(requests[-1])[-1], self._messages[len(self._before) :]
         seen = {**given, "실패한 뒤의 unfinished": self._messages}
-        _is_flat(self._messages, seen)
+        with requirement(LOGS_THE_TURN):
+            _is_flat(self._messages, seen)
+        self._messages[:] = flattened(self._messages)
         if self.lacks_the_turn():
             fail(
                 "실패한 턴의 메시지를 받은 unfinished에 이으세요. 들어 있던 것은 그대로 둡니다.",
                 seen,
                 id="failed-turn-not-logged",
             )
-        rest = [kind_of(message) for message in added[len(expected) :]]
+        with requirement(LOGS_THE_TURN):
+            self._ends_with(split_turns(requests[-1])[-1], ends_in_a_call, seen)
+        self._before = list(self._messages)
+
+    def _ends_with(self, expected: Messages, ends_in_a_call: bool, seen: Details) -> None:
+        rest = [kind_of(message) for message in self._messages[len(self._before + expected) :]]
         endings = [["call"], ["call", "result"]] if ends_in_a_call else [[]]
         if self._messages[: len(self._before + expected)] != self._before + expected or rest not in endings:
             fail(
@@ -80,10 +101,9 @@ class _Log:
                 seen,
                 id="failed-turn-logged-wrongly",
             )
-        self._before = list(self._messages)
 
     def is_unchanged(self, given: Details) -> None:
-        with requirement(_ONLY_FAILURES) if self.arguments else nullcontext():
+        with self.share(_SAVES):
             seen = {**given, "성공하기 전의 unfinished": self._before, "성공한 뒤의 unfinished": self._messages}
             if self._messages[: len(self._before)] != self._before:
                 advice = "턴이 성공하자 unfinished에 있던 메시지가 사라졌습니다. 앞서 실패한 턴은 그대로 두세요."
@@ -150,13 +170,17 @@ def _succeeds_afterwards(
 ) -> None:
     with stopping(given):
         answer = function(limited_client(model), history, "새 질문", *log.arguments)
-    _turn_saved(history, before, {**given, "다시 보낸 뒤의 이력": history})
-    if (last := model.requests[-1].messages) != history[:-1]:
-        fail(
-            "요청에는 앞선 이력과 이번 턴의 메시지를 함께 실어야 합니다.",
-            {**given, "마지막 요청": last},
-            id="request-incomplete",
-        )
+    if "새 질문" not in map(describe, last := model.sent[-1]):
+        fail("요청에 받은 text가 없습니다. 그대로 보내세요.", {**given, "마지막 요청": last}, id="question-not-sent")
+    with log.share(_SAVES):
+        _turn_saved(history, before, {**given, "다시 보낸 뒤의 이력": history})
+        with log.share(LOOP_INTACT):
+            if last != history[:-1]:
+                fail(
+                    "요청에는 앞선 이력과 이번 턴의 메시지를 함께 실어야 합니다.",
+                    {**given, "마지막 요청": last},
+                    id="request-incomplete",
+                )
     log.is_unchanged(given)
     with requirement(REPORTS):
         if answer != "새 답":
@@ -178,11 +202,11 @@ def stopped_inside_tool(function: Function) -> None:
     # A replaced interrupt is `send_turn`'s to judge.
     with stopping(given), stopping_there, suppress(_StopButton, CheckFailed), not_replaced(KeyboardInterrupt, given):
         function(limited_client(ScriptedModel(LOOK_UP, "답")), [], "새 질문", unfinished)
-    logged = [kind_of(message) for message in unfinished[1:]]
+    logged = [kind_of(message) for message in flattened(unfinished[1:])]
     if pressed and not logged:
         advice = "도구가 도는 동안 끊긴 턴이 unfinished에 없습니다. 도구를 실행하는 줄도 try 안에 두세요."
         fail(advice, given, id="tools-run-outside-try")
-    if logged == ["question"]:
+    if logged == ["question"] and not has_failed():
         advice = "도구가 도는 동안 끊기자 그 호출이 기록에서 빠졌습니다. 모델의 메시지는 도구를 실행하기 전에 붙이세요."
         fail(advice, {**given, "unfinished": unfinished}, id="call-logged-too-late")
 
@@ -204,7 +228,7 @@ def _after_retries(function: Function, numbers: str) -> tuple[Messages, Messages
     for number in numbers:
         with suppress(errors.ServerError, ScriptEnded):  # an answer that tries again has used up the script
             function(client, history, f"질문 {number}", unfinished)
-    return history, unfinished
+    return flattened(history), flattened(unfinished)
 
 
 def _is_flat(messages: Sequence[object], seen: Details) -> None:

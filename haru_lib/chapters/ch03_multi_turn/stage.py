@@ -13,6 +13,11 @@ CARRIES_ON = "넘겨받은 이력에서 대화를 이어 가고, 답의 글을 �
 LOOP_INTACT = "도구 루프는 고치기 전처럼 돌고, 한도에 닿은 턴도 실패한 턴으로 다룹니다."
 
 
+def flattened(messages: Messages) -> Messages:
+    """A turn that was appended as a list is spread out, so that the slip is charged in one place."""
+    return [message for item in messages for message in (item if isinstance(item, list) else [item])]
+
+
 def earlier_questions(sent: Messages) -> list[str]:
     return [describe(message) for message in sent[:-1] if is_turn_start(message)]
 
