@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from haru_lib.chapters.ch04_trim.stage import call_on, messages_in, whole_recent_turns
-from haru_lib.chat import split_turns
-from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement, trying
+from haru_lib.chat import count_tokens, split_turns
+from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, requirement, share_for, trying
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _WITHIN_LIMIT = "메시지 한도 안에서 온전한 턴만 남깁니다."
 _NOTHING_FITS = "남길 수 있는 턴이 없으면 빈 리스트를 돌려줍니다."
-_EXACT_FIT = "한도에 딱 맞는 턴도 남깁니다."
+_EXACT_FIT = "한도에 딱 맞는 턴은 남기고, 넘치는 턴에서 멈춥니다."
 _WITHIN_BUDGET = "예산 안에서 최근 턴을 최대한 남깁니다."
 _LAST_TURN = "마지막 턴은 예산을 넘어도 남기고, 빈 이력에는 빈 리스트를 돌려줍니다."
+_AS_A_WHOLE = "받은 count로 남길 이력 전체를 한꺼번에 셉니다."
 _MISCOUNTED = {"only-one-dropped", "budget-exceeded", "too-few-turns-kept"}
 
 
@@ -25,7 +26,24 @@ def keep_recent(function: Function, shapes: Iterable[str], limits: Sequence[int]
             with requirement(_requirement_for(limit, sizes, ordinary=_WITHIN_LIMIT, too_small=_NOTHING_FITS)):
                 history, given = make_history(shape), {"history": join(turns), "max_messages": limit}
                 kept = messages_in(call_on(function, history, limit, given=given), history, given)
-                _as_many_as_fit(kept, join(turns), limit, {**given, "실제 결과": kept})
+                seen = {**given, "실제 결과": kept}
+                try:
+                    _as_many_as_fit(kept, join(turns), limit, seen)
+                except CheckFailed:
+                    if len(kept) > limit or not _skips_a_turn(kept, turns, sum(size <= limit for size in sizes), seen):
+                        raise
+
+
+def _skips_a_turn(kept: Messages, turns: list[Messages], fitting: int, seen: Details) -> bool:
+    """Whether the last `fitting` turns are kept and, past the one that does not fit, older ones. That costs a share."""
+    found, misfit = split_turns(kept), len(turns) - fitting - 1
+    older = [turn for turn in turns[: max(0, misfit)] if turn in found]
+    if not older or kept != join(older + turns[misfit + 1 :]):
+        return False
+    with requirement(_EXACT_FIT):
+        advice = "들어가지 않는 턴을 건너뛰고 더 오래된 턴을 남겼습니다. 넘치는 턴을 만나면 거기서 멈추세요."
+        fail(advice, seen, id="not-the-latest-turns")
+    return True
 
 
 def _as_many_as_fit(kept: Messages, history: Messages, limit: int, seen: Details) -> None:
@@ -53,7 +71,7 @@ def trim_to_budget(
                 priced.trims(function, budget)
 
 
-@check("남길 이력 전체를 한꺼번에 셉니다.")
+@check(_AS_A_WHOLE)
 def counts_as_a_whole(function: Function, shape: str, overhead: int) -> None:
     """Every count includes `overhead`, so the counts of turns do not add up. No budget here is an exact fit."""
 
@@ -99,10 +117,13 @@ class _Priced:
         try:
             _as_many_as_afforded(kept, self._history, budget, self.costs, seen)
         except CheckFailed as failure:
+            fitting = max(1, sum(cost <= budget for cost in self.costs))
             if failure.misconception in _MISCOUNTED and not self._is_counted_by(function, budget):
                 advice = "받은 count를 부르지 않았습니다. count_tokens나 len이 아니라 매개변수 count로 세세요."
-                fail(advice, seen, id="count-not-used")
-            raise
+                with share_for(None if self._count is count_tokens else _AS_A_WHOLE):
+                    fail(advice, seen, id="count-not-used")
+            elif not _skips_a_turn(kept, make_turns(self._shape), fitting, seen):
+                raise
 
     def _is_counted_by(self, function: Function, budget: int) -> bool:
         counted = []

@@ -92,8 +92,9 @@ def refuses_negative(function: Function, shape: str, limit: int) -> None:
         function(make_history(shape), limit)
     except ValueError:
         return
+    remedy = "오류는 return이 아니라 raise로 냅니다." if shape else "이력이 비어 있어도 그러니, 음수인지부터 보세요."
     fail(
-        "max_turns가 음수이면 ValueError를 내야 합니다. 오류는 return이 아니라 raise로 냅니다.",
-        {"max_turns": limit},
+        f"max_turns가 음수이면 ValueError를 내야 합니다. {remedy}",
+        {"history": make_history(shape), "max_turns": limit},
         id="bad-input-not-refused",
     )
