@@ -13,11 +13,11 @@ from haru_lib.model.caching import PrefixCache
 from haru_lib.model.tokens import estimate_prompt, estimate_text
 from haru_lib.model.wire import Request
 from haru_lib.shop import CustomerSession
+from haru_lib.shop.policy import POLICY
 
-_TELLS_TIME = "시각을 알려 주면서도 턴 사이의 캐시를 지킵니다."
-
-
-_GRADE_SENT = "시스템 지시에 고객의 등급을 적습니다."
+_TELLS_TIME = "시각을 턴 사이의 캐시가 깨지지 않는 자리에 적습니다."
+_EVERY_TURN = "턴마다 받은 지금 시각을 전합니다."
+_GRADE_SENT = "시스템 지시에 받은 규정과 고객의 등급을 적습니다."
 
 
 @check(_TELLS_TIME)
@@ -33,6 +33,7 @@ def ask_with_clock(
     cache, model = PrefixCache(min_tokens=0), ScriptedModel("답", repeat=True)
     client = limited_client(model)  # one for all the turns: making it costs more than a request
     systems = set()  # of each customer's last request
+    shared_lines = policy.strip().rpartition("\n")[0]  # the cache compares lines, and the grade may share the last
     for customer, grade in enumerate(grades):
         history: Messages = []
         size = 0
@@ -44,8 +45,7 @@ def ask_with_clock(
                 advice = "턴이 바뀌자 캐시가 깨졌습니다. 시각은 시스템 지시가 아니라 새 질문에 붙이세요."
                 fail(advice, {**seen, "앞 요청의 입력": size}, id="clock-breaks-cache")
             with requirement("등급이 다른 고객도 규정의 캐시를 받습니다."):
-                # The cache compares whole lines, and the grade may share the policy's last.
-                if customer and cached < estimate_text(policy.strip().rpartition("\n")[0]):
+                if customer and policy.strip() in request.system and cached < estimate_text(shared_lines):
                     fail(
                         "등급이 다른 고객은 규정의 캐시를 받지 못합니다. 등급을 규정 뒤에 적으세요.",
                         seen,
@@ -106,14 +106,16 @@ def _ask_once(
     request = model.requests[0]
     seen = {**given, "보낸 메시지": request.messages}
     if policy.strip() not in request.system:
-        fail("시스템 지시에 받은 policy 전체를 넣으세요.", given, id="policy-not-sent")
+        with share_for(_GRADE_SENT if POLICY.strip() in request.system else None):
+            fail("시스템 지시에 받은 policy 전체를 넣으세요.", given, id="policy-not-sent")
     with requirement(_GRADE_SENT):
         if grade not in request.system.replace(policy.strip(), ""):
             fail("시스템 지시에 고객의 등급이 없습니다.", given, id="grade-not-sent")
     if request.messages[: len(history)] != history:
         fail("받은 history를 고치지 말고 맨 앞에 그대로 보내세요.", seen, id="earlier-turns-not-sent")
     new = "\n".join([request.system, *map(describe, request.messages[len(history) :])])
-    with share_for("둘째 턴부터도 턴마다 지금 시각을 전합니다." if history and question in new else None):
+    has_its_place = bool(history) or "{now}" in describe(request.messages[-1])  # a string that lacks its f
+    with share_for(_EVERY_TURN if has_its_place and question in new else None):
         if question not in new or now not in new:
             fail("턴마다 질문과 지금 시각이 모두 모델에 전해져야 합니다.", seen, id="question-or-time-not-sent")
     _returned_as_sent(result, history, request.messages + make_dialogue("", "답")[1:], {**seen, "새 이력": result})

@@ -12,7 +12,9 @@ from haru_lib.chat import count_tokens, drop_signatures, run_turn, split_turns
 from haru_lib.checks.core import (
     Details,
     Function,
+    Mistake,
     check,
+    explaining,
     fail,
     has_failed,
     replay_client,
@@ -24,7 +26,13 @@ from haru_lib.checks.histories import Messages, join, make_history, make_turns
 from haru_lib.checks.untidy import AS_IS
 from haru_lib.shop import CustomerSession
 
-_TRIMS = "넘칠 때만, 한꺼번에 자릅니다."
+_TRIMS = "토큰이 넘치면 오래된 턴부터 통째로 버립니다."
+_TWO_MARKS = "딱 high 토큰까지는 자르지 않고, 넘으면 딱 low 토큰까지 한꺼번에 자릅니다."
+_NO_TURN_LEFT = {
+    "max_turns는 1 이상.*받은 값: 0": Mistake(
+        "zero-turns-passed", "trim에 남길 턴 수로 0을 넘겼습니다. 마지막 턴은 한도를 넘더라도 남기니 1에서 멈추세요."
+    )
+}
 
 
 @check(_TRIMS)
@@ -85,7 +93,7 @@ class _History:
         if not self._messages or (self.sizes[0] > high and self.sizes[-1] > low):
             return "마지막 턴은 한도를 넘어도 남기고, 빈 이력도 다룹니다."
         if high == self.sizes[0] or (high < self.sizes[0] and low in self.sizes):
-            return "딱 high 토큰이면 자르지 않고, 딱 low 토큰이면 멈춥니다."
+            return _TWO_MARKS
         return None
 
     def cut_plainly(self, function: Function) -> None:
@@ -100,7 +108,7 @@ class _History:
         given = {"history": self._messages, "턴마다의 토큰": self._tokens, "high": high, "low": low}
         if self._argument != self._messages:  # the call before changed it
             self._argument = copy.deepcopy(self._messages)
-        with trying(given):
+        with trying(given), explaining(_NO_TURN_LEFT if self._messages else {}, given):
             return function(self._argument, high, low), given
 
     def trimmed(self, function: Function, high: int, low: int) -> Messages:
@@ -131,6 +139,15 @@ class _History:
         fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen, id="not-the-latest-turns")
 
     def _just_enough(self, dropped: int, high: int, low: int, seen: Details) -> None:
+        """A cut that would be right if one mark stood for both costs one share."""
+        has_one_mark = high != low and any(self._stops_at(dropped, mark) for mark in (high, low))
+        with share_for(_TWO_MARKS if has_one_mark else None):
+            self._between_the_marks(dropped, high, low, seen)
+
+    def _stops_at(self, dropped: int, mark: int) -> bool:
+        return dropped == sum(size > mark for size in self.sizes[:-1])
+
+    def _between_the_marks(self, dropped: int, high: int, low: int, seen: Details) -> None:
         overflows = self.sizes[0] > high
         if not overflows and dropped:
             fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")
