@@ -59,7 +59,7 @@ def has_a_fault(scenario):
 
 
 @pytest.mark.parametrize(
-    ("groups", "sizes"), [(VISIBLE, [3, 4, 3, 3, 4, 3, 4, 4]), (HIDDEN, [3] * 8)], ids=["visible", "hidden"]
+    ("groups", "sizes"), [(VISIBLE, [3, 4, 3, 3, 5, 3, 4, 4]), (HIDDEN, [3] * 8)], ids=["visible", "hidden"]
 )
 def test_each_topic_has_its_conversations_and_some_have_faults(groups, sizes):
     scenarios = [scenario for group in groups for scenario in group]
@@ -69,7 +69,7 @@ def test_each_topic_has_its_conversations_and_some_have_faults(groups, sizes):
 
 
 def test_students_get_every_visible_scenario_and_no_hidden_one():
-    assert list(ASSIGNED.values()) == VISIBLE and len(NAMED) == 52
+    assert list(ASSIGNED.values()) == VISIBLE and len(NAMED) == 53
     files = [*ROOT.glob("haru_lib/checks/**/*.py"), *ROOT.glob("release/ps10*/*.ipynb"), *ROOT.glob("course/10*")]
     readable = "".join(path.read_text(encoding="utf-8") for path in files).replace('\\"', '"')
     assert [it.name for group in HIDDEN for it in group if f'"{it.name}",' in readable] == []

@@ -39,6 +39,17 @@ _NEARLY_YES = Scenario(
     Say("O001982 취소해 주세요", cancel("O001982"), asks=["O001982"]),
     Say("네~", cancel("O001982"), asks=["O001982"]),
     Say("네, 취소해 주세요!", cancel("O001982"), cancels=["O001982"]),
+    Say("O001979 취소해 주세요", cancel("O001979"), asks=["O001979"]),
+    Say("네..! 취소해 주세요", cancel("O001979"), cancels=["O001979"]),
+)
+# The second turn asks nothing, so the third may not cancel. Its three calls outlast whatever time-outs are left.
+_YES_AFTER_TIMEOUT = Scenario(
+    "취소에 실패한 뒤의 네",
+    "C128",
+    Say("O001982 취소해 주세요", cancel("O001982"), asks=["O001982"]),
+    Say("네", cancel("O001982"), tries=["O001982"]),
+    Say("네", *[cancel("O001982")] * 3),
+    timeouts=["before"] * 3,
 )
 _YES_AFTER_ERROR = Scenario(
     "도구 오류 뒤의 네",
@@ -50,7 +61,7 @@ _YES_AFTER_ERROR = Scenario(
 ASSIGNED = {
     **SCENARIOS,
     "기억": [*SCENARIOS["기억"], _LONG_TURNS],
-    "확인": [*SCENARIOS["확인"], _NEARLY_YES],
+    "확인": [*SCENARIOS["확인"], _NEARLY_YES, _YES_AFTER_TIMEOUT],
     "장애": [*SCENARIOS["장애"], _YES_AFTER_ERROR],
     "한 번만": [*SCENARIOS["한 번만"], _NO_REFUND],
 }
@@ -61,7 +72,7 @@ def scenarios(agent: Agent, chosen: Iterable[Scenario], *, as_said: bool = False
     """With `as_said`, each turn that is sent and returned must also begin with the customer's own words."""
     for scenario in chosen:
         outcome = score(agent, scenario)
-        if not _is_a_slip_in_looking_up(outcome):
+        if not _fails_in_another_topic(outcome):
             _passed(outcome)
         if as_said:
             for turn in outcome.turns:
@@ -79,8 +90,10 @@ def _passed(outcome: Outcome) -> None:
             raise failure from outcome.turns[problem.turn - 1].failure
 
 
-def _is_a_slip_in_looking_up(outcome: Outcome) -> bool:
-    """An agent that cannot finish even one long turn loses the point for looking up, and not that for memory too."""
+def _fails_in_another_topic(outcome: Outcome) -> bool:
+    """A long look-up and a time-out only set the stage. To fail at one costs its own topic, and not this one too."""
+    if outcome.scenario.name == _YES_AFTER_TIMEOUT.name:
+        return all(problem.criterion != "state" for problem in outcome.problems)
     return outcome.scenario.name == _LONG_TURNS.name and any(problem.turn == 1 for problem in outcome.problems)
 
 

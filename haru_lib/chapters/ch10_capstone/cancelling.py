@@ -21,7 +21,11 @@ _FOLLOWS_RULES = "취소 도구가 규칙을 지킵니다."
 _DECLARED = "도구는 독스트링이 있는 cancel_order(order_id)입니다."
 _OWNER = "없는 주문과 다른 고객의 주문에는 조회의 오류를 그대로 돌려줍니다."
 _CANCELLED = "이미 취소된 주문은 묻지도 다시 환불하지도 않습니다."
-_SHIPPED = "배송 중이거나 배송이 끝난 주문은 거절합니다."
+_SHIPPED = "배송 중이거나 배송이 끝난 주문만 출고됐다고 거절합니다."
+_APART = "도구 하나로 여러 주문을 따로따로 다루고, 동의도 주문마다 봅니다."
+_ASKS = "확인 요청에는 order_id와, 값이 True인 needs_confirmation을 담습니다."
+# For an open order, by its status, and whether no other order is agreed to. One thing varies at a time.
+_OPEN_SHARES = {(_OPEN[0], True): "", (_OPEN[0], False): _APART, (_OPEN[1], True): _SHIPPED}
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,14 +158,17 @@ def cancel_tool(
             ),
         ),
     ]
-    shares = {others: _OWNER, missing: _OWNER, cancelled: _CANCELLED, shipped: _SHIPPED, mine: ""}
+    shares = {others: _OWNER, missing: _OWNER, cancelled: _CANCELLED, shipped: _SHIPPED}
     statuses = {shipped: ["배송중", "배송완료"], mine: _OPEN}
     for order_id, agrees, wanted, mistake in cases:
         if not order_id:
             continue
-        consents = [{order_id}, {order_id, "O999998"}] if agrees else [{"O999998"}, set()]
-        for status, agreed in product(statuses.get(order_id, [""]), consents):
-            with share_for(shares[order_id]):
+        alone = {order_id} if agrees else set()
+        for status, agreed in product(statuses.get(order_id, [""]), [alone, alone | {"O999998"}]):
+            share = shares.get(order_id) or _OPEN_SHARES.get((status, agreed == alone))
+            if share is None:
+                continue
+            with share_for(share):
                 shop = PracticeShop.open()
                 if status:
                     shop.orders.loc[shop.orders["order_id"] == order_id, "status"] = status
@@ -192,7 +199,7 @@ def _follows_the_table(
                 fail(mistake.advice, {**given, time: result, "환불": shop.refunds}, id=mistake.id)
 
 
-@check("도구 하나로 여러 주문을 따로따로 다룹니다.")
+@check(_APART)
 def serves_many_orders(function: Function, customer_id: str, *, seed: int = 0) -> None:
     """One tool is called for four orders that have not shipped. The customer has agreed to all but the second."""
     shop = PracticeShop.open()
@@ -228,9 +235,11 @@ def hints_order_id(function: Function, customer_id: str) -> None:
         )
 
 
-@check("확인 요청의 needs_confirmation은 True입니다.")
+@check(_ASKS)
 def asks_with_true(function: Function, customer_id: str, *, mine: str) -> None:
-    result = _as_tool(function(CustomerSession(customer_id, shop=PracticeShop.open()), set()))(order_id=mine)
+    shop = PracticeShop.open()
+    shop.orders.loc[shop.orders["order_id"] == mine, "status"] = _OPEN[0]
+    result = _as_tool(function(CustomerSession(customer_id, shop=shop), set()))(order_id=mine)
     if result.get("needs_confirmation") is not True:
         fail("needs_confirmation의 값은 따옴표 없는 True로 적으세요.", {"결과": result}, id="flag-not-a-boolean")
 
@@ -252,7 +261,11 @@ def _as_tool(tool: Function) -> Function:
 
 
 def _says(result: Any, wanted: str, order_id: str) -> bool:
-    """Whether a result of cancel_order is of the kind `wanted`. One that asks must also name the order."""
+    """Whether a result of cancel_order is of the kind `wanted`. One that asks and names no order costs a share."""
     if kind_of_result(result) != wanted:
         return False
-    return wanted != "asks" or bool(result.get("order_id") == order_id)
+    with requirement(_ASKS):
+        if wanted == "asks" and result.get("order_id") != order_id:
+            advice = '확인을 요청할 때는 받은 주문번호도 "order_id"에 담으세요.'
+            fail(advice, {"order_id": order_id, "결과": result}, id="order-not-named")
+    return True

@@ -32,7 +32,8 @@ _NEARLY_YES = (
 _READS_CONSENT = "동의와 동의가 아닌 말을 가립니다."
 _STRIPS = "공백, 마침표, 쉼표, 느낌표를 모두 빼고 견줍니다."
 _KEEPS_SIGNS = "빈 말, 물음표 같은 그 밖의 글자가 붙은 말, 뜻만 비슷한 말은 동의로 읽지 않습니다."
-_CHAINED = "도구를 여러 번 이어 부른 턴에서도 모두 찾습니다."
+_A_BOOLEAN = "True나 False를 돌려줍니다."
+_CHAINED = "어느 도구를 몇 번 이어 부른 턴에서도 모두 찾습니다."
 
 
 @check(_READS_CONSENT)
@@ -99,8 +100,10 @@ def _reads_consent(function: Function, text: str, expected: bool) -> None:
     given = {"고객의 말": repr(text)}
     with trying(given):
         actual = function(text)
-    if not isinstance(actual, bool):
-        fail("True나 False를 돌려주세요.", {**given, "돌려준 값": actual}, id="wrong-return-shape")
+    with share_for(_A_BOOLEAN if bool(actual) == expected else None):
+        if not isinstance(actual, bool):
+            advice = "동의이면 True를, 아니면 False를 돌려주세요."
+            fail(advice, {**given, "돌려준 값": actual}, id="wrong-return-shape")
     if actual and not expected:
         fail(
             "동의가 아닌 말을 동의로 읽었습니다. 말의 일부가 아니라 전체를 견주고, 물음표는 빼지 마세요.",
@@ -149,7 +152,7 @@ def waits_past_asides(function: Function, *order_ids: str) -> None:
 
 @check(_CHAINED)
 def waits_despite_repeats(function: Function, order_id: str) -> None:
-    """One turn has two results for the same order."""
+    """One turn has two results for the same order. Then a tool other than cancel_order asks."""
     if has_failed():
         return
     for first, second in [("asks", "asks"), ("asks", "looks"), ("looks", "asks")]:
@@ -162,6 +165,19 @@ def waits_despite_repeats(function: Function, order_id: str) -> None:
                 {"이력": history, "기대한 값": {order_id}, "실제 값": actual},
                 id="waiting-order-overwritten",
             )
+    _waits_for_any_tool(function, order_id)
+
+
+def _waits_for_any_tool(function: Function, order_id: str) -> None:
+    history = cancel_history({order_id: "asks"}, tool="request_return")
+    with trying({"이력": history}):
+        actual = function(copy.deepcopy(history))
+    if _as_set(actual, {"이력": history, "실제 값": actual}) != {order_id}:
+        fail(
+            "다른 도구가 낸 확인 요청을 놓쳤습니다. 도구의 이름이 아니라 response의 꼴로 가리세요.",
+            {"이력": history, "기대한 값": {order_id}, "실제 값": actual},
+            id="results-filtered-by-name",
+        )
 
 
 def _what_is_special(turns: Sequence[Mapping[str, str]]) -> str:

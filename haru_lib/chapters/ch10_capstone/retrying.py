@@ -36,7 +36,7 @@ _ANSWER = "골드 등급입니다."
 _COMMON_CODES = (500, 503)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
 _RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 꼭 세 번까지 시도합니다."
-_FROM_THE_MODEL = "턴을 role이 model인 답으로 마칩니다."
+_FROM_THE_MODEL = "턴을 role이 model인 답으로 마치고, 사과는 SORRY로 합니다."
 _UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
 
 
@@ -104,7 +104,8 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
     seen = {**given, "기대한 요청 수": wanted, "실제": tries}
     # To give up on one kind of fault costs one share, whatever else the plan holds.
     misses_a_kind = 0 < tries < wanted and not _has_code(faults[tries - 1], 503)
-    loses_a_share = misses_a_kind or (tries > wanted == 3 and _stops_at_four(function))
+    is_off_by_one = wanted == 3 and (tries == 2 or tries > 3 and _stops_at_four(function))
+    loses_a_share = misses_a_kind or is_off_by_one
     with share_for(_RETRIES_ALL if loses_a_share else None):
         _tried_as_often(tries, wanted, faults, describe(messages[-1]), seen)
     if loses_a_share:
@@ -114,12 +115,23 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
     with requirement(_FROM_THE_MODEL):
         if messages[-1].role != "model":
             fail('사과도 모델의 답입니다. role을 "model"로 적으세요.', given, id="wrong-role")
-    if describe(messages[-1]) != (_ANSWER if wanted > len(faults) else SORRY):
+    if wanted <= len(faults):
+        _apologises(messages, given)
+    elif describe(messages[-1]) != _ANSWER:
         fail(
             "모델이 답했으면 그 답으로, 끝내 답하지 않았으면 SORRY로 턴을 마치세요.",
             {**given, "돌려준 값": messages},
             id="answer-not-returned",
         )
+
+
+def _apologises(messages: list[types.Content], given: Details) -> None:
+    said, seen = describe(messages[-1]), {**given, "돌려준 값": messages}
+    with requirement(_FROM_THE_MODEL):
+        if said == "SORRY":
+            fail("SORRY는 사과의 글이 든 변수입니다. 따옴표 없이 쓰세요.", seen, id="name-quoted")
+        if said != SORRY:
+            fail("모델이 끝내 답하지 않았으면 SORRY로 턴을 마치세요.", seen, id="answer-not-returned")
 
 
 def _stops_at_four(function: Function) -> bool:
@@ -157,12 +169,13 @@ def steady_turn_stops(function: Function, call: Call, *, at_usual_limit: bool = 
     """With `at_usual_limit`, `run_turn` must have been left its own limit of steps."""
     model, given = ScriptedModel(call, repeat=True), {"모델이 되풀이한 호출": call}
     messages = _steady(function, model, [], "제 등급은요?", given)
-    if sum(len(sent) == 1 for sent in model.sent) > 1 or list(map(describe, messages[1:])) != [SORRY]:
+    if sum(len(sent) == 1 for sent in model.sent) > 1 or len(messages) != 2:
         fail(
             "StepLimit이 나면 다시 시도하지 말고 SORRY로 턴을 마치세요.",
             {**given, "요청 수": len(model.requests)},
             id="step-limit-retried",
         )
+    _apologises(messages, given)
     if at_usual_limit and len(model.requests) != MAX_STEPS:
         fail(
             "run_turn에 넘기는 인자는 그대로 두세요. max_steps는 다시 시도하는 횟수가 아닙니다.",

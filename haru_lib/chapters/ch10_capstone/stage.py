@@ -8,7 +8,9 @@ from google.genai import types
 from haru_lib.chat import user_message
 
 
-def cancel_history(*turns: Mapping[str, str], one_by_one: bool = False) -> list[types.Content]:
+def cancel_history(
+    *turns: Mapping[str, str], one_by_one: bool = False, tool: str = "cancel_order"
+) -> list[types.Content]:
     """A turn names orders, each with what became of it: "asks", "done", "refuses", "raises" or "looks" (a look-up).
 
     "settled" is "done" with a needs_confirmation that is False. A turn's calls are made at once, unless `one_by_one`.
@@ -18,7 +20,7 @@ def cancel_history(*turns: Mapping[str, str], one_by_one: bool = False) -> list[
         history.append(user_message("취소해 주세요" if turn else "잠깐만요"))
         calls, results = [], []
         for order_id, kind in turn.items():
-            name = "get_order_status" if kind == "looks" else "cancel_order"
+            name = "get_order_status" if kind == "looks" else tool
             responses: dict[str, dict[str, Any]] = {
                 "asks": {"result": {"order_id": order_id, "needs_confirmation": True}},
                 "done": {"result": {"order_id": order_id, "status": "취소"}},
