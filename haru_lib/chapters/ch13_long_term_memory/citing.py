@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_names
-from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.model import Empty, ScriptedModel
 from haru_lib.model.wire import text_of
@@ -17,6 +18,30 @@ _AS_WRITTEN = "글은 그대로, 출처는 답에 나온 순서로 한 번씩 �
 _NO_GROUNDS = "찾은 것이 없으면 모델에 묻지 않고 모른다고 답합니다."
 _INVENTED = "건네지 않은 출처가 든 답은 버립니다."
 _SETTINGS = ["{} 및 {}입니다.", "{}과{}에 따릅니다.", "[{}, {}]", "안내입니다.\n{}\n{}", "규정({}·{})", "{}{}"]
+
+
+class _Form(NamedTuple):
+    """A way to write in a reply: the pattern that finds it, and the shortest reply that has it."""
+
+    pattern: str
+    setting: str
+    source: str
+    mistake: Mistake
+    share: str = _AS_WRITTEN
+
+
+_LONG_NUMBER = Mistake(
+    "long-number-missed", "항의 번호가 두 자리인 출처를 놓쳤습니다. 조와 항의 번호는 몇 자리든 찾으세요."
+)
+_BARE = Mistake("source-missed", "대괄호가 없는 출처를 놓쳤습니다. 대괄호가 아니라 '제N조 M항' 꼴로 찾으세요.")
+_LABEL = Mistake(
+    "brackets-taken-for-source", "대괄호 안의 글이 모두 출처는 아닙니다. '제N조 M항' 꼴인 것만 출처로 보세요."
+)
+_FORMS = [
+    _Form(r"\d\d항", "됩니다. [{}]", "제8조 12항", _LONG_NUMBER),
+    _Form(r"(?<!\[)제\d+조", "됩니다. {}", "제8조 2항", _BARE),
+    _Form(r"\[(?!제\d+조 \d+항\])", "[안내] 됩니다. [{}]", "제8조 2항", _LABEL, _INVENTED),
+]
 
 
 class _Asking:
@@ -63,7 +88,7 @@ class _Asking:
 
 @check("찾은 청크로 묻고, 답과 그 출처를 돌려줍니다.")
 def cites(function: Function, question: str, found: Chunks, reply: str, sources: Sequence[str]) -> None:
-    if _trips_on_a_long_number(function, reply):
+    if _trips_on_its_form(function, reply):
         return
     asking = _Asking(function, question, found, reply)
     if set(asking.searched) != {question}:
@@ -100,20 +125,21 @@ def cites(function: Function, question: str, found: Chunks, reply: str, sources:
             fail(advice, in_parts.seen, id="only-first-part-read")
 
 
-def _trips_on_a_long_number(function: Function, reply: str) -> bool:
-    """Whether `reply` has a paragraph number that is too long for the answer. That costs one share, however often."""
-    if not re.search(r"\d\d항", reply):
-        return False
+def _trips_on_its_form(function: Function, reply: str) -> bool:
+    """Whether `reply` writes something in a form that the answer misreads. That costs one share, however often."""
+    for form in _FORMS:
+        if not re.search(form.pattern, reply):
+            continue
+        asking = _Asking(function, "환불되나요?", {form.source: "됩니다."}, form.setting.format(form.source))
+        if not asking.sources and _reads_a_plain_reply(function):
+            with requirement(form.share):
+                fail(form.mistake.advice, asking.seen, id=form.mistake.id)
+            return True
+    return False
 
-    def citing(source: str) -> _Asking:
-        return _Asking(function, "환불되나요?", {source: "됩니다."}, f"됩니다. [{source}]")
 
-    if (long := citing("제8조 12항")).sources or not citing("제8조 2항").sources:
-        return False
-    with requirement(_AS_WRITTEN):
-        advice = "항의 번호가 두 자리인 출처를 놓쳤습니다. 조와 항의 번호는 몇 자리든 찾으세요."
-        fail(advice, long.seen, id="long-number-missed")
-    return True
+def _reads_a_plain_reply(function: Function) -> bool:
+    return bool(_Asking(function, "환불되나요?", {"제8조 2항": "됩니다."}, "됩니다. [제8조 2항]").sources)
 
 
 @check(_AS_WRITTEN)
@@ -139,6 +165,8 @@ def finds_sources_anywhere(function: Function) -> None:
     for setting in _SETTINGS:
         asking = _Asking(function, question, found, setting.format(*found))
         if set(map(str, asking.sources)) != set(found):
+            if _trips_on_its_form(function, setting.format(*found)):
+                return
             fail(advice, {**asking.seen, "기대한 출처": list(found)}, id="source-missed")
     with requirement(_INVENTED):
         for setting in _SETTINGS:
@@ -187,7 +215,7 @@ def no_grounds(function: Function, question: str) -> None:
 @check(_INVENTED)
 def refuses_invented(function: Function, question: str, found: Chunks, replies: Sequence[str]) -> None:
     for reply in replies:
-        if _trips_on_a_long_number(function, reply):
+        if _trips_on_its_form(function, reply):
             continue
         asking = _Asking(function, question, found, reply)
         _refuses(asking)
