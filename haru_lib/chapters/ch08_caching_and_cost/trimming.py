@@ -139,15 +139,6 @@ class _History:
         fail("오래된 턴부터 통째로 버리고 나머지는 순서대로 남기세요.", seen, id="not-the-latest-turns")
 
     def _just_enough(self, dropped: int, high: int, low: int, seen: Details) -> None:
-        """A cut that would be right if one mark stood for both costs one share."""
-        has_one_mark = high != low and any(self._stops_at(dropped, mark) for mark in (high, low))
-        with share_for(_TWO_MARKS if has_one_mark else None):
-            self._between_the_marks(dropped, high, low, seen)
-
-    def _stops_at(self, dropped: int, mark: int) -> bool:
-        return dropped == sum(size > mark for size in self.sizes[:-1])
-
-    def _between_the_marks(self, dropped: int, high: int, low: int, seen: Details) -> None:
         overflows = self.sizes[0] > high
         if not overflows and dropped:
             fail("high 이하일 때는 자르지 마세요. 자를 때마다 캐시가 깨집니다.", seen, id="trimmed-below-limit")
