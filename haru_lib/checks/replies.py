@@ -1,5 +1,6 @@
 """Whether a function that asks the model reads a reply of several parts to its end."""
 
+import copy
 from collections.abc import Callable
 
 from google import genai
@@ -17,7 +18,7 @@ _WORDS = ["첫 조각입니다. ", "둘째 조각입니다."]
 @check(EVERY_PART)
 def reads_every_part(function: Function, *arguments: object, call: Call | None = None) -> None:
     """`function` takes a client and then `arguments`. With `call`, it runs a loop, and the model calls that first."""
-    read_every_part(lambda client: function(client, *arguments), call)
+    read_every_part(lambda client: function(client, *map(copy.copy, arguments)), call)
 
 
 def read_every_part(ask: Callable[[genai.Client], object], call: Call | None) -> None:
