@@ -172,6 +172,7 @@ class SlowTools:
         ]
         self.events: list[tuple[str, int]] = []  # 시작, 끝 or 취소, and the call's place
         self.cancelled_at: list[float] = []
+        self.tidying: dict[int, float] = {}  # by its place, the seconds that a cancelled call takes to end
         self._seconds, self.failing, self._wrapped = seconds, failing, wrapped
 
     def alternate_two_calls(self) -> None:
@@ -200,6 +201,8 @@ class SlowTools:
         except asyncio.CancelledError:
             self.events.append(("취소", place))
             self.cancelled_at.append(asyncio.get_running_loop().time())
+            if place in self.tidying:
+                await asyncio.sleep(self.tidying[place])
             raise
         self.events.append(("끝", place))
         if place in self.failing:

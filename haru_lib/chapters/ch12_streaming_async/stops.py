@@ -14,13 +14,17 @@ from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.slips.returned import AS_DICT, holds_dicts
 
 _AS_BEFORE = "도구를 함께 실행하고 결과를 호출의 순서대로 붙입니다."
-_ANY_CALLS = "호출이 몇 개든, 서로 같든, 다른 조각과 섞여 있든 바르게 다룹니다."
+_ANY_CALLS = "호출이 몇 개든, 서로 같든, 글과 섞여 있든, 늦게 멈추든 바르게 다룹니다."
 _ANY_STATE = "앞의 턴이 없거나 어떻게 끝났든 새 턴을 시작하고, 다른 턴은 건드리지 않습니다."
 _ONLY_RESULTS = '결과는 role이 "user"인 메시지에 담고, 그 뒤에는 아무것도 붙이지 않습니다.'
-_NOT_A_CALL = {
+_ODD_CALLS = {
+    "^InvalidStateError": Mistake(
+        "unfinished-task-read",
+        "취소를 받고 아직 뒷정리하는 태스크는 cancelled()가 False이고 결과도 없습니다. done()인지도 확인하세요.",
+    ),
     "'NoneType' object has no attribute '(id|name)'": Mistake(
         "part-kind-not-checked", "글 조각의 function_call은 None입니다. 마지막 메시지에서 호출이 든 조각만 고르세요."
-    )
+    ),
 }
 
 
@@ -91,6 +95,15 @@ def stops_any_calls(function: Function, seconds: Sequence[float], stop_at: float
             _stops(function, tools, mix, stop_at, stopped, mixed=True)
     if not has_failed():
         _ends(function, SlowTools(seconds, wrapped=True), seconds, mixed=True)
+        _stops_a_tool_that_tidies_up(function, stop_at, stopped)
+
+
+def _stops_a_tool_that_tidies_up(function: Function, stop_at: float, stopped: dict[str, str]) -> None:
+    """`gather` ends with the first cancelled call, and the other is then neither done nor cancelled."""
+    seconds = [stop_at * 2, stop_at * 2]
+    tools = SlowTools(seconds, wrapped=True)
+    tools.tidying[1] = stop_at / 2
+    _stops(function, tools, seconds, stop_at, stopped, mixed=True)
 
 
 def _stops(
@@ -107,7 +120,7 @@ def _stops(
 
     async def scene() -> tuple[bool, Messages]:
         try:
-            with explaining(_NOT_A_CALL if mixed else {}, given):
+            with explaining(_ODD_CALLS if mixed else {}, given):
                 was_cancelled = await stopped_after(stop_at, awaited(function, history, tools.execute))
         except UnboundLocalError as error:
             advice = (
