@@ -18,8 +18,9 @@ from haru_lib.authoring.run import output_text
 from haru_lib.base.folder import data_folder
 from haru_lib.base.kernel import CELL_SECONDS, Kernel, kernel_in
 from haru_lib.base.scratch import lay_out, supporting_files
+from haru_lib.grading import GradingError
 from haru_lib.grading.assignment import grade_id, is_test
-from haru_lib.grading.assignment.answers import answer_of, bank_of, reference_answers
+from haru_lib.grading.assignment.answers import answer_of, bank_of, grave_mistakes, reference_answers
 from haru_lib.grading.assignment.source import cut_test
 from haru_lib.grading.assignment.versions import MASTER_STEPS, read_source, refuse_autotests
 from haru_lib.grading.execution import misconceptions
@@ -119,7 +120,18 @@ def trials(source: Path) -> list[Trial]:
         is_prediction = _BLANK_TO_FILL.search(blanks.get(answer.exercise, ""))
         must_show = bool(answer.misconception) and not answer.fitted and not is_prediction
         found.append(Trial(notebook, answer.exercise, label, answer.code, advice, answer.misconception, must_show))
+    _refuse_unknown_grave_mistakes(notebook, found)
     return found
+
+
+def _refuse_unknown_grave_mistakes(notebook: NotebookNode, found: list[Trial]) -> None:
+    """A misspelt id would halve nobody's score, and nobody would notice."""
+    for cell in filter(is_test, notebook.cells):
+        banked = {trial.misconception for trial in found if trial.exercise == answer_of(grade_id(cell))}
+        if unknown := sorted(grave_mistakes(cell.source) - banked):
+            raise GradingError(
+                f"cell {grade_id(cell)!r} calls {unknown[0]!r} grave, but no wrong answer to it in the bank has that id"
+            )
 
 
 @contextmanager

@@ -34,6 +34,7 @@ class Requirement:
     name: str
     state: Literal["met", "kept", "failed", "not judged"]  # kept: the starter met it already, so it earns nothing
     advice: str = ""
+    is_grave: bool = False  # it failed by a mistake that misses the point of the exercise
 
 
 @dataclass(frozen=True)

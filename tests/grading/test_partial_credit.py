@@ -44,13 +44,13 @@ ANSWERS = {
 }
 
 
-def graded(root, starter="", settings=""):
+def graded(root, starter="", settings="", test=TEST):
     source = source_notebook()
     cell(source, "setup").source += f"\n{CHECKS}"
     cell(source, "total").source = f"### BEGIN SOLUTION\n{RIGHT}\n### END SOLUTION"
     if starter:
         cell(source, "total").source += f"\n### BEGIN STARTER\n# {starter}\n### END STARTER"
-    cell(source, "total_test").source = TEST
+    cell(source, "total_test").source = test
     nbformat.write(source, source_path(make_course(root, settings)))
     for student, (code, *_) in ANSWERS.items():
         submit(root, student, fill(student_version(source), {"total": code}))
@@ -73,6 +73,27 @@ def test_each_requirement_earns_its_share_and_is_shown(tmp_path):
 @pytest.mark.slow
 def test_what_the_starter_meets_earns_nothing(tmp_path):
     assert graded(tmp_path, STARTER) == {student: case[2] for student, case in ANSWERS.items()}
+
+
+@pytest.mark.slow
+def test_each_grave_mistake_halves_the_shares(tmp_path):
+    earned = graded(tmp_path, test=TEST.replace("### END", "### GRAVE raised-TypeError, empty-not-zero\n### END"))
+    assert [earned[name] for name in ("right", "one-slip", "two-slips", "breaks-what-worked")] == [
+        "3",
+        "1.1",
+        "0.3",
+        "2.2",
+    ]
+    assert feedback(tmp_path, "two-slips").count("절반으로") == 2
+    assert "절반으로" not in feedback(tmp_path, "breaks-what-worked")
+
+
+def test_verify_refuses_a_grave_mistake_that_the_bank_lacks(tmp_path, capsys):
+    source = source_notebook()
+    cell(source, "total_test").source += "\n### GRAVE wrong-summ"
+    nbformat.write(source, source_path(make_course(tmp_path)))
+    assert haru(tmp_path, "verify") != 0
+    assert "'total_test' calls 'wrong-summ' grave" in "".join(capsys.readouterr())
 
 
 @pytest.mark.slow

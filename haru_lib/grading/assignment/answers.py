@@ -60,6 +60,12 @@ def answer_of(test_id: str) -> str:
     return re.sub(r"_test(_.*)?$", "", test_id)
 
 
+def grave_mistakes(test: str) -> set[str]:
+    """The ids on a test cell's `### GRAVE` lines: misconceptions that miss the point of its exercise."""
+    lines = re.findall(r"(?m)^[ \t]*### GRAVE\b(.*)", test)
+    return set(" ".join(lines).replace(",", " ").split())
+
+
 def _solution_cells(nb: NotebookNode) -> dict[str, NotebookNode]:
     return {c.metadata.nbgrader.grade_id: c for c in nb.cells if c.metadata.get("nbgrader", {}).get("solution")}
 

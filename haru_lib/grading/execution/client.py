@@ -171,13 +171,21 @@ def _findings(reply: dict[str, Any]) -> dict[str, Any]:
     def short(text: object) -> str:
         return str(text).partition("\n")[0][:_MAX_FINDING_CHARS]
 
+    def by_requirement(texts: dict[str, Any]) -> dict[str, str]:
+        return {short(name): short(text) for name, text in list(texts.items())[:_MAX_FINDINGS]}
+
     match reply.get("haru"):
-        case {"rebound": list(rebound), "replaced": list(replaced), "requirements": dict(requirements)}:
-            reached = list(requirements.items())[:_MAX_FINDINGS]
+        case {
+            "rebound": list(rebound),
+            "replaced": list(replaced),
+            "requirements": dict(advice),
+            "mistakes": dict(ids),
+        }:
             return {
                 "rebound": list(map(short, rebound[:_MAX_FINDINGS])),
                 "replaced": list(map(short, replaced[:_MAX_FINDINGS])),
-                "requirements": {short(name): short(advice) for name, advice in reached},
+                "requirements": by_requirement(advice),
+                "mistakes": by_requirement(ids),
             }
     return {}
 

@@ -71,7 +71,9 @@ class Guard:
             # Of a stand-in, only its verdict is of use, and the search is a tenth of a short test's time.
             findings["replaced"] = self._replaced(order.free) if order.stand_in is None else []
         self._given.keep_own_state()
-        findings["requirements"] = {name: str(failure or "") for name, failure in self._tally.failures.items()}
+        failures = self._tally.failures
+        findings["requirements"] = {name: str(failure or "") for name, failure in failures.items()}
+        findings["mistakes"] = {name: getattr(it, "misconception", "") for name, it in failures.items() if it}
 
     def _replaced(self, free: tuple[str, ...]) -> list[str]:
         labels = sorted({change.label for change in self.originals.changes(free)})

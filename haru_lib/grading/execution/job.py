@@ -82,6 +82,7 @@ class Outcome:
 
     # The rest is said of tests.
     requirements: dict[str, str] = field(default_factory=dict)  # those reached, each with its advice if it failed
+    mistakes: dict[str, str] = field(default_factory=dict)  # those failed, each with its misconception's id
     all_judged: bool = False  # after a failure, whether the checks went on to the end
     rebound: list[str] = field(default_factory=list)  # our names, builtins and settings that the student's code changed
     replaced: list[str] = field(default_factory=list)  # what it had changed in the library; the test ran without that

@@ -48,7 +48,7 @@ def _with_every_requirement(session: Session, test: Step, failed: Outcome, lent:
     advice = list(whole.requirements.values())
     if whole.replaced or not any(advice) or (whole.error and not advice[0]):
         return failed
-    return replace(failed, requirements=whole.requirements, all_judged=whole.error is None)
+    return replace(failed, requirements=whole.requirements, mistakes=whole.mistakes, all_judged=whole.error is None)
 
 
 def _spoilt_names(session: Session, outcome: Outcome) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ from haru_lib.base.text import printable
 from haru_lib.grading import GradingError
 from haru_lib.grading import gradebook as book
 from haru_lib.grading.assignment import Assignment, grade_id
+from haru_lib.grading.assignment.answers import grave_mistakes
 from haru_lib.grading.assignment.folder import CourseFolder
 from haru_lib.grading.assignment.settings import Grading
 from haru_lib.grading.assignment.versions import notebook_bytes, refuse_autotests
@@ -241,7 +242,8 @@ class _AssignmentRun:
         for cell, outcome in zip(work.runnable.cells, outcomes, strict=True):
             rehearsed = self.plan.tests.get(grade_id(cell), Outcome())
             if self.plan.rules.partial_credit and len(rehearsed.requirements) > 1:
-                work.result.requirements[grade_id(cell)] = requirements_of(outcome, rehearsed)
+                grave = grave_mistakes(cell.source)
+                work.result.requirements[grade_id(cell)] = requirements_of(outcome, rehearsed, grave)
         self._store(work.student, work.nb, work.result)
 
     def _store(self, student: str, nb: NotebookNode, result: Result) -> None:
