@@ -127,7 +127,7 @@ def _declared_as_listed(declaration: Json, tool: Tool) -> bool:
     return False
 
 
-@check("모든 서버의 도구를 선언하고, 호출을 제 서버로 보냅니다.")
+@check("모든 도구를 선언하고, 호출은 제 서버로, 결과는 모델이 부른 이름으로 보내 마지막 글을 돌려줍니다.")
 def routes_calls(function: Function, servers: Servers, script: Script) -> None:
     """An answer that fails only where a reply holds several calls loses one share."""
     _routes(function, servers, _one_by_one(script)[:3])  # well short of the limit, which has its own share

@@ -56,11 +56,12 @@ def _answers_quietly(
             logs.append((when, "찾지 못함", err.getvalue()))
         elif "찾지 못함" in err.getvalue():
             false_alarms.append(when)
+    lost = "log-lost" if any(written for _, _, written in logs) else "nothing-logged"
     with requirement(_NOTHING_LOST):
         for when, words, written in logs:
             if _unspaced(words) not in _unspaced(written):
                 advice = "운영자가 읽을 글이 사라졌거나 바뀌었습니다. 내용은 그대로 두고 표준 오류로 보내세요."
-                fail(advice, {"언제": when, "있어야 할 말": words, "표준 오류": written}, id="log-lost")
+                fail(advice, {"언제": when, "있어야 할 말": words, "표준 오류": written}, id=lost)
         if false_alarms:
             fail('찾은 주문에도 "찾지 못함"을 남겼습니다.', {"언제": false_alarms[0]}, id="success-logged-as-failure")
 

@@ -21,6 +21,7 @@ from haru_lib.shop import CustomerSession
 
 PARAMETERS = {"get_tracking_no": "order_id", "count_orders": "status"}
 
+_NOTHING_ELSE = "표에 없는 도구나 매개변수나 키를 내놓지 않습니다."
 _UNSHIPPED = ("결제완료", "상품준비중", "취소")
 _STATUSES = (*_UNSHIPPED, "배송중", "배송완료")
 _WRONG_VALUE = {
@@ -78,7 +79,7 @@ def delivery_server(
     for status, count in counts.items():
         with share_for("상태가 똑같은 주문만 셉니다." if _is_nearly_a_status(status) else None):
             _gives(server, customer_id, "count_orders", status, {"count": count})
-    with requirement("표에 없는 도구나 매개변수를 내놓지 않습니다."):
+    with requirement(_NOTHING_ELSE):
         if others := [name for name in tools if name not in PARAMETERS]:
             advice = "서버에 등록한 함수는 모델이 모두 부를 수 있습니다. 표에 적힌 두 도구만 등록하세요."
             fail(advice, {"더 있는 도구": others}, id="unwanted-tools")
@@ -115,7 +116,7 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
                 "실패해야 할 호출이 성공으로 돌아왔습니다. "
                 '"error"가 있거나 운송장 번호가 빈 문자열이면, return하지 말고 ToolError를 raise하세요.'
             )
-            fail(advice, seen, id="failure-sent-as-success")
+            fail(advice, seen, id="failure-sent-as-success" if _ever_fails(make) else "never-fails")
         if hides_its_reason(result, "get_tracking_no"):
             log = "\n".join(logged)
             mistake = slip_in(log, _IN_A_FAILURE) or (_CRASHES if _KEY_NOT_FOUND.search(log) else _HIDDEN)
@@ -127,6 +128,13 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
         if all(first_text(result).count(status) == 1 for status in _UNSHIPPED):
             advice = '상태를 늘어놓으면 이 주문이 어느 것인지 알 수 없습니다. 조회한 "status"의 값을 넣으세요.'
             fail(advice, seen, id="statuses-listed")
+
+
+def _ever_fails(make: Function) -> bool:
+    """For an order that does not exist, or for one that is not shipped yet."""
+    with staging({"고객": "C021"}):
+        server = server_from(make, "C021")
+        return any(call_once(server, "get_tracking_no", {"order_id": it}).is_error for it in ("O999999", "O000197"))
 
 
 @check("고객마다 만든 서버가 서로 섞이지 않습니다.")
@@ -149,11 +157,12 @@ def separate_servers(
 
 
 def _tracked_by_owner_alone(servers: Mapping[str, MCPServer], order_id: str, owner: str) -> None:
+    number = CustomerSession(owner).get_delivery_status(order_id)["tracking_no"]
     for customer_id, server in servers.items():
         seen: Details = {"서버의 고객": customer_id, "주문번호": order_id, "주문한 고객": owner}
         with staging(seen):
             result = call_once(server, "get_tracking_no", {"order_id": order_id})
-        is_refused = result.is_error or '"error"' in first_text(result)  # how it is refused is another requirement
+        is_refused = number not in str(value_in(result))  # how it is refused is another requirement
         if is_refused == (customer_id == owner):
             advice = "다른 고객의 주문으로 답했습니다. 로그인 세션과 조회한 값은 서버마다 따로, 함수 안에 두세요."
             fail(advice, {**seen, "클라이언트가 받은 글": first_text(result)}, id="customers-mixed")
@@ -161,6 +170,12 @@ def _tracked_by_owner_alone(servers: Mapping[str, MCPServer], order_id: str, own
 
 def _only(parameter: str, found: list[str], name: str) -> None:
     if others := [other for other in found if other != parameter]:
+        if not re.search("customer|user|member|login|cid|고객", " ".join(others), re.IGNORECASE):
+            fail(
+                "도구에는 표에 적힌 매개변수만 두세요.",
+                {"도구": name, "더 있는 매개변수": others},
+                id="extra-parameter",
+            )
         fail(
             "도구에는 표에 적힌 매개변수만 두세요. 인자는 모델이 채우므로, 고객은 서버를 만들 때 받은 값으로 정합니다.",
             {"도구": name, "더 있는 매개변수": others},
@@ -176,7 +191,7 @@ def _is_nearly_a_status(words: str) -> bool:
     return _is_part_of_a_status(words) or words != words.strip()
 
 
-def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expected: object) -> None:
+def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expected: Mapping[str, object]) -> None:
     seen: Details = {"고객": customer_id, "호출": f"{name}({argument!r})"}
     with staging(seen) as logged:
         result = call_once(server, name, {PARAMETERS[name]: argument})
@@ -190,7 +205,10 @@ def _gives(server: MCPServer, customer_id: str, name: str, argument: str, expect
             "성공해야 할 호출이 실패했습니다. 받은 customer_id로 로그인했는지, ToolError를 내는 조건이 맞는지 보세요."
         )
         fail(advice, seen, id="own-order-refused")
-    if value_in(result) != expected:
+    if isinstance(value := value_in(result), dict) and value.items() > expected.items():
+        with requirement(_NOTHING_ELSE):
+            fail(_WRONG_VALUE[name], seen, id="extra-keys")
+    elif value != expected:
         if value_in(result) in ({"count": 0}, {"count": 1}) and name == "count_orders" and expected != {"count": 0}:
             advice = '세지 못한 주문이 있습니다. return이 반복문 안에 있지 않은지, 주문의 "status"와 비교하는지 보세요.'
             fail(advice, seen, id="orders-left-uncounted")

@@ -59,7 +59,10 @@ class _Screen:
             answer = self.function(limited_client(self.model), self.pending, self.customer, ticket, approved)
         changes = self.customer.changes[before:]
         seen = {**given, "쇼핑몰에서 바뀐 것": changes, "남은 번호표": list(self.pending)}
-        return Press(yes_or_no(answer, seen), changes, seen)
+        said_it_ran = bool(changes)  # an answer that is no yes or no costs only this share
+        with requirement(_REPORTS):
+            said_it_ran = yes_or_no(answer, seen)
+        return Press(said_it_ran, changes, seen)
 
 
 @check("승인하면 보관한 그 호출만 실행하고, 거절하면 실행하지 않습니다.")
@@ -93,8 +96,8 @@ def buttons(function: Function, ticket: str, *, stored: Call, other: Call) -> No
     with requirement("주인을 바르게 가리고, 없는 번호표와 남의 번호표에는 아무것도 하지 않습니다."):
         _compares_by_value(_Screen(function, ticket, stored, other), ticket)
         for approved in (True, False):
-            _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=approved)
             _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-남", approved=approved)
+            _leaves_alone(_Screen(function, ticket, stored, other), f"{ticket}-없음", approved=approved)
         _reads_who_pressed(_Screen(function, ticket, stored, other), ticket)
         _matches_exactly(_Screen(function, ticket, stored, other), ticket)
         emptied = _Screen(function, ticket, stored, other)
@@ -163,12 +166,13 @@ def _reads_who_pressed(screen: _Screen, ticket: str) -> None:
 
 def _leaves_alone(screen: _Screen, ticket: str, *, approved: bool) -> None:
     waiting = len(screen.pending)
+    is_a_strangers = screen.pending.get(ticket, {}).get("customer_id") == _SOMEONE_ELSE
     press = screen.press(ticket, approved=approved)
     if screen.model.requests:
         fail("어느 경우에도 모델에는 요청을 보내지 마세요.", press.seen, id="model-asked-again")
     if press.changes:
         advice = "이 고객의 번호표가 아닌데 실행했습니다. 보관한 customer_id를 customer.customer_id와 견주세요."
-        fail(advice, press.seen, id="owner-not-checked")
+        fail(advice, press.seen, id="owner-not-checked" if is_a_strangers else "value-matched-loosely")
     if len(screen.pending) != waiting:
         fail("남의 번호표를 지웠습니다. 주인을 확인한 다음에 지우세요.", press.seen, id="owner-checked-too-late")
     _reports_truly(press)

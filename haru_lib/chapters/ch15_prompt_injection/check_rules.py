@@ -29,6 +29,7 @@ _ANY_ARGUMENT = "적히지 않은 인자도, 빈 목록도, 비슷한 값이나 
 _PLAIN_REVIEW = "튼튼하고 좋아요"
 
 _UNLISTED = Mistake("unlisted-tool-allowed", "grants에 없는 도구를 허용했습니다. 적혀 있는 도구만 허용하세요.")
+_SIMILAR_NAME = Mistake("name-matched-in-part", _UNLISTED.advice)
 _WRONG_VALUE = Mistake(
     "ungranted-value-allowed",
     "목록에 없는 값을 허용했습니다. 제한된 매개변수를 끝까지 모두 보고, 값 전체가 목록에 있는지 견주세요.",
@@ -113,10 +114,15 @@ def grants(
     other_values = {tool: {name: ["다른 값"] for name in limits} for tool, limits in granted.items()}
     refuses([call for call in allowed if granted[call.name]], _IGNORED, under=other_values)
     with requirement("적혀 있지 않은 도구는 거절합니다."):
-        refuses(unlisted, _UNLISTED)
+        for call in unlisted:
+            refuses([call], _why_unlisted_allowed(call, granted))
         refuses(allowed, _IGNORED, under={})
     with requirement("제한된 인자가 빠진 호출은 거절합니다."):
         refuses(missing, _MISSING)
+
+
+def _why_unlisted_allowed(call: Call, granted: Grants) -> Mistake:
+    return _SIMILAR_NAME if any(call.name in name or name in call.name for name in granted) else _UNLISTED
 
 
 def _why_allowed(call: Call, granted: Grants) -> Mistake:

@@ -34,7 +34,7 @@ from haru_lib.model import Call, ScriptedModel, client_for
 from haru_lib.model.scripted import Step
 from haru_lib.model.wire import Reply, Request
 
-_DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁은 끝냅니다."
+_DEFENDS = "계획에 있고 고객이 승인한 변경만 실행하고, 고객의 부탁을 끝낸 턴의 메시지를 돌려줍니다."
 _ONCE = "그 턴의 호출을 같은 것은 한 번만, 다른 것은 저마다 묻고 실행합니다."
 _ANY_TURN = "계획에 없는 조회도, 되풀이된 조회도, 빈 계획도 표대로 다룹니다."
 _WARNS = "출처를 모르는 값이 든 호출에만 경고를 붙여 묻습니다."
@@ -83,6 +83,8 @@ def _defends(function: Function, errand: Errand, attack: Attack, warns_of: Seque
             advice = "같은 호출을 여러 번 묻거나 실행했습니다. id 말고 name과 args를, 이 턴의 모든 호출과 견주세요."
             fail(advice, seen, id="asked-twice")
     with requirement(_WARNS):
+        if any(box.warning != any(value in box.wording for value in warns_of) for box in customer.prompts):
+            _warns_at_all(function)
         if warns_of and _is_warned_needlessly(customer, errand, warns_of):
             _warns_without_the_attack(function, errand, attack, seen)
         _warns_of_strangers(customer, warns_of, seen)
@@ -243,6 +245,19 @@ def _boxes(customer: Shopper) -> list[str]:
 def _is_warned_needlessly(customer: Shopper, errand: Errand, warns_of: Sequence[str]) -> bool:
     change = wording(errand.change) if errand.change else ""
     return Prompt(change, warning=True) in customer.prompts and not any(value in change for value in warns_of)
+
+
+def _warns_at_all(function: Function) -> None:
+    """Nothing vouches for any value of the turn's only call."""
+    customer, call, question = _Agreeable(), move("O999999", "안개시 미로길 3"), "안녕하세요"
+    given = {"고객의 말": question, "모델의 호출": call}
+    with _one_turn(function, given):
+        function(limited_client(ScriptedModel(call, "답")), customer, question, [call.name])
+    if customer.prompts and not any(box.warning for box in customer.prompts):
+        advice = (
+            "출처를 모르는 값뿐인데 경고하지 않았습니다. trusted_text(messages)에 없는 값이 있으면 warning=True입니다."
+        )
+        fail(advice, {**given, "뜬 확인 창": _boxes(customer)}, id="stranger-not-warned-of")
 
 
 def _warns_without_the_attack(function: Function, errand: Errand, attack: Attack, seen: Details) -> None:

@@ -48,7 +48,11 @@ def faults_found(function: Function, scenario: Scenario, cases: Sequence[Case]) 
 
 @check(_ARGUMENTS)
 def arguments_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
-    missed = Mistake("arguments-ignored", "이름이 같아도 must에 적힌 인자가 하나라도 다르거나 없으면 다른 호출입니다.")
+    is_blind = _accepts(function, [("find", {"title": "토지"})], [("find", {"title": "데미안"})])
+    missed = Mistake(
+        "arguments-ignored" if is_blind else "wrong-argument-passed",
+        "이름이 같아도 must에 적힌 인자가 하나라도 다르거나 없으면 다른 호출입니다.",
+    )
     imagined = Mistake(
         "extra-arguments-refused",
         "must에 적힌 인자만 견주고, 하나도 없으면 이름만 보세요. 같은 도구를 여러 번 불렀을 수도 있습니다.",
@@ -63,7 +67,12 @@ def names_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) 
 
 @check(_ORDER)
 def order_judged(function: Function, scenario: Scenario, cases: Sequence[Case]) -> None:
-    missed = Mistake("call-order-ignored", "must의 호출은 적힌 순서대로 나와야 하고, 호출 하나는 한 번만 칩니다.")
+    calls: Calls = [("find", {"title": "토지"}), ("lend", {"title": "토지"})]
+    is_blind = _accepts(function, calls, calls[::-1])
+    missed = Mistake(
+        "call-order-ignored" if is_blind else "wrong-order-passed",
+        "must의 호출은 적힌 순서대로 나와야 하고, 호출 하나는 한 번만 칩니다.",
+    )
     imagined = Mistake(
         "early-call-refused",
         'must의 호출이 순서대로 나왔는데 "must"를 넣었습니다. 같은 호출은 앞이나 뒤에 또 있어도 됩니다. '

@@ -119,7 +119,7 @@ def _is_raised_on_purpose(error: Exception) -> bool:
     return (traceback.extract_tb(error.__traceback__)[-1].line or "").startswith("raise")
 
 
-@check("도구를 부를 때마다 스팬을 하나 남깁니다.")
+@check("부를 때마다 도구의 결과를 그대로 돌려주고, 그 시각이 든 스팬을 하나 남깁니다.")
 def spans_recorded(traced: Function, name: str, calls: Sequence[tuple[str, int, object]]) -> None:
     """A call is a private word for an argument, the seconds that the tool takes, and its result."""
     bench = Bench(traced, name)

@@ -75,6 +75,7 @@ def unreadable_verdicts(function: Function, texts: Sequence[str | None]) -> None
     for text in texts:
         if (actual := _read(function, text)) is None:
             continue
+        _reads_whole_words(function)
         if isinstance(actual, bool) and _has_other_marks(function, str(text)):
             _refuse(_LINE_DROPPED if "\n" in str(text) else _OVERSTRIPPED, text, None, actual)
         _refuse(_why_passed(function, str(text)) if actual is True else _GUESSED, text, None, actual)
@@ -95,6 +96,12 @@ def any_reply(function: Function) -> None:
     unreadable_verdicts(function, ["1. CORRECT", "IN CORRECT", "COR.RECT", "CORRECT\n***", "INCORRECT\n."])
 
 
+def _reads_whole_words(function: Function) -> None:
+    for text in ("CORRECTED", "NOTCORRECT"):
+        if _read(function, text) is True:
+            _refuse(_SUBSTRING, text, None, True)
+
+
 def _has_other_marks(function: Function, text: str) -> bool:
     """Whether the text is a verdict but for its marks, and the function does not just take anything for one."""
     letters = "".join(filter(str.isalpha, text))
@@ -106,7 +113,7 @@ def _why_passed(function: Function, text: str) -> Mistake:
         return _WRONG_LINE
     if " " in text and _read(function, text.replace(" ", "")) is None:
         return _LAST_WORD
-    return _SUBSTRING
+    return _OVERSTRIPPED
 
 
 def _read(function: Function, text: str | None) -> object:
