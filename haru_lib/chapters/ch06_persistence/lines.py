@@ -4,10 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from google.genai import types
-
 from haru_lib.chapters.ch06_persistence.stage import apart_if, line_of, same_turn, turn_in
-from haru_lib.chat.describe import describe
 from haru_lib.checks.core import Function, Mistake, check, explaining, fail, requirement, trying
 from haru_lib.checks.histories import Messages, make_dialogue, make_turns
 
@@ -61,14 +58,8 @@ def reads_another_servers_line(from_line: Function) -> None:
         fail(advice, seen, id="messages-not-restored")
 
 
-@check(REVIVES)
+@check(_TWO_MESSAGES)
 def reads_version_0(from_line: Function, question: str, answer: str) -> None:
-    """To revive a line is one requirement, whichever format it has."""
-    with apart_if(not question or not answer, _TWO_MESSAGES):
-        _revives_version_0(from_line, question, answer)
-
-
-def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
     line = json.dumps({"version": 0, "question": question, "answer": answer}, ensure_ascii=False) + "\n"
     given, expected = {"line": line.strip()}, make_dialogue(question, answer)
     with trying(given):
@@ -83,18 +74,12 @@ def _revives_version_0(from_line: Function, question: str, answer: str) -> None:
                 {**given, "오류": f"{type(error).__name__}: {error}"},
                 id="old-format-not-read",
             )
-    with apart_if(_texts_of(loaded) == [question, answer], _TWO_MESSAGES):
-        if not isinstance(loaded, list) or loaded != list(expected):
-            fail(
-                'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
-                {**given, "기대한 값": expected, "실제 값": loaded},
-                id="old-format-misread",
-            )
-
-
-def _texts_of(loaded: object) -> list[object]:
-    items = loaded if isinstance(loaded, list | tuple) else []
-    return [describe(item) if isinstance(item, types.Content) else item for item in items]
+    if not isinstance(loaded, list) or loaded != list(expected):
+        fail(
+            'version이 0인 줄은 role이 "user"인 질문과 "model"인 답, 두 메시지의 리스트로 되살리세요.',
+            {**given, "기대한 값": expected, "실제 값": loaded},
+            id="old-format-misread",
+        )
 
 
 @check(_REFUSES)

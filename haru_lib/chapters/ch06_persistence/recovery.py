@@ -34,6 +34,7 @@ _REPORTS = "다 쓴 줄이 깨졌으면 ValueError로 알립니다."
 _UNREPORTED = Mistake(
     "damage-not-reported", "줄바꿈까지 쓴 줄은 고객이 답을 받은 턴입니다. 깨졌으면 ValueError로 알리세요."
 )
+_NEVER_REPORTED = Mistake("damage-never-reported", _UNREPORTED.advice)
 _UNPARSED = Mistake(
     "line-not-parsed", "중괄호로 시작하고 끝나도 JSON이 아닐 수 있습니다. 줄마다 json.loads로 읽어 보세요."
 )
@@ -245,7 +246,8 @@ def _refuses_file(
             with requirement("오류에 몇 번째 줄인지 적습니다."):
                 _names_line(error, broken, {**given, "오류": str(error)})
         else:
-            fail(otherwise.advice, given, id=otherwise.id)
+            mistake = otherwise if _ever_refuses(function, path.with_name("other.jsonl")) else _NEVER_REPORTED
+            fail(mistake.advice, given, id=mistake.id)
         with requirement("오류를 낼 때는 파일을 바꾸지 않습니다."):
             if bytes_of(path) != data:
                 fail(
@@ -253,6 +255,13 @@ def _refuses_file(
                     given,
                     id="file-changed-on-error",
                 )
+
+
+def _ever_refuses(function: Function, path: Path) -> bool:
+    """Whether it raises for the plainest damage, in any place, with a torn tail or without."""
+    whole = line_of(make_dialogue("질문", "답"))
+    files = (before + b"oops\n" + after for before, after in product([b"", whole], [b"", b"{", whole]))
+    return any(_outcome(function, path, data).startswith("오류") for data in files)
 
 
 def _names_line(error: ValueError, broken: int, seen: Details) -> None:

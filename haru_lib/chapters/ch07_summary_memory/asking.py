@@ -24,7 +24,7 @@ _IN_ITS_PLACE = "요약 메시지는 요청의 맨 앞에만 싣고, 새 이력�
 _REPLAYS = "녹음된 대화를 그대로 재현했습니다."
 
 
-@check("요약을 실어 질문을 보내고, 답과 새 이력을 돌려줍니다.")
+@check("요약을 실어 질문을 보내고, 답과 새 이력(메시지의 리스트)을 돌려줍니다.")
 def ask_with_summary(function: Function, as_messages: Function, summary: str, shape: str) -> None:
     with share_for(None if summary and shape else "요약이나 history가 비어 있으면 있는 것만 보냅니다."):
         _asked(function, as_messages, summary, shape)
@@ -96,8 +96,7 @@ def _asked(function: Function, as_messages: Function, summary: str, shape: str) 
         fail("(답의 글, 새 이력)을 돌려주세요.", {"돌려준 값": result}, id="wrong-return-shape")
     seen = {**given, "새 이력": result[1]}
     with requirement(_IN_ITS_PLACE):
-        if argument == history:  # a summary that was put into `history` itself has been charged for
-            _summary_left_out(opening, result[1], seen)
+        _summary_left_out(opening, result[1], seen)
     turn = model.sent[-1][len(model.sent[0]) - 1 :] + make_dialogue("", "새 답")[1:]
     _turn_appended(_without(opening, result[1]), history, turn, seen)
 

@@ -92,9 +92,11 @@ def _api_error(code: int) -> errors.APIError:
 
 
 def _bug_comes_out(bug: "_Attempt") -> None:
+    if not bug.calls:
+        fail("접을 턴이 있는데 write를 부르지 않았습니다.", bug.given, id="write-not-called")
     if not bug.raised:
         fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much")
-    changed = Mistake("turns-dropped-before-summary", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
+    changed = Mistake("changed-on-other-error", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
     bug.expect(bug.before, None, changed)
 
 

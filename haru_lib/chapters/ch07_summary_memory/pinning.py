@@ -318,7 +318,7 @@ def new_pins(function: Function, cases: Iterable[tuple[str, str, int]]) -> None:
         pinned, mentioned = list(before), list(new)
         given = {"pinned": list(before), "mentioned": list(new), "limit": limit}
         result = None
-        with _empty_start_rule(function, before), trying(given):
+        with _pin_rule(before, new, limit), _empty_start_rule(function, before), trying(given):
             result = function(pinned, mentioned, limit)
         if result is pinned or result is mentioned:
             fail(

@@ -180,5 +180,8 @@ def _instruction_apart(request: Request, material: Sequence[str], max_chars: int
                 id="dialogue-in-system-instruction",
             )
         messages = "\n".join(map(describe, request.messages))
-        if _ASKS.search(messages) or (_states(messages, max_chars) and not _states(request.system, max_chars)):
+        asks, limits = bool(_ASKS.search(messages)), _states(messages, max_chars)
+        if not _states(request.system, max_chars) and (asks or (limits and not request.system)):
+            fail(_NOT_APART.advice, seen, id="instruction-left-in-contents")
+        if asks or (limits and not _states(request.system, max_chars)):
             fail(_NOT_APART.advice, seen, id=_NOT_APART.id)

@@ -135,13 +135,13 @@ def surcharged(
                 plain[name] += alone[name]
                 expected[name] += alone[name] * (2 if (tokens[0] or 0) > limit else 1)
     seen = {**given, "기대한 값": {name: round(won, 9) for name, won in expected.items()}, "실제 값": actual}
-    if same_bill(actual, plain):
-        fail(
-            "limit을 넘는 요청에 할증이 붙지 않았습니다. 요청마다 prompt_token_count를 받은 limit과 견주세요.",
-            seen,
-            id="long-request-not-surcharged",
-        )
     with requirement(SURCHARGES):
+        if same_bill(actual, plain):
+            fail(
+                "limit을 넘는 요청에 할증이 붙지 않았습니다. 요청마다 prompt_token_count를 받은 limit과 견주세요.",
+                seen,
+                id="long-request-not-surcharged",
+            )
         if not same_bill(actual, expected):
             fail(
                 "할증이 다릅니다. 캐시를 포함한 입력이 limit보다 많은 요청만, 그 요청의 세 항목을 모두 두 배로 셉니다.",

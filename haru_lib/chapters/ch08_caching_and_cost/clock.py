@@ -15,7 +15,7 @@ from haru_lib.model.wire import Request
 from haru_lib.shop import CustomerSession
 from haru_lib.shop.policy import POLICY
 
-_TELLS_TIME = "시각을 턴 사이의 캐시가 깨지지 않는 자리에 적습니다."
+_TELLS_TIME = "시각을 턴 사이의 캐시가 깨지지 않는 자리에 적고, history에 이번 턴을 이어 돌려줍니다."
 _EVERY_TURN = "턴마다 받은 지금 시각을 전합니다."
 _GRADE_SENT = "시스템 지시에 받은 규정과 고객의 등급을 적습니다."
 

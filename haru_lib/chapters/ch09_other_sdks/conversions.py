@@ -159,10 +159,12 @@ def same_gemini_history(history: list[types.Content], expected: list[types.Conte
 
 
 def _share_of(field: str, want: Any, got: Any) -> str:
-    """Calls that are right but for their ids, and results that are right but unparsed, each cost one share."""
+    """Calls that are right but for their ids, and results that are right but unparsed or bare, each cost one share."""
     if field == "calls" and want and [call[1:] for call in want] == [call[1:] for call in got]:
         return "호출마다 id를 담습니다."
     if field == "results" and want and want == [_with_parsed_value(*result) for result in got]:
+        return ANY_VALUES
+    if field == "results" and want and want == [(*names, {"result": response}) for *names, response in got]:
         return ANY_VALUES
     return OPTIONAL_PARTS if field == "blank" else ""
 
@@ -176,11 +178,12 @@ def _same_envelopes(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], gi
         responses = [response for _, _, response in want["results"]]
         for _, _, response in got["results"]:
             if {"result": response} in responses:
-                fail(
-                    '도구가 돌려준 값은 {"result": 값}에 담아서 response에 넣으세요.',
-                    {**given, "기대한 response": {"result": response}, "실제 response": response},
-                    id="wrong-result-envelope",
-                )
+                with requirement(ANY_VALUES):
+                    fail(
+                        '도구가 돌려준 값은 {"result": 값}에 담아서 response에 넣으세요.',
+                        {**given, "기대한 response": {"result": response}, "실제 response": response},
+                        id="wrong-result-envelope",
+                    )
 
 
 def _same_order(ours: list[dict[str, Any]], theirs: list[dict[str, Any]], seen: Details) -> None:

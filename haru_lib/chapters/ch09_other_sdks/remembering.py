@@ -11,7 +11,7 @@ from haru_lib.model import ScriptedModel
 from haru_lib.model.wire import Request, text_of
 
 
-@check("대화 스레드마다 따로 기억합니다.")
+@check("같은 대화 스레드의 앞선 대화를 기억하고, 답의 글을 돌려줍니다.")
 def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_threads: bool = False) -> None:
     """Each visit is a customer and a thread. With `new_threads`, each run of the check numbers the threads anew."""
     from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
@@ -46,6 +46,12 @@ def warm_up() -> None:
     make_langchain_model(ScriptedModel("네.").client).invoke("안녕하세요")
 
 
+def _tidied(visit: tuple[str, str]) -> tuple[str, str]:
+    """Without the customer's letter, and the thread's case and white space."""
+    customer, thread = visit
+    return customer[1:], thread.strip().lower()
+
+
 def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given: Details) -> None:
     """`request` was sent for the last of `visits`."""
     customer, thread = visits[-1]
@@ -59,6 +65,9 @@ def _own_thread_only(request: Request, visits: Sequence[tuple[str, str]], given:
     expected.append(f"질문 {len(visits)}")
     seen = {**given, "기대한 요청": expected, "실제 요청": sent}
     with requirement("다른 고객이나 다른 대화 스레드의 말은 싣지 않습니다."):
+        if set(carried) - {visits[-1]} and set(map(_tidied, carried)) == {_tidied(visits[-1])}:
+            advice = "이름이 비슷한 다른 대화가 요청에 실렸습니다. 고객 번호와 thread_id는 다듬지 말고 그대로 쓰세요."
+            fail(advice, seen, id="similar-names-mixed")
         if any(other != customer for other, _ in carried):
             fail(
                 "다른 고객의 대화가 요청에 실렸습니다. thread_id만으로는 고객을 가릴 수 없습니다. "
