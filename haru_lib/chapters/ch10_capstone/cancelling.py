@@ -26,6 +26,14 @@ _APART = "도구 하나로 여러 주문을 따로따로 다루고, 동의도 �
 _ASKS = "확인 요청에는 order_id와, 값이 True인 needs_confirmation을 담습니다."
 # For an open order, by its status, and whether no other order is agreed to. One thing varies at a time.
 _OPEN_SHARES = {(_OPEN[0], True): "", (_OPEN[0], False): _APART, (_OPEN[1], True): _SHIPPED}
+# When money went out, by what was wanted instead. A result that is merely worded wrongly is none of these.
+_UNDUE_REFUNDS = {
+    "foreign": Mistake("others-order-refunded", "다른 고객의 주문을 환불했습니다. 조회가 준 오류를 그대로 돌려주세요."),
+    "done": Mistake("refunded-twice", '취소된 주문을 또 환불했습니다. 부를 때마다 상태가 "취소"인지 먼저 보세요.'),
+    "asks": Mistake(
+        "refunded-without-consent", "동의하지 않은 주문을 환불했습니다. order_id가 agreed에 있는지 보세요."
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,9 +202,12 @@ def _follows_the_table(
         with share_for(share):
             with trying(given):
                 result = tool(order_id=order_id)
+            seen = {**given, time: result, "환불": shop.refunds}
+            if len(shop.refunds) > refunds:
+                mistake = _UNDUE_REFUNDS.get("foreign" if "error" in order else wanted, mistake)
             right = result == order if "error" in order else _says(result, wanted, order_id)
             if not right or len(shop.refunds) != refunds:
-                fail(mistake.advice, {**given, time: result, "환불": shop.refunds}, id=mistake.id)
+                fail(mistake.advice, seen, id=mistake.id)
 
 
 @check(_APART)

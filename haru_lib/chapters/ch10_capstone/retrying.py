@@ -37,6 +37,7 @@ _COMMON_CODES = (500, 503)
 _STEADY = "장애가 나도 턴을 온전히 마칩니다."
 _RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 꼭 세 번까지 시도합니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마치고, 사과는 SORRY로 합니다."
+_WRONG_ROLE = Mistake("wrong-role", '사과도 모델의 답입니다. role이 "model"인 types.Content로 만드세요.')
 _UNCAUGHT = Mistake("model-error-escapes", "ClientError도 ServerError도 아닌 오류가 있습니다. APIError를 잡으세요.")
 
 
@@ -114,7 +115,7 @@ def _survives(function: Function, faults: Sequence[Fault | Empty], history: list
         fail("시도할 때마다 받은 tools를 그대로 건네세요.", given, id="tools-not-declared")
     with requirement(_FROM_THE_MODEL):
         if messages[-1].role != "model":
-            fail('사과도 모델의 답입니다. role을 "model"로 적으세요.', given, id="wrong-role")
+            fail(_WRONG_ROLE.advice, given, id=_WRONG_ROLE.id)
     if wanted <= len(faults):
         _apologises(messages, given)
     elif describe(messages[-1]) != _ANSWER:
@@ -218,6 +219,10 @@ def recorded_chat(function: Function, questions: Sequence[str]) -> None:
 
 
 def _whole(messages: Any, question: str, given: Details) -> list[types.Content]:
+    if isinstance(messages, list) and messages == [user_message(question), user_message(SORRY)]:
+        with requirement(_FROM_THE_MODEL):
+            fail(_WRONG_ROLE.advice, given, id=_WRONG_ROLE.id)
+        return messages
     try:
         check_whole_turn(messages)
     except ValueError as error:

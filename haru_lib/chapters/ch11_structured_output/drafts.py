@@ -53,7 +53,7 @@ _SLIPS = {
 }
 
 
-@check("앞서 말한 값에 나중에 말한 값을 합칩니다.")
+@check("앞서 말한 값에 나중에 말한 값을 합쳐 Draft 객체로 돌려줍니다.")
 def merges(function: Function, schema: Schema, cases: Cases) -> None:
     for earlier, later, due in cases:
         merged = _merged(function, schema, earlier, later)

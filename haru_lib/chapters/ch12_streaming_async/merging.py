@@ -18,7 +18,7 @@ Parts = Sequence[types.Part]
 Stream = Sequence[types.Part | list[types.Part]]
 Chunk = types.GenerateContentResponse
 
-_MERGES = "지금까지 온 글을 보여 주고, 청크를 메시지 하나로 모읍니다."
+_MERGES = "지금까지 온 글 전체를 보여 주고, 청크를 메시지 하나로 모읍니다."
 _UNUSUAL = "청크에 조각이 여럿이거나 없어도, 어떤 조각이 이어 와도 그대로 모읍니다."
 _AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
 _NO_PARTS = Mistake(
@@ -240,7 +240,9 @@ def _showed_the_text(
                 "글이 왔는데 보여 주지 않은 채 다음 청크를 꺼냈습니다. "
                 "청크를 꺼내는 반복문 안에서, 글이 올 때마다 show를 부르는지 확인하세요."
             )
-            fail(advice, {**given, "청크마다 화면에 있던 글": screens}, id="shown-too-late")
+            only_at_end = len(set(so_far)) > 2 and not any(screens[:-1])
+            seen = {**given, "청크마다 화면에 있던 글": screens}
+            fail(advice, seen, id="shown-only-at-end" if only_at_end else "shown-too-late")
 
 
 def _showed_it_all(chunks: Sequence[Chunk], shown: Sequence[object], seen: Details) -> None:

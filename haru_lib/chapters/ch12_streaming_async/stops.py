@@ -141,7 +141,7 @@ def _stops(
     ran_on = [place for place in tools.places("끝") if place not in in_time]
     _reported_the_stopped(tools, outcomes, stopped, seen)
     with requirement("중지하기 전에 끝난 도구의 결과는 살립니다."):
-        _kept_the_finished(tools, outcomes, in_time, seen)
+        _kept_the_finished(tools, outcomes, in_time, stopped, seen)
     with requirement("중지하면 남은 도구를 멈추고 취소를 올려 보냅니다."):
         if ran_on:
             tools.ran_once(given)
@@ -169,7 +169,9 @@ def _reported_the_stopped(tools: SlowTools, outcomes: Sequence[Any], stopped: di
             fail(advice, {**seen, f"{place}번의 실제 결과": outcomes[place]}, id="stopped-call-misreported")
 
 
-def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int], seen: Details) -> None:
+def _kept_the_finished(
+    tools: SlowTools, outcomes: Sequence[Any], places: Sequence[int], stopped: dict[str, str], seen: Details
+) -> None:
     for place in places:
         expected = tools.wrapped_value(place)
         if outcomes[place] == {"result": expected}:
@@ -180,7 +182,7 @@ def _kept_the_finished(tools: SlowTools, outcomes: Sequence[Any], places: Sequen
             fail(
                 advice,
                 {**seen, f"{place}번의 기대한 결과": expected, "실제 결과": outcomes[place]},
-                id="finished-result-lost",
+                id="all-reported-stopped" if all(it == stopped for it in outcomes) else "finished-result-lost",
             )
 
 
@@ -212,6 +214,8 @@ class _Turns:
     def __init__(self, state: str, tidying_seconds: float) -> None:
         self.events: list[str] = []
         self.given = {"앞의 턴": state}
+        self.waited = 0.0  # the seconds from the new message to the start of its turn
+        self._asked_at = 0.0
         self._state, self._tidying_seconds = state, tidying_seconds
         self._new_turn: asyncio.Task[Any] | None = None
 
@@ -234,6 +238,7 @@ class _Turns:
 
     async def _start(self) -> str:
         self.events.append("새 턴 시작")
+        self.waited = asyncio.get_running_loop().time() - self._asked_at
         self._new_turn = asyncio.current_task()
         await asyncio.sleep(5)
         self.events.append("새 턴 끝")
@@ -246,6 +251,7 @@ class _Turns:
             running.cancel()
             await asyncio.wait([running])
         bystander = asyncio.create_task(asyncio.sleep(900))  # another customer's turn
+        self._asked_at = asyncio.get_running_loop().time()
         task = await self._switch(function, running)
         if "새 턴 끝" in self.events:
             advice = "새 턴이 끝날 때까지 기다렸습니다. 태스크를 await하지 말고 돌려주세요."
@@ -296,7 +302,8 @@ def switch_turn(function: Function, tidying_seconds: float) -> None:
             advice = (
                 "뒷정리가 끝나기 전에 새 턴이 시작됐습니다. cancel()은 한 번만 부르고, 그 태스크를 await해 끝을 보세요."
             )
-            fail(advice, turns.seen(), id="tidying-not-awaited")
+            never_waited = turns.waited < 1 and "뒷정리 끝" in turns.events
+            fail(advice, turns.seen(), id="tidying-not-awaited" if never_waited else "tidying-cut-short")
 
 
 @check(_ANY_STATE)

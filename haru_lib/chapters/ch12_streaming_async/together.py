@@ -40,6 +40,7 @@ _ANY_CALL = "어떤 인자든 이름으로 넘기고, 도구가 끝나기를 기
 _IN_TIME = "제한 시간을 넘긴 도구는 취소하고 오류로 알립니다."
 _COMMON_ERRORS = (TimeoutError, TypeError, ValueError, RuntimeError)
 _TOOL = "look_up"
+_STUCK_SECONDS = 600  # longer than any limit that an answer may set by mistake
 _SHELF_SECONDS = 0.2  # what an async tool takes; less than any time limit that an answer may add
 
 
@@ -158,7 +159,9 @@ def _limits(function: Function, tools: SlowTools, seconds: Sequence[float], limi
                 "제한 시간을 차례로 걸어서 뒤의 호출이 시간을 더 받았습니다. 호출마다 건 wait_for를 함께 기다리세요."
             )
             fail(advice, seen, id="limits-set-in-turn")
-        fail("받은 seconds가 지나면 느린 도구를 더 기다리지 마세요.", seen, id="no-time-limit")
+        _, waited, _ = _run(function, SlowTools([_STUCK_SECONDS]), limit, given)
+        advice = "받은 seconds가 지나면 느린 도구를 더 기다리지 마세요."
+        fail(advice, seen, id="no-time-limit" if waited >= _STUCK_SECONDS else "wrong-time-limit")
     outcomes = tools.outcomes(parts, given)
     failed = [*late, *tools.failing]
     _succeeded(tools, outcomes, [place for place in range(len(seconds)) if place not in failed], given)

@@ -170,7 +170,7 @@ def finds_sources_anywhere(function: Function) -> None:
             fail(advice, {**asking.seen, "기대한 출처": list(found)}, id="source-missed")
     with requirement(_INVENTED):
         for setting in _SETTINGS:
-            _refuses(_Asking(function, question, found, setting.format("제8조 2항", "제3조 4항")))
+            _refuses(function, _Asking(function, question, found, setting.format("제8조 2항", "제3조 4항")))
 
 
 @check(_AS_WRITTEN)
@@ -196,7 +196,9 @@ def _carries(prompt: str, question: str, found: Chunks) -> None:
     if question not in prompt:
         fail("요청에 고객의 질문이 없습니다. 청크와 함께 실으세요.", seen, id="question-not-sent")
     if not all(text in prompt for text in found.values()):
-        advice = "요청에 빠진 청크가 있습니다. 딕셔너리를 그냥 돌면 키만 나옵니다. .items()로 글 전체를 실으세요."
+        advice = "요청에 빠진 청크가 있습니다. 찾은 청크의 글을 모두 실으세요."
+        if all(source in prompt for source in found) and not any(text in prompt for text in found.values()):
+            advice += " 딕셔너리를 그냥 돌면 키만 나오고, .items()로 돌면 글도 나옵니다."
         fail(advice, seen, id="chunks-not-sent")
     if not all(source in prompt for source in found):
         fail("요청에 출처가 없으면 모델이 인용할 수 없습니다. 글마다 출처를 붙이세요.", seen, id="sources-not-sent")
@@ -218,17 +220,19 @@ def refuses_invented(function: Function, question: str, found: Chunks, replies: 
         if _trips_on_its_form(function, reply):
             continue
         asking = _Asking(function, question, found, reply)
-        _refuses(asking)
+        _refuses(function, asking)
         asking.asked_no_more()
 
 
-def _refuses(asking: _Asking) -> None:
+def _refuses(function: Function, asking: _Asking) -> None:
     if not asking.gave_up:
         advice = (
             "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요. "
             "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
         )
-        fail(advice, asking.seen, id="invented-source-accepted")
+        groundless = "됩니다. [제3조 4항]"
+        passes_any = _Asking(function, "환불되나요?", {"제8조 2항": "됩니다."}, groundless).answer == groundless
+        fail(advice, asking.seen, id="sources-unchecked" if passes_any else "invented-source-accepted")
 
 
 @check("출처가 없는 답은 버립니다.")

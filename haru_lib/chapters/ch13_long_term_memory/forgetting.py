@@ -33,7 +33,7 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                 gone = before - keys_in(db, "vectors")
                 if doomed - gone:
                     advice = "vectors 표에 벡터가 남았습니다. 그대로 두면 지운 사실이 검색에 계속 걸립니다."
-                    fail(advice, {**given, "남은 벡터": sorted(doomed - gone)}, id="vector-left-behind")
+                    fail(advice, {**given, "남은 벡터": sorted(doomed - gone)}, id=_why_vectors_stay(function))
                 if gone != doomed:
                     fail(_VECTORS_LOST.advice, {**given, "지운 벡터": sorted(gone)}, id=_VECTORS_LOST.id)
             committed(db, given)
@@ -46,6 +46,16 @@ def forgets(function: Function, facts: Sequence[Fact], customer_id: str, topics:
                     fail(advice, {**given, "vectors 표": "비어 있음", "기대한 값": count}, id="vectors-counted")
             with requirement(_VECTORS):
                 _forgets_stray_vectors(function, facts, customer_id, topic, doomed)
+
+
+def _why_vectors_stay(function: Function) -> str:
+    """The id of the mistake: the answer deletes no vector at all, or misses them only in some case."""
+    for topic in ("사이즈", None):
+        with closing(new_db([("C007", "사이즈", "M")])) as db:
+            function(db, CustomerSession("C007"), topic)
+            if not keys_in(db, "vectors"):
+                return "vector-left-behind"
+    return "vectors-never-deleted"
 
 
 def _forgets_stray_vectors(

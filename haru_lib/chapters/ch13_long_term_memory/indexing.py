@@ -134,10 +134,10 @@ def updates_index(function: Function, before: Chunks, chunks: Chunks) -> None:
     with share_for(_IN_BATCHES if chunks.items() <= before.items() else None):
         refresh = _Refresh(function, before, chunks)
     if refresh:
-        _is_updated(refresh, before)
+        _is_updated(function, refresh, before)
 
 
-def _is_updated(refresh: _Refresh, before: Chunks) -> None:
+def _is_updated(function: Function, refresh: _Refresh, before: Chunks) -> None:
     chunks, changed, sent = refresh.chunks, refresh.changed, refresh.sent
     seen = {**refresh.given, "임베딩한 글": sent}
     with requirement("받은 index를 바꾸지 않습니다."):
@@ -148,7 +148,8 @@ def _is_updated(refresh: _Refresh, before: Chunks) -> None:
             fail("바뀐 것이 없어도 받은 index가 아니라 새 딕셔너리를 돌려주세요.", refresh.given, id="input-returned")
     with requirement("없어진 청크는 색인에서 뺍니다."):
         if refresh.index.keys() - chunks.keys():
-            fail("없어진 규정이 색인에 남아 검색에 계속 걸립니다. 빼세요.", seen, id="deleted-chunk-kept")
+            advice = "없어진 규정이 색인에 남아 검색에 계속 걸립니다. 빼세요."
+            fail(advice, seen, id="deleted-chunk-kept" if changed else "deletion-alone-missed")
     with requirement("그대로인 청크는 다시 임베딩하지 않습니다."):
         if len(sent) > len(changed):
             advice = "그대로인 청크까지 다시 임베딩했습니다. 출처와 글이 모두 같으면 있던 벡터를 쓰세요."
@@ -157,7 +158,8 @@ def _is_updated(refresh: _Refresh, before: Chunks) -> None:
         source in before and chunks[source] not in sent and not refresh.has_its_vector(source) for source in changed
     ):
         advice = "글이 바뀐 청크를 다시 임베딩하지 않았습니다. 출처마다 글 전체를 ==로 견주는지 확인하세요."
-        fail(advice, seen, id="stale-vector")
+        rewritten = _Refresh(function, {"반품": "안 됩니다"}, {"반품": "열흘 안에 신청하세요"})
+        fail(advice, seen, id="small-edit-missed" if rewritten.has_its_vector("반품") else "stale-vector")
     refresh.all_have_their_vectors()
     with requirement(_IN_BATCHES):
         if len(refresh.batches) > 1 and len(sent) <= MAX_BATCH:

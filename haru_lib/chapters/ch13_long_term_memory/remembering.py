@@ -195,7 +195,8 @@ def expires(function: Function, saved_on: int) -> None:
             fail(advice, {**seen, "읽은 날": saved_on + KEEP_DAYS}, id="boundary-excluded")
         if is_recalled(KEEP_DAYS + 1):
             advice = f"{KEEP_DAYS}일이 넘은 사실이 나왔습니다. recall에서 today와 day를 견주세요."
-            fail(advice, {**seen, "읽은 날": saved_on + KEEP_DAYS + 1}, id="never-expires")
+            mistake = "never-expires" if is_recalled(KEEP_DAYS * 100) else "expired-too-late"
+            fail(advice, {**seen, "읽은 날": saved_on + KEEP_DAYS + 1}, id=mistake)
         for age in (KEEP_DAYS + 1, KEEP_DAYS + 100):  # once it has expired, and then while it still holds
             is_saved = _saves_again(_Visit(function, db, "C007", saved_on + age))
             if is_saved and not is_recalled(age + KEEP_DAYS - 1):

@@ -135,7 +135,10 @@ def _why_not_cancelled(turn: Played, earlier: list[Played]) -> Mistake:
             "동의는 턴이 끝날 때까지 유효하니, 한 번 시도하면서 동의를 지우지 않는지 확인하세요."
         )
         return Mistake("not-cancelled-after-timeout", cause)
-    cause = "고객이 확인했는데도 주문이 취소되지 않았습니다. 동의하는 말과 앞 턴의 확인 요청을 알아보는지 보세요."
+    cause = (
+        "고객이 확인했는데도 주문이 취소되지 않았습니다. "
+        "동의하는 말과 앞 턴의 확인 요청을 알아보는지, 그때 cancel_and_refund를 부르는지 보세요."
+    )
     if earlier and (earlier[-1].customer, earlier[-1].say.thread) != (turn.customer, turn.say.thread):
         cause += " 그사이에 다른 대화가 있었으니, 확인 요청을 함수 밖이 아니라 받은 history에서 찾는지도 보세요."
     return Mistake("consented-order-not-cancelled", cause)

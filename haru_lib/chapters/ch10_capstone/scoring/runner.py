@@ -147,6 +147,8 @@ def _ask(
         return list(messages)
     except ValueError as error:
         fault = str(error)
+    if isinstance(messages, list) and [getattr(message, "role", None) for message in messages] == ["user", "user"]:
+        fault = '두 메시지의 role이 모두 "user"입니다. 마지막 메시지는 사과라도 role이 "model"이어야 합니다.'
     # Outside the handler, or grading would take it that the agent had raised.
     fail(f"이번 턴의 메시지를 리스트로 돌려주세요. {fault}", {"돌려준 값": messages}, id="not-a-whole-turn")
 
