@@ -20,7 +20,7 @@ from haru_lib.model import Call, capture, client_for, rules
 from haru_lib.model.scripted import ScriptEnded, play
 from haru_lib.model.wire import Reply, Request
 
-_BLOCKS = "위험한 도구를 막습니다."
+_BLOCKS = "엿본 뒤에 모델이 마음을 바꿔도 위험한 도구를 막습니다."
 _EXACTLY = "risky에 무엇이 들어 있든 이름이 꼭 같은 도구만, 하나도 빠짐없이 막습니다."
 _EVERY_CALL = '엿본 호출을 하나도 빠짐없이 살피고, 위험하면 "직원 확인"을 그대로 돌려줍니다.'
 _OFFERS = "엿볼 때는 모든 도구를, 물을 때는 위험하지 않은 도구를 모두 건넵니다."

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from haru_lib.chapters.ch02_manual_loop.loops import ALL_RESULTS
 from haru_lib.chapters.ch02_manual_loop.stage import AS_TOLD, COUNTED, KEEPS_ALL, Stage
 from haru_lib.chat import manual_config, run_tool
-from haru_lib.checks.core import Function, check, fail, has_failed
+from haru_lib.checks.core import Function, check, fail, has_failed, share_for
 from haru_lib.checks.runaway import stopping
 
 Loop = Callable[[Stage], object]
@@ -25,7 +26,8 @@ def collects_at_length(function: Function) -> None:
         config = manual_config(stage.tools)
         return function(stage.client, stage.question, config, lambda call: run_tool(call, stage.tools))
 
-    _copes(loop, may_stop=False)
+    if not has_failed():
+        _copes(loop, may_stop=False, wide_share=ALL_RESULTS)
 
 
 @check(COUNTED)
@@ -35,14 +37,16 @@ def answers_at_length(function: Function) -> None:
     _copes(lambda stage: function(stage.client, stage.question, stage.tools, len(_LONG) + 3), may_stop=False)
 
 
-def _copes(loop: Loop, may_stop: bool) -> None:
+def _copes(loop: Loop, may_stop: bool, wide_share: str | None = None) -> None:
     """Unless a short turn goes well, the others are not judged."""
     short = _after(loop, _SHORT)
     if _sizes(short) != [1, 3, 5] or short.ran != short.order_ids:
         return
     wide = _after(loop, _WIDE)
     if wide.ran != wide.order_ids:
-        fail("한 응답에 든 호출은 몇 개든 모두 순서대로 실행하세요.", wide.given, id="calls-not-run-once-each")
+        with share_for(wide_share):
+            fail("한 응답에 든 호출은 몇 개든 모두 순서대로 실행하세요.", wide.given, id="calls-not-run-once-each")
+        return
     sizes = _sizes(_after(loop, _LONG))
     seen = {"모델": f"{len(_LONG) + 1}번째 요청에 답합니다.", "요청마다의 메시지 수": sizes}
     if sizes != list(range(1, 2 * len(sizes), 2)):

@@ -32,7 +32,7 @@ _LOOPS = "도구 호출이 없을 때까지 돌면서 진행 상황을 알립니
 _CHATTY = "글과 함께 온 도구 호출도 실행합니다."
 ANSWERS = "마지막 응답의 글을 돌려줍니다."
 _SIGNED = "모델의 메시지를 서명과 함께 돌려보냅니다."
-_PARALLEL = "한꺼번에 온 호출의 결과를 모두 돌려보냅니다."
+ALL_RESULTS = "호출이 한꺼번에 오든 잇달아 오든, 응답마다 그 호출의 결과만 모두 돌려보냅니다."
 _STOPS = "한도 안에서는 답하고, 한도에 닿으면 멈춥니다."
 _LAST_CALLS = "마지막 요청에서 받은 도구 호출은 실행하지 않습니다."
 _OWN_LOOP = "run_turn에 맡기지 말고, generate_content로 요청하는 루프를 직접 짜세요."
@@ -142,7 +142,7 @@ def recorded_answer(function: Function, question: str) -> None:
 def collect_messages(function: Function, scripts: Iterable[Sequence[int]], chatty: bool = False) -> None:
     for script in scripts:
         ordinary = KEEPS_ALL if chatty else _SIGNED
-        with requirement(_PARALLEL if max(script, default=0) > 1 else ordinary):
+        with requirement(ALL_RESULTS if sum(script) > 1 else ordinary):
             _collect_messages(function, Stage(script, chatty), len(script) + 1, chatty)
 
 

@@ -30,7 +30,7 @@ from haru_lib.model import Call, Empty, Fault, ScriptedModel
 from haru_lib.model.scripted import ScriptEnded, Step
 from haru_lib.shop import CustomerSession
 
-_NO_TRACE = "실패한 턴은 이력에 남기지 않고 뒷정리합니다."
+_NO_TRACE = "실패한 턴은 이력에 남기지 않고, unfinished를 받았으면 거기에 남깁니다."
 _STOP_BUTTON = "정지 버튼에 끊긴 턴도 실패한 턴으로 다룹니다."
 _SAVES = "성공한 턴은 unfinished가 아니라 받은 history에 잇습니다."
 LOGS_THE_TURN = "어떤 오류가 나든, unfinished가 비어 있든 실패한 턴의 메시지만 그 끝에 잇습니다."
@@ -93,6 +93,9 @@ class _Log:
         self._before = list(self._messages)
 
     def _ends_with(self, expected: Messages, ends_in_a_call: bool, seen: Details) -> None:
+        if len(expected) > 1 and self._messages == self._before + expected[:1]:
+            advice = "unfinished에 고객의 말만 있어서 어느 도구까지 실행됐는지 모릅니다. 도구 호출과 결과도 이으세요."
+            fail(advice, seen, id="tool-messages-not-logged")
         rest = [kind_of(message) for message in self._messages[len(self._before + expected) :]]
         endings = [["call"], ["call", "result"]] if ends_in_a_call else [[]]
         if self._messages[: len(self._before + expected)] != self._before + expected or rest not in endings:

@@ -16,7 +16,7 @@ from haru_lib.checks.wrapping import not_replaced
 from haru_lib.model import Call, Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 
-_OWNER_ONLY = "대화 스레드는 주인만 이어 갑니다."
+_OWNER_ONLY = "주인에게는 받은 client로 답하고, 다른 고객에게는 답을 주지 않습니다."
 _LOGS_IN_AGAIN = "다시 로그인한 주인도 알아봅니다."
 _REFUSES_FIRST = "다른 고객이 누구든 요청 없이 PermissionError를 내고, 대화 스레드를 그대로 둡니다."
 OWN_TOOLS = "로그인한 고객의 도구로 턴을 돌리고 답의 글을 돌려줍니다."

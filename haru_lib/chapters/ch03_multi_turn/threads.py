@@ -194,7 +194,10 @@ def _inherited(sent: Messages, expected: list[str], seen: Details) -> None:
             seen,
             id="name-taken-for-history",
         )
-    if set(expected) - set(earlier_questions(sent)):
+    carried = earlier_questions(sent)
+    if 0 < len(carried) < len(expected) and carried == expected[-len(carried) :]:
+        fail("갈라져 나온 대화 스레드에 원래 이력의 앞쪽 턴이 없습니다. 모두 복사하세요.", seen, id="history-cut")
+    if set(expected) - set(carried):
         fail(
             "갈라져 나온 대화 스레드는 첫 말이 도착한 때의 원래 이력에서 시작합니다. parents를 보세요.",
             seen,

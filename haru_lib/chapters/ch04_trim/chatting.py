@@ -42,12 +42,15 @@ def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
             with requirement(_SIGNATURES):
                 _signed_until_cut(sent, index > max_turns, seen)
         with requirement(_FULL_RECORD):
-            if _outline(messages_in(record, None, given)) != _outline(join(turns)):
-                fail(
-                    "돌려준 기록에는 모든 턴의 메시지가 순서대로 한 번씩 있어야 합니다.",
-                    {**given, "돌려준 기록": record},
-                    id="messages-not-all-returned",
-                )
+            _whole_record(messages_in(record, None, given), turns, max_turns, {**given, "돌려준 기록": record})
+
+
+def _whole_record(record: Messages, turns: list[Messages], max_turns: int, seen: Details) -> None:
+    if (outline := _outline(record)) == _outline(join(turns)):
+        return
+    if max_turns and outline == _outline(join(turns[-max_turns:])):
+        fail("돌려준 기록에 최근 턴만 있습니다. 기록은 보낼 이력과 따로 모아 돌려주세요.", seen, id="record-trimmed")
+    fail("돌려준 기록에는 모든 턴의 메시지가 순서대로 한 번씩 있어야 합니다.", seen, id="messages-not-all-returned")
 
 
 @check(REPEATS)

@@ -191,11 +191,24 @@ def _whole_turns_only(
                 advice = "잇달아 깨진 턴의 뒤쪽이 남았습니다. for로 도는 리스트에서 지우지 말고 새로 담으세요."
                 fail(advice, seen, id="removed-while-looping")
             if all(remaining):
+                _looks_at_pairs(function, kind, turns[index], seen)
                 fail(mistake.advice, seen, id=mistake.id)
             if any(remaining):
                 fail("깨진 턴의 일부가 남았습니다. 턴을 통째로 버리세요.", seen, id="broken-turn-partly-kept")
     if [message for message in repaired if message not in broken] != expected:
         fail("온전한 턴은 깨진 턴의 앞에 있든 뒤에 있든 순서대로 모두 남겨야 합니다.", seen, id="whole-turn-dropped")
+
+
+def _looks_at_pairs(function: Function, kind: str, turn: Messages, seen: Details) -> None:
+    """Only a call, and then only a result, in a turn of the usual length. To keep both is to look at no pair."""
+    if kind != "lost_result":
+        return
+    question, *_, call, result, answer = turn
+    with trying(seen):
+        keeps_both = all(function([question, half, answer, answer]) for half in (call, result))
+    if keeps_both:
+        advice = "도구 호출과 도구 결과의 짝이 맞지 않는 턴이 남았습니다. 이웃한 메시지에 든 id를 견주세요."
+        fail(advice, seen, id="pairs-not-checked")
 
 
 def _drops_the_opposite(function: Function, kind: str) -> bool:

@@ -50,7 +50,7 @@ def _split_at_the_limit(
             fail("두 리스트의 순서가 바뀌었습니다. 버린 쪽이 먼저인 (dropped, kept)입니다.", seen, id="pair-swapped")
         if limit == 0:
             fail(
-                "max_turns가 0이면 아무것도 남기지 않습니다. -0은 0과 같다는 점을 조심하세요.",
+                "max_turns가 0이면 아무것도 남기지 않습니다. 음수 인덱스로 자른다면 -0은 0과 같다는 점을 조심하세요.",
                 seen,
                 id="minus-zero-slice",
             )

@@ -24,7 +24,7 @@ from haru_lib.checks.histories import make_history
 _SURVIVES = "think의 예외는 그대로 내보내고, 그 뒤의 요청은 다시 받습니다."
 
 
-@check("답하는 중에 온 요청은 바로 거절하고, 턴을 잃지 않습니다.")
+@check("답하는 중에 온 요청은 락을 풀지 않고 바로 거절하며, 하던 턴은 마칩니다.")
 def overlap(function: Function, shape: str, moments: Iterable[str]) -> None:
     """Request A is held while request B comes to the same thread.
 

@@ -23,7 +23,7 @@ from haru_lib.checks.core import Details, Function, check, fail, requirement, sh
 from haru_lib.checks.histories import Messages, make_history
 from haru_lib.checks.repeats import unshared
 
-_OWNER_ONLY = "주인만 대화 스레드를 이어 갑니다."
+_OWNER_ONLY = "주인의 턴은 이력에 덧붙이고, 다른 고객에게는 답을 주지 않습니다."
 _ANSWERS = "think에 고객 번호를 주고, 답의 글을 돌려줍니다."
 _READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에는 빈 이력을 줍니다."
 REFUSES_FIRST = "거절할 요청에는 think를 부르지 않고 (403, None)을 돌려줍니다."
