@@ -6,7 +6,7 @@ import pytest
 from haru_lib.grading.assignment.answers import fill
 from haru_lib.grading.assignment.versions import student_version
 from haru_lib.grading.nbgrader_glue.credit import partial_points
-from haru_lib.grading.results import Requirement
+from haru_lib.grading.results import Requirement, Result
 from tests.grading.sample import cell, feedback, haru, make_course, scores, source_notebook, source_path, submit
 
 CHECKS = """\
@@ -111,3 +111,24 @@ def test_a_course_that_does_not_ask_for_it_has_none_until_it_does(tmp_path):
 )
 def test_a_failed_test_never_earns_all_its_points(states, points):
     assert partial_points([Requirement("", state) for state in states.split()], 4) == points
+
+
+@pytest.mark.slow
+def test_a_wrong_answer_from_the_bank_cannot_spoil_the_given_data(tmp_path, capfd):
+    source = source_notebook()
+    cell(source, "setup").source += "\nRATES = [2]"
+    cell(source, "double").source = "### BEGIN SOLUTION\ndef double(x): return x * RATES[0]\n### END SOLUTION"
+    cell(source, "double_test").source = "assert double(2) == 4"
+    cell(source, "total_test").source = "assert total(RATES) == 2"
+    path = source_path(make_course(tmp_path))
+    nbformat.write(source, path)
+    bank = 'version = 2\n[[answer]]\nexercise = "double"\nverdict = "wrong"\nmisconception = "pops"\n'
+    code = 'code = "def double(x): return RATES.pop()"'
+    path.parent.with_suffix(".answers.toml").write_text(bank + code, encoding="utf-8")
+    submit(
+        tmp_path, "right", fill(student_version(source), {"double": "double = lambda x: x * RATES[0]", "total": RIGHT})
+    )
+    assert haru(tmp_path, "grade") == 0
+    result = Result.load(tmp_path / "autograded/right" / path.stem)
+    assert result.notes == [] and not {"double_test", "total_test"} & result.failures.keys()
+    assert "passes only when" not in "".join(capfd.readouterr())

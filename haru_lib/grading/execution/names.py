@@ -106,9 +106,14 @@ class Given:
         return names
 
     def alone(self, free: Collection[str]) -> Names:
-        """Our names with none of the student's, in a namespace that is then thrown away."""
+        """Our names with none of the student's, in a namespace that is then thrown away.
+
+        Its data is a copy: what a wrong answer does to it must not reach later tests, or be blamed on the student.
+        """
         names = Names({})
         names.update(self.values | self.for_a_test(free))
+        for name, saved in self._pickles.items():
+            names[name] = pickle.loads(_pickled(self.values[name]) or saved)
         return names
 
     @contextlib.contextmanager
