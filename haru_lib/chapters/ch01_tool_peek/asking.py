@@ -154,6 +154,8 @@ def _asked_once(result: object, requests: list[Request], seen: Details) -> None:
 def _offered_the_safe_tools(declared: set[str], safe: set[str], seen: Details) -> None:
     """A risky name may be declared too, for a stand-in that refuses: the model has called it, and nothing ran."""
     seen = {**seen, "건넨 도구": sorted(declared)}
+    if len(safe) > 2 and declared <= {"get_order_status"}:  # none, or the default of `ask`
+        fail("ask에 받은 도구가 가지 않았습니다. 위험하지 않은 도구는 모두 건네세요.", seen, id="tools-not-passed-on")
     if safe - declared:
         fail("ask에는 위험하지 않은 도구를 모두 건네세요.", seen, id="safe-tools-withheld")
     if not safe and declared == {"get_order_status"}:

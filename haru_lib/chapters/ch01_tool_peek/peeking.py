@@ -34,7 +34,7 @@ from haru_lib.model import GEMINI_MODEL, Call, Fault, ScriptedModel
 from haru_lib.model.settings import names_for
 from haru_lib.shop import get_order_status
 
-_PEEKS = "아무것도 실행하지 않고 호출과 글을 돌려줍니다."
+_PEEKS = "아무것도 실행하지 않고, 호출을 모두 담아 글과 함께 돌려줍니다."
 _NO_CALLS = "호출이 없는 응답에는 빈 리스트를 돌려줍니다."
 _NO_TEXT = "호출이 있으면 text는 빈 문자열입니다."
 _AS_TOLD = "요청을 문제에서 정한 설정으로 보냅니다."

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from haru_lib.chapters.ch01_tool_peek.peeking import ONCE_IN_ORDER
 from haru_lib.chapters.ch01_tool_peek.stage import QUESTION, in_words, watched_tools
 from haru_lib.chapters.ch01_tool_peek.tools import DEFAULTS, RESULTS, results
-from haru_lib.checks.core import CheckFailed, Function, attempted, check, fail, trying
+from haru_lib.checks.core import CheckFailed, Function, attempted, check, fail, requirement, trying
 from haru_lib.model import Call, ScriptedModel
 from haru_lib.model.wire import Json
 
@@ -68,7 +68,21 @@ def results_between(
     for least, greatest, expected in stretches:
         values = {least, greatest, *range(least, greatest, max(1, (greatest - least + 1) // 30))}
         cases += [({parameter: value, **others}, expected) for value in sorted(values, key=abs)]
+    for switch in others:
+        with requirement(RESULTS):
+            if _ignores(tool, switch, cases):
+                advice = "값을 바꿔도 결과가 늘 같은 매개변수가 있습니다. 그 매개변수의 규칙도 결과에 넣으세요."
+                fail(advice, {"매개변수": switch}, id="parameter-ignored")
     results(tool, cases)
+
+
+def _ignores(tool: Function, switch: str, cases: Sequence[tuple[Json, Json | None]]) -> bool:
+    """Whether the tool is wrong somewhere, and nowhere tells a true `switch` from a false one."""
+    try:
+        is_wrong = any(expected and tool(**arguments) != expected for arguments, expected in cases)
+        return is_wrong and all(tool(**it | {switch: True}) == tool(**it | {switch: False}) for it, _ in cases)
+    except Exception:
+        return False
 
 
 @check(DEFAULTS)

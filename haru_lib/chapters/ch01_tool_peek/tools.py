@@ -22,6 +22,7 @@ from haru_lib.checks.core import (
     check,
     fail,
     requirement,
+    share_for,
     trying,
 )
 from haru_lib.model import ScriptedModel
@@ -29,7 +30,7 @@ from haru_lib.model.wire import Json
 
 _DECLARED = "모델이 읽을 도구 선언을 갖췄습니다."
 _WORKS = "모델이 부를 수 있고, 보통의 인자에 맞는 결과를 돌려주는 도구입니다."
-DEFAULTS = "생략할 수 있는 매개변수에만 기본값을 주었습니다."
+DEFAULTS = "타입 힌트가 문제와 같고, 생략할 수 있는 매개변수에만 기본값을 주었습니다."
 _DESCRIBED = "독스트링에 도구의 쓰임과 매개변수의 뜻을 적었습니다."
 RESULTS = "구한 값이 문제의 규칙에 맞습니다."
 _ERRORS = "처리할 수 없는 인자에는 오류 결과를 만듭니다."
@@ -120,7 +121,9 @@ def _declared(
     manual, properties = declared.get("description", ""), schema.get("properties", {})
     seen = {"모델이 받는 설명": manual, "모델이 받는 매개변수": properties}
     _named(properties, wanted, seen)
-    _typed(properties, wanted, seen)
+    gets_text = any(it.get("type") == "string" and wanted[name] is not str for name, it in properties.items())
+    with share_for(DEFAULTS if optional and not gets_text else None):  # text for a number breaks the model's call
+        _typed(properties, wanted, seen)
     with requirement(DEFAULTS if optional else main):
         _only_these_required(schema, required)
     with requirement(_DESCRIBED):
@@ -224,9 +227,14 @@ def _result_of(tool: Function, arguments: Json) -> object:
     result = tool(**arguments)
     if result is None and _RETURNS in current_tally().failures and (printed := _printed_by(tool, arguments)):
         with requirement(_RETURNS):
-            fail(_NOTHING.advice, {"인자": arguments, "print한 것": printed}, id=_NOTHING.id)
+            fail(_NOTHING.advice, {"인자": arguments, "print한 것": printed}, id=_why_nothing(printed))
         return printed
     return result
+
+
+def _why_nothing(printed: object) -> str:
+    """To print only an error is a slip in one branch."""
+    return "result-only-printed" if isinstance(printed, dict) and "error" not in printed else _NOTHING.id
 
 
 def _printed_by(tool: Function, arguments: Json) -> object:
@@ -244,7 +252,7 @@ def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
         result = _result_of(tool, arguments)
     seen = {**given, "기대한 결과": expected or '{"error": "이유"}', "실제 결과": repr(result)}
     if result is None:
-        fail(_NOTHING.advice, seen, id=_NOTHING.id)
+        fail(_NOTHING.advice, seen, id=_why_nothing(_printed_by(tool, arguments)))
     if not isinstance(result, dict):
         fail("도구 결과는 딕셔너리로 돌려주세요. 키가 있어야 모델이 값의 뜻을 압니다.", seen, id="wrong-return-shape")
     if expected is None and not (set(result) == {"error"} and result["error"]):

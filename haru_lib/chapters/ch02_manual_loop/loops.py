@@ -70,13 +70,13 @@ def _answer_question(function: Function, stage: Stage, requests: int) -> None:
     ends_with_nothing = answer is None and bool(stage.order_ids)  # an answer in the wrong form is only a slip
     with share_for(None if ends_with_nothing else ANSWERS):
         _is_the_answer(answer, stage)
-    _announced_in_time(notices, stage)
     if stage.left_to_run_turn:
         fail(_OWN_LOOP, stage.given, id="loop-left-to-library")
+    _announced_in_time(notices, stage)
 
 
 def _announced_in_time(notices: list[_Notice], stage: Stage) -> None:
-    """No notice at all, or none until the answer has come, misses the point. The rest are slips."""
+    """No notice at all, or none until the answer has come, fails the main behaviour. The rest cost a share."""
     each = "도구 호출마다 on_call(call)을 한 번씩 불러야 합니다. 이름이 아니라 호출을 그대로 넘기세요."
     late = "도구를 실행한 뒤에 on_call을 불렀습니다. 실행하기 전에 부르세요."
     seen = {**stage.given, "on_call이 받은 것": [notice.call for notice in notices]}
@@ -271,7 +271,9 @@ def stops_repeating(function: Function, give_up: str, scripts: Iterable[Sequence
                 "바로 앞 응답과 똑같은 호출이 오면 실행하지 말고 GIVE_UP을 돌려주세요. "
                 "id는 매번 다르니 이름과 인자를 견주세요.",
                 {**given, "실행한 주문": stage.ran, "돌려준 값": answer},
-                id="repeated-call-not-stopped",
+                id="repeats-never-stopped"
+                if sum(script) == 1 and answer == stage.answer
+                else "repeated-call-not-stopped",
             )
 
 

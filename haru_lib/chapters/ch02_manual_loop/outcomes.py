@@ -205,7 +205,10 @@ def _right_outcome(case: object, actual: object, unknown: str, broken: str) -> t
         return {"error": str(case)}, Mistake("error-subclass-missed", advice)
     if isinstance(case, ValueError) and actual == {"error": broken}:
         advice = "ValueError에도 BROKEN을 돌려주었습니다. except ValueError가 except Exception보다 위에 있는지 보세요."
-        return {"error": str(case)}, Mistake("error-message-not-passed-on", advice)
+        is_plain = len(case.args) == 1 and 0 < len(str(case)) < 100
+        return {"error": str(case)}, Mistake(
+            "every-error-hidden" if is_plain else "error-message-not-passed-on", advice
+        )
     if isinstance(case, ValueError):
         return {"error": str(case)}, Mistake(
             "error-message-not-passed-on", "ValueError의 문장은 str(error) 그대로 전하세요."

@@ -153,7 +153,7 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
             raise
         else:
             is_unnoticed = expected is EmptyReply and history != before
-            mistake = _UNNOTICED if is_unnoticed else SWALLOWED
+            mistake = _why_not_raised(failure, is_unnoticed)
             fail(mistake.advice, given, id=mistake.id)
     if is_unnoticed:  # the turn was saved for that reason, which has been judged
         return
@@ -166,6 +166,12 @@ def _fails_then_succeeds(function: Function, shape: str, failure: str, log: _Log
         )
     log.holds(model.sent, given)
     _succeeds_afterwards(function, model, history, before, log, given)
+
+
+def _why_not_raised(failure: str, is_unnoticed: bool) -> Mistake:
+    if failure == "503":  # the plainest failure, and the one in the exercise's story
+        return Mistake("server-error-swallowed", SWALLOWED.advice)
+    return _UNNOTICED if is_unnoticed else SWALLOWED
 
 
 def _succeeds_afterwards(

@@ -258,13 +258,14 @@ def _separate_threads(thread_class: Function, opening: str | None, answers: bool
             fail(
                 "넘겨받은 리스트가 바뀌었습니다. 그대로 쓰지 말고 복사하세요.",
                 {**given, "넘긴 리스트": shared},
-                id="input-mutated",
+                id="given-list-not-copied" if original else "input-mutated",
             )
     sent = model.sent
     if len(sent) != 3:
         fail("send는 한 번에 한 턴을 돌려야 합니다.", given, id="turn-not-run-once")
     if any(messages[: len(original)] != original for messages in sent):
-        fail("넘겨받은 이력에서 대화를 이어 가야 합니다.", {**given, "첫 요청": sent[0]}, id="given-history-ignored")
+        mistake = "given-history-ignored" if len(sent[0]) == 1 else "given-history-cut"
+        fail("넘겨받은 이력에서 대화를 이어 가야 합니다.", {**given, "첫 요청": sent[0]}, id=mistake)
     if shared == original:  # or they mix for that reason, which has been judged
         _kept_apart(sent, len(original), given)
     with requirement(CARRIES_ON):

@@ -40,7 +40,7 @@ def chat_with_record(function: Function, shape: str, max_turns: int) -> None:
             if _outline(sent[:-1]) != _outline(join(turns[max(0, index - max_turns) : index])):
                 fail("앞선 턴은 도구 호출, 도구 결과, 답까지 모두 남겨야 합니다.", seen, id="tool-messages-lost")
             with requirement(_SIGNATURES):
-                _signed_until_cut(sent, index > max_turns, seen)
+                _signed_until_cut(function, sent, index > max_turns, seen)
         with requirement(_FULL_RECORD):
             _whole_record(messages_in(record, None, given), turns, max_turns, {**given, "돌려준 기록": record})
 
@@ -85,9 +85,9 @@ def unsigns_repeats(function: Function) -> None:
         fail(advice, given, id=MIXED_UP.id)
 
 
-def _ends_signed(function: Function, questions: list[str]) -> bool:
+def _ends_signed(function: Function, questions: list[str], max_turns: int = 1) -> bool:
     model = ScriptedModel("답", Call("get_membership"), "답", "답")
-    function(model.client, list(questions), 1)
+    function(model.client, list(questions), max_turns)
     return any(part.thought_signature for sent in model.sent[-1:] for message in sent for part in message.parts or [])
 
 
@@ -146,7 +146,7 @@ def _recent_turns_only(sent: Messages, asked_before: Sequence[str], max_turns: i
         )
     if earlier and not max_turns:
         advice = "max_turns가 0인데 앞선 턴이 실렸습니다. 0일 때는 보낼 이력을 빈 리스트로 두세요."
-        fail(advice, seen, id="too-many-turns-kept")
+        fail(advice, seen, id="turns-sent-at-zero")
     if len(earlier) > max_turns:
         fail(
             "요청에 앞선 턴이 max_turns보다 많이 실렸습니다. trim은 이력을 고치지 않고 새 리스트를 돌려줍니다.",
@@ -161,13 +161,23 @@ def _recent_turns_only(sent: Messages, asked_before: Sequence[str], max_turns: i
         )
 
 
-def _signed_until_cut(sent: Messages, is_cut: bool, seen: Details) -> None:
+def _signed_until_cut(function: Function, sent: Messages, is_cut: bool, seen: Details) -> None:
     has_calls = any(kind_of(message) == "call" for message in sent)
     is_signed = any(part.thought_signature for message in sent for part in message.parts or [])
     if is_cut and is_signed:
-        fail("자른 뒤에도 서명이 남아 있습니다.", seen, id="signature-kept-after-cut")
+        mistake = "signature-kept-after-cut" if _minds_the_cut(function) else "signatures-never-dropped"
+        fail("자른 뒤에도 서명이 남아 있습니다.", seen, id=mistake)
     if not is_cut and has_calls and not is_signed:
-        fail("아직 아무것도 자르지 않았는데 서명을 뗐습니다.", seen, id="signature-dropped-without-cut")
+        mistake = "signature-dropped-without-cut" if _minds_the_cut(function) else "signatures-always-dropped"
+        fail("아직 아무것도 자르지 않았는데 서명을 뗐습니다.", seen, id=mistake)
+
+
+def _minds_the_cut(function: Function) -> bool:
+    """Whether a talk that is cut and one far below its limit differ in their signatures at all."""
+    questions = ["질문 1", "질문 2", "질문 3"]
+    with suppress(Exception):
+        return _ends_signed(function, questions, 1) != _ends_signed(function, questions, 9)
+    return True
 
 
 @check(_SIGNATURES)

@@ -122,6 +122,8 @@ class _Priced:
                 advice = "받은 count를 부르지 않았습니다. count_tokens나 len이 아니라 매개변수 count로 세세요."
                 with share_for(None if self._count is count_tokens else _AS_A_WHOLE):
                     fail(advice, seen, id="count-not-used")
+            elif failure.misconception == "last-turn-dropped" and _keeps_a_turn_too_big(function):
+                fail("예산이 아무리 작아도 마지막 턴은 남겨야 합니다.", seen, id="last-turn-dropped-at-edge")
             elif not _skips_a_turn(kept, make_turns(self._shape), fitting, seen):
                 raise
 
@@ -135,6 +137,12 @@ class _Priced:
         with suppress(Exception):
             function(make_history(self._shape), budget, count)
         return bool(counted)
+
+
+def _keeps_a_turn_too_big(function: Function) -> bool:
+    with suppress(Exception):
+        return bool(function(make_history("tc"), 2, len))
+    return False
 
 
 def _as_many_as_afforded(kept: Messages, history: Messages, budget: int, costs: list[int], seen: Details) -> None:

@@ -9,7 +9,7 @@ from haru_lib.chat import is_turn_start
 from haru_lib.checks.core import Details, Function, check, fail, requirement
 from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
-_SPLITS = "턴의 경계에서 바르게 나눕니다."
+_SPLITS = "턴의 경계에서 나누어 (dropped, kept)의 순서로 돌려줍니다."
 _EDGES = "턴이 max_turns개 이하이면 전부 남기고, max_turns가 0이면 전부 버리며, 첫인사는 첫 턴과 함께 둡니다."
 _GREETING_LOST = "첫인사가 빠졌습니다. 첫 턴과 같은 쪽에 두세요. split_turns나 trim의 결과에는 첫인사가 없습니다."
 
@@ -52,10 +52,10 @@ def _split_at_the_limit(
             fail(
                 "max_turns가 0이면 아무것도 남기지 않습니다. 음수 인덱스로 자른다면 -0은 0과 같다는 점을 조심하세요.",
                 seen,
-                id="minus-zero-slice",
+                id="minus-zero-slice" if kept == history and len(kept) > 1 else "turns-miscounted",
             )
         if expected and kept == expected[1:] and not is_turn_start(expected[0]):
-            fail(_GREETING_LOST, seen, id="greeting-dropped")
+            fail(_GREETING_LOST, seen, id="greeting-dropped" if kept else "lone-greeting-dropped")
         whole_recent_turns(kept, history, seen)
         if limit < len(turns) and kept == join(turns[limit:]):
             fail(
@@ -76,7 +76,7 @@ def _drops_the_rest(dropped: Messages, rest: Messages, given: Details) -> None:
         return
     seen = {**given, "실제 dropped": dropped}
     if rest and dropped == rest[1:] and not is_turn_start(rest[0]):
-        fail(_GREETING_LOST, seen, id="greeting-dropped")
+        fail(_GREETING_LOST, seen, id="greeting-dropped" if dropped else "lone-greeting-dropped")
     fail("dropped와 kept를 이으면 원래 이력이 되어야 합니다.", seen, id="dropped-not-the-rest")
 
 

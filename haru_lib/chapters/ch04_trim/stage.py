@@ -24,7 +24,7 @@ def call_on(function: Function, history: Messages, *args: object, given: Details
 
 def messages_in(value: object, history: Messages | None, given: Details) -> Messages:
     if value is None:
-        fail("함수가 None을 돌려주었습니다. return을 빠뜨리지 않았는지 보세요.", given, id="nothing-returned")
+        fail("함수가 None을 돌려주었습니다. 어느 갈래로 가든 리스트를 return하세요.", given, id="nothing-returned")
     if not isinstance(value, list) or not all(isinstance(item, types.Content) for item in value):
         fail(
             "메시지를 바로 담은 리스트를 돌려주세요. 턴의 리스트라면 펼쳐야 합니다.",

@@ -29,6 +29,7 @@ _READS = "read는 주인에게만 이력을 주고, 없는 대화 스레드에�
 REFUSES_FIRST = "거절할 요청에는 think를 부르지 않고 (403, None)을 돌려줍니다."
 NO_HISTORY = "줄 이력이 없을 때는 표에 적힌 값을 돌려줍니다."
 UNCHANGED = "읽거나 거절하거나 실패한 요청은 threads를 바꾸지 않고, 예외는 그대로 내보냅니다."
+_CHANGED = "thread-changed-without-turn"
 
 
 @check(_OWNER_ONLY)
@@ -52,7 +53,8 @@ def ownership(say: Function, read: Function, steps: Sequence[tuple[str, str, str
             if mine:
                 expected[tab] = {"owner": customer, "history": thread["history"] + turn_for(f"질문 {number}")}
                 _turn_saved(threads, expected, tab, given)
-        _nothing_else_changed(threads, expected, given)
+        is_claimed = action == "실패" and tab in threads and tab not in expected
+        _nothing_else_changed(threads, expected, given, "owner-set-before-turn" if is_claimed else _CHANGED)
 
 
 @check(_OWNER_ONLY)
@@ -99,7 +101,9 @@ def _turn_saved(threads: dict[str, Any], expected: dict[str, Any], tab: str, giv
         fail("턴을 마치면 threads에 주인(owner)과 덧붙인 이력(history)을 넣어야 합니다.", seen, id="turn-not-saved")
 
 
-def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], given: Details) -> None:
+def _nothing_else_changed(
+    threads: dict[str, Any], expected: dict[str, Any], given: Details, id: str = _CHANGED
+) -> None:
     with requirement(UNCHANGED):
         if essentials(threads) != expected:
             threads.clear()
@@ -107,7 +111,7 @@ def _nothing_else_changed(threads: dict[str, Any], expected: dict[str, Any], giv
             fail(
                 "읽기나 거절되거나 실패한 요청이 threads를 바꿨습니다. 주인은 첫 턴을 마친 고객입니다.",
                 given,
-                id="thread-changed-without-turn",
+                id=id,
             )
 
 
@@ -149,7 +153,7 @@ def _speaking(say: Function, args: tuple[Any, ...], history: Messages | None, gi
         with requirement(REFUSES_FIRST):
             if think.histories:
                 fail(
-                    "남의 대화 스레드인데 think를 불렀습니다. 주인은 이력을 꺼내기 전에 확인하세요.",
+                    "남의 대화 스레드인데 think를 불렀습니다. 주인인지부터 보고, 아니면 바로 거절하세요.",
                     given,
                     id="owner-checked-too-late",
                 )

@@ -9,10 +9,11 @@ from haru_lib.chapters.ch05_web_sessions.stage import (
     returns,
     turn_for,
 )
-from haru_lib.checks.core import Details, Function, Mistake, fail
+from haru_lib.checks.core import Details, Function, Mistake, fail, requirement
 from haru_lib.checks.histories import join, make_history
 
 _MAX_STEPS = 80  # the usual answer takes a dozen
+_REFUSAL = "거절할 때는 (409, None)을 돌려줍니다."
 
 _LOST = {
     ANSWERING: Mistake(
@@ -51,12 +52,13 @@ def at_moment(function: Function, shape: str, moment: str) -> None:
                 id="free-lock-refused",
             )
         asked_once(stage.thinks["질문 A"], given)
+        _refusal_kept_the_lock(stage, given)
     _none_lost(stage, _LOST[moment], given)
     if moment == ANSWERING:
         if waited:
             fail("둘째 요청이 락을 기다립니다. 기다리지 말고 바로 409로 거절하세요.", given, id="waits-for-lock")
         for message, result in results.items():
-            returns(result, (200, answer_to(message)) if message == "질문 A" else (409, None), given)
+            _answers_or_refuses(result, message, message == "질문 A", given)
         if stage.answered_two_at_once:
             fail("거절할 요청인데 think를 불렀습니다. 락부터 집으세요.", given, id="refused-too-late")
     _only_answered_turns(stage, shape, given)
@@ -78,8 +80,25 @@ def at_every_step(function: Function, shape: str) -> None:
             _none_lost(stage, _TWO_LOCKS, given)
             for message, result in results.items():
                 _not_the_answer_to(results.keys() - {message}, result, {**given, "돌려준 값": results})
-                returns(result, (200, answer_to(message)) if stage.thinks[message].histories else (409, None), given)
+                _answers_or_refuses(result, message, bool(stage.thinks[message].histories), given)
             _only_answered_turns(stage, shape, given)
+
+
+def _answers_or_refuses(result: tuple[int, object], message: str, is_answered: bool, given: Details) -> None:
+    if is_answered or result[0] < 400:
+        returns(result, (200, answer_to(message)) if is_answered else (409, None), given)
+        return
+    with requirement(_REFUSAL):
+        if result != (409, None):
+            advice = "거절할 때 돌려줄 값은 (409, None)입니다. 상태 코드와 둘째 값을 보세요."
+            fail(advice, {**given, "실제 값": result}, id="wrong-refusal")
+
+
+def _refusal_kept_the_lock(stage: Stage, given: Details) -> None:
+    """C is sent only after B has been refused."""
+    if "질문 C" in stage.thinks and stage.answered_two_at_once:
+        advice = "한 요청을 거절하고 나자 다음 요청이 락을 지나갔습니다. 거절하는 요청은 락을 풀거나 지우면 안 됩니다."
+        fail(advice, given, id="refusal-frees-lock")
 
 
 def _not_the_answer_to(others: set[str], result: object, seen: Details) -> None:

@@ -51,7 +51,7 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
         question, answer = make_dialogue(message, f"{len(asked) + 1}번째 시도의 답")
         asked.append([question, *make_turns("c")[0][1:-1], answer])
         if len(asked) > tries:
-            raise Runaway("tries번보다 많이 시도했습니다. 첫 시도도 한 번으로 셉니다.", id="too-many-tries")
+            raise _too_many_tries(function)
         if len(asked) <= rivals:
             turns.append(make_dialogue(f"끼어든 질문 {len(asked)}", "다른 서버의 답"))
             store.append("탭1", "C007", turns[-1], after=len(turns) - 1)
@@ -75,6 +75,27 @@ def _against_rivals(function: Function, shape: str, rivals: int, tries: int) -> 
     with requirement(_ANSWERS):
         if rivals < tries and answer != describe(asked[-1][-1]):
             fail("저장한 턴의 답을 글로 돌려주세요.", {**seen, "돌려준 값": answer}, id="answer-not-returned")
+
+
+def _too_many_tries(function: Function) -> Runaway:
+    if _attempts(function, 2) == _attempts(function, 6):
+        return Runaway("tries가 얼마든 시도하는 횟수가 같습니다. 받은 tries번까지만 시도하세요.", id="tries-ignored")
+    return Runaway("tries번보다 많이 시도했습니다. 첫 시도도 한 번으로 셉니다.", id="too-many-tries")
+
+
+def _attempts(function: Function, tries: int) -> int:
+    """How often it tries, up to 20, when another server always saves first."""
+    store = MemoryStore()
+
+    def think(history: Messages, message: str) -> Messages:
+        if (total := store.load("탭1", "C007").total) == 20:
+            raise Runaway("멈추지 않습니다.")
+        store.append("탭1", "C007", make_dialogue("끼어든 질문", "답"), after=total)
+        return make_dialogue(message, "답")
+
+    with suppress(Exception, Runaway):
+        function(store, "탭1", "C007", "내 질문", think, tries)
+    return store.load("탭1", "C007").total
 
 
 def _right_after(saved: list[Messages], asked: list[Messages], rivals: int, gave_up: bool, seen: Details) -> None:

@@ -69,10 +69,11 @@ def reads_version_0(from_line: Function, question: str, answer: str) -> None:
             if "빈 메시지는 보낼 수 없습니다" in str(error):
                 advice = "user_message는 빈 글을 받지 않습니다. 저장된 글은 types.Content로 직접 되살리세요."
                 fail(advice, given, id="stored-text-validated")
+            is_unknown = question and answer and (isinstance(error, ValueError) or error.args == ("messages",))
             fail(
                 "version이 0인 옛 줄도 읽어야 합니다. 이 줄에는 messages 대신 question과 answer가 있습니다.",
                 {**given, "오류": f"{type(error).__name__}: {error}"},
-                id="old-format-not-read",
+                id="old-format-not-read" if is_unknown else "old-format-misread",
             )
     if not isinstance(loaded, list) or loaded != list(expected):
         fail(
