@@ -143,7 +143,7 @@ def _merged(function: Function, chunks: Sequence[Chunk]) -> None:
     _joined_the_text(came, parts, seen)
     _showed_the_text(chunks, shown, shown_before, given)
     with requirement("서명이 붙은 조각은 받은 그대로 제자리에 둡니다."):
-        _kept_signatures(came, parts, seen)
+        _kept_signatures(function, came, parts, seen)
     with requirement("메시지의 role은 model이고, 글도 호출도 서명도 없는 조각은 버립니다."):
         if message.role != "model":
             advice = '돌려주는 메시지의 role은 "model"입니다. types.Content(role="model", parts=...)로 만드세요.'
@@ -270,9 +270,11 @@ def _why_shown_wrongly(chunks: Sequence[Chunk], shown: Sequence[object], whole: 
     return Mistake("shown-text-differs", advice)
 
 
-def _kept_signatures(came: Parts, parts: Parts, seen: Details) -> None:
+def _kept_signatures(function: Function, came: Parts, parts: Parts, seen: Details) -> None:
     ours, theirs = _signed(came), _signed(parts)
     lost = [part for _, part in ours if part.thought_signature not in [it.thought_signature for it in parts]]
+    if lost and _ignores_signatures(function):
+        fail("서명이 빠졌습니다. 서명이 붙은 조각은 잇지 말고 받은 그대로 넣으세요.", seen, id="signatures-ignored")
     if any(part.function_call for part in lost):
         fail("도구 호출의 서명이 빠졌습니다. 조각을 새로 만들지 말고 받은 것을 넣으세요.", seen, id="signature-lost")
     if any(not part.text for part in lost):
@@ -306,3 +308,12 @@ def _drawn(parts: Parts) -> str:
         content = describe_call(part.function_call) if part.function_call else repr(part.text)
         words.append(f"{content}+서명" if part.thought_signature else content)
     return ", ".join(words) or "(조각 없음)"
+
+
+def _ignores_signatures(function: Function) -> bool:
+    """Whether signed text is joined to plain text that came before it."""
+    content = types.Content(role="model", parts=[text("가"), text("나", signed=True)])
+    chunks = iter([types.GenerateContentResponse(candidates=[types.Candidate(content=content)])])
+    with suppress(Exception):
+        return bool(function(chunks, lambda _: None).parts == [text("가나")])
+    return False

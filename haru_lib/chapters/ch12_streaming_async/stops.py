@@ -280,7 +280,7 @@ class _Turns:
             fail(advice, self.given, id="old-error-escapes")
         except Unforeseen:
             advice = "앞의 턴은 뒷정리하다가도, 어떤 종류의 오류로든 끝날 수 있습니다. 그래도 새 턴을 시작하세요."
-            fail(advice, self.given, id="old-error-escapes")
+            fail(advice, self.given, id="tidying-error-escapes")
         except (AttributeError, TypeError):
             if running is None:
                 fail("첫 메시지일 때는 running이 None입니다. 따로 다루세요.", self.given, id="no-task-not-handled")

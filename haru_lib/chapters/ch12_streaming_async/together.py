@@ -338,6 +338,8 @@ def reports_errors(function: Function, unknown_name: str) -> None:
         try:
             return await shelf.ask(function, name, {"query": "텀블러"})
         except KeyError:
+            if name == _TOOL:
+                fail(_LISTED.advice, {"도구 이름": name}, id=_LISTED.id)
             advice = "없는 도구의 이름을 try 밖에서 찾다가 KeyError가 났습니다. 이것도 도구 결과로 알리세요."
             fail(advice, {"도구 이름": name}, id="unknown-tool-raises")
         except ConnectionError:

@@ -230,7 +230,7 @@ def _refuses(function: Function, asking: _Asking) -> None:
             "건네지 않은 출처가 하나라도 있으면 답을 통째로 버리고 NO_ANSWER와 빈 리스트를 돌려주세요. "
             "건넨 출처는 찾은 딕셔너리의 키뿐입니다."
         )
-        groundless = "됩니다. [제3조 4항]"
+        groundless = "됩니다. [제8조 2항] [제3조 4항] [제8조 2항]"
         passes_any = _Asking(function, "환불되나요?", {"제8조 2항": "됩니다."}, groundless).answer == groundless
         fail(advice, asking.seen, id="sources-unchecked" if passes_any else "invented-source-accepted")
 

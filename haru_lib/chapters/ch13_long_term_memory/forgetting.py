@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 from haru_lib.chapters.ch13_long_term_memory.slips import explaining_sql
 from haru_lib.chapters.ch13_long_term_memory.stage import Fact, committed, keys_in, new_db
@@ -142,7 +142,7 @@ def forgets_both_or_neither(function: Function, facts: Sequence[Fact], customer_
     for table in ("facts", "vectors"):
         given = {**_given(facts, customer_id, topic), "지우다가 오류가 나는 표": table}
         with closing(new_db(facts)) as db, trying(given):
-            db.execute(f"CREATE TRIGGER fault BEFORE DELETE ON {table} BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END")
+            _refuse_deletes(db, table)
             before, is_raised = _both_tables(db), False
             try:
                 function(db, CustomerSession(customer_id), topic)
@@ -150,7 +150,8 @@ def forgets_both_or_neither(function: Function, facts: Sequence[Fact], customer_
                 is_raised = True
             if _both_tables(db) != before:
                 advice = "한 표에서만 지워졌습니다. 두 DELETE를 with db: 블록 하나에 넣으세요."
-                fail(advice, given, id="half-forgotten")
+                is_left_out = is_raised and not _ever_rolls_back(function, table)
+                fail(advice, given, id="never-rolled-back" if is_left_out else "half-forgotten")
             if not is_raised:
                 advice = "지우지 못했는데 오류가 나지 않았습니다. 고객이 지워진 줄 알게 되니 오류를 잡지 마세요."
                 fail(advice, given, id="error-swallowed")
@@ -194,3 +195,20 @@ def forgets_in_uneven_tables(function: Function) -> None:
                 fail(advice, seen, id="deleted-by-other-table")
         if count != len(gone["facts"]):
             fail("facts 표에서 지운 행의 수만 돌려주세요.", {**given, "돌려준 값": count}, id="wrong-count")
+
+
+def _ever_rolls_back(function: Function, table: str) -> bool:
+    """For one topic or for all of them, when deleting from `table` fails."""
+    for topic in ("사이즈", None):
+        with closing(new_db([("C007", "사이즈", "M")])) as db:
+            _refuse_deletes(db, table)
+            before = _both_tables(db)
+            with suppress(Exception):
+                function(db, CustomerSession("C007"), topic)
+            if _both_tables(db) == before:
+                return True
+    return False
+
+
+def _refuse_deletes(db: sqlite3.Connection, table: str) -> None:
+    db.execute(f"CREATE TRIGGER fault BEFORE DELETE ON {table} BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END")

@@ -78,7 +78,9 @@ class _Refresh:
             advice = "여러 글이 Content 하나로 합쳐져 벡터가 하나만 옵니다. 글마다 Content로 따로 감싸세요."
             raise Runaway(advice, id="vectors-merged")
         if len(request.contents) > MAX_BATCH:
-            raise Runaway(f"한 요청에는 {MAX_BATCH}개까지만 실립니다. 나누어 보내세요.", id="batch-too-big")
+            advice = f"한 요청에는 {MAX_BATCH}개까지만 실립니다. 나누어 보내세요."
+            is_all_at_once = len(request.contents) >= max(len(self.changed), MAX_BATCH + 2)
+            raise Runaway(advice, id="never-batched" if is_all_at_once else "batch-too-big")
         if not any(map(text_of, request.contents)):
             raise self._empty_request()
         self.batches.append([text_of(content) for content in request.contents])
@@ -153,7 +155,8 @@ def _is_updated(function: Function, refresh: _Refresh, before: Chunks) -> None:
     with requirement("그대로인 청크는 다시 임베딩하지 않습니다."):
         if len(sent) > len(changed):
             advice = "그대로인 청크까지 다시 임베딩했습니다. 출처와 글이 모두 같으면 있던 벡터를 쓰세요."
-            fail(advice, seen, id="unchanged-embedded-again")
+            kept = _Refresh(function, {"반품": "됩니다"}, {"반품": "됩니다"})
+            fail(advice, seen, id="everything-embedded-again" if kept.sent else "unchanged-embedded-again")
     if any(
         source in before and chunks[source] not in sent and not refresh.has_its_vector(source) for source in changed
     ):

@@ -242,7 +242,7 @@ def _search_chunks(
             fail(advice, given, id="no-chunk-counted")
     seen = {**given, "기대한 값": expected, "돌려준 값": found}
     if not _is_list_of(found, chunks):
-        fail("점수나 글은 빼고, 출처(chunks의 키)만 리스트에 담아 돌려주세요.", seen, id="not-sources")
+        fail("받은 chunks의 키(출처)만 리스트에 담아 돌려주세요.", seen, id="not-sources")
     return list(found), seen
 
 

@@ -102,8 +102,9 @@ def _drops_deleted_facts(visit: _Visit, db: sqlite3.Connection) -> None:
 
 def _saves(visit: _Visit, db: sqlite3.Connection, topic: str, value: str) -> None:
     given = {"호출": f"remember({topic!r}, {value!r})", "이미 있는 (고객, 항목)": sorted(keys_in(db, "facts"))}
+    is_first = not keys_in(db, "facts")
     said = visit.remember(topic, value)
-    committed(db, given)
+    committed(db, given, id="first-fact-not-committed" if is_first else "not-committed")
     with requirement("remember는 저장한 것을 돌려줍니다."):
         if said != {topic: value}:
             seen = {**given, "기대한 값": {topic: value}, "돌려준 값": said}

@@ -28,8 +28,8 @@ def keys_in(db: sqlite3.Connection, table: str) -> set[tuple[str, str]]:
     return {(customer_id, topic) for customer_id, topic, *_ in db.execute(f"SELECT * FROM {table}")}
 
 
-def committed(db: sqlite3.Connection, given: Details) -> None:
+def committed(db: sqlite3.Connection, given: Details, *, id: str = "not-committed") -> None:
     with requirement("바꾼 것을 커밋합니다."):
         if db.in_transaction:
             advice = "커밋하지 않아서 프로그램을 끄면 없던 일이 됩니다. with db: 블록 안에서 실행하세요."
-            fail(advice, given, id="not-committed")
+            fail(advice, given, id=id)

@@ -376,7 +376,8 @@ def refuses_unknown(function: Function, servers: Servers, unknown: Target, known
             fail(advice, stage.seen, id="routes-outlive-call")
     if len(stage.received) > 1 or any(call[:2] != known for call in stage.received):
         seen = {**stage.seen, "서버가 받은 호출": stage.received}
-        fail("선언하지 않은 이름은 어느 서버에도 보내지 마세요.", seen, id="unknown-tool-forwarded")
+        mistake = "names-unchecked" if len(stage.received) == len(stage.results()) else "unknown-tool-forwarded"
+        fail("선언하지 않은 이름은 어느 서버에도 보내지 마세요.", seen, id=mistake)
     if [list(result) for result in stage.results()] != [["error"], ["result"], ["error"]]:
         fail(advice, {**stage.seen, "모델이 받은 결과": stage.results()}, id="unknown-tool-unanswered")
 

@@ -124,7 +124,7 @@ def _finds(find: Function, pages: Pages, names: Sequence[str]) -> None:
         if len(search.cursors) > search.pages_needed():
             counts = {"필요한 요청": search.pages_needed(), "보낸 요청": len(search.cursors)}
             advice = "목록을 필요한 것보다 많이 요청했습니다. 페이지는 한 번씩만 받고, 다 찾았으면 멈추세요."
-            fail(advice, {**search.seen, **counts}, id="needless-pages")
+            fail(advice, {**search.seen, **counts}, id="needless-pages" if _stops_early(find) else "never-stops-early")
 
 
 @check(_PAST_EMPTY)
@@ -188,3 +188,10 @@ def _server_with(names: tuple[str, ...]) -> MCPServer:
     for name in names:
         server.add_tool(lambda: "", name=name, description=_DESCRIPTION)
     return server
+
+
+def _stops_early(find: Function) -> bool:
+    pages = [["a"], ["b"], ["c"], ["d"]]
+    search = _Search(pages, ["a"])
+    search.run(find)
+    return len(search.cursors) < len(pages)

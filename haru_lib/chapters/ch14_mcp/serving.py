@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from mcp.server import MCPServer
+from mcp.types import CallToolResult
 
 from haru_lib.chapters.ch14_mcp.stage import (
     call_once,
@@ -120,7 +121,8 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
         if hides_its_reason(result, "get_tracking_no"):
             log = "\n".join(logged)
             mistake = slip_in(log, _IN_A_FAILURE) or (_CRASHES if _KEY_NOT_FOUND.search(log) else _HIDDEN)
-            fail(mistake.advice, {**seen, "서버의 로그": log}, id=mistake.id)
+            is_silent = mistake == _HIDDEN and not _ever_says_why(make)
+            fail(mistake.advice, {**seen, "서버의 로그": log}, id="reason-never-told" if is_silent else mistake.id)
         if reason not in first_text(result):
             if re.search(r"\{[A-Za-z_]", first_text(result)):
                 fail("중괄호가 값으로 바뀌지 않았습니다. 따옴표 앞에 f를 붙이세요.", seen, id="f-missing")
@@ -131,10 +133,18 @@ def tracking_refused(make: Function, customer_id: str, reasons: Mapping[str, str
 
 
 def _ever_fails(make: Function) -> bool:
-    """For an order that does not exist, or for one that is not shipped yet."""
+    return any(result.is_error for result in _untrackable(make))
+
+
+def _ever_says_why(make: Function) -> bool:
+    return any(result.is_error and not hides_its_reason(result, "get_tracking_no") for result in _untrackable(make))
+
+
+def _untrackable(make: Function) -> list[CallToolResult]:
+    """The results for an order that does not exist, and for one that is not shipped yet."""
     with staging({"고객": "C021"}):
         server = server_from(make, "C021")
-        return any(call_once(server, "get_tracking_no", {"order_id": it}).is_error for it in ("O999999", "O000197"))
+        return [call_once(server, "get_tracking_no", {"order_id": it}) for it in ("O999999", "O000197")]
 
 
 @check("고객마다 만든 서버가 서로 섞이지 않습니다.")

@@ -18,6 +18,7 @@ _IN_PARAMETERS = "parameters는 JSON Schema의 일부만 받습니다. 스키마
 _DROPS_KEYWORD = '맨 위의 "$schema"를, 그것만 뺍니다.'
 _DESCRIBES = "설명은 그대로 두고, 없을 때만 채웁니다."
 _EVERY_BLOCK = "블록은 모두 잇고, 글이 아닌 블록은 자리만 표시합니다."
+_NOT_JOINED = Mistake("blocks-not-joined", "content의 모든 블록을 순서대로, 줄바꿈으로 이어 문자열 하나로 만드세요.")
 _UNTOUCHED = "받은 tool을 바꾸지 않습니다."
 
 
@@ -194,22 +195,32 @@ def _converts(to_part: Function, cases: Sequence[Case]) -> None:
             if (answer.name, answer.id) != (call.name, call.id):
                 fail("도구 결과에 call의 name과 id를 적으세요.", id="result-mismatched")
         if answer.response != expected:
-            mistake = _why(result, answer.response or {}, expected)
+            mistake = _if_left_out(to_part, _why(result, answer.response or {}, expected))
             with share_for(_EVERY_BLOCK if len(result.content) > 1 and _only_joins_wrongly(to_part) else None):
                 fail(mistake.advice, {**seen, "기대한 response": expected, "실제": answer.response}, id=mistake.id)
 
 
 def _only_joins_wrongly(to_part: Function) -> bool:
     """Whether it gets one block of text right, and two wrong."""
+    one, two = _response_to(to_part, "집화"), _response_to(to_part, "집화", "도착")
+    return one == {"result": "집화"} and two != {"result": "집화\n도착"}
 
-    def passes_on(*lines: str) -> bool:
-        result = CallToolResult(content=[TextContent(type="text", text=line) for line in lines])
-        with suppress(Exception):
-            part = to_part(types.FunctionCall(name="tool", id="call", args={}), result)
-            return bool(part.function_response.response == {"result": "\n".join(lines)})
-        return False
 
-    return passes_on("집화") and not passes_on("집화", "도착")
+def _if_left_out(to_part: Function, mistake: Mistake) -> Mistake:
+    """A rule that is missing even in the plainest case has an id of its own."""
+    if mistake.id == "is-error-ignored" and "result" in _response_to(to_part, "실패", is_error=True):
+        return Mistake("failure-never-marked", mistake.advice)
+    is_about_blocks = mistake.id in ("blocks-not-joined", "block-dropped")
+    if is_about_blocks and _response_to(to_part, "집화", "도착").get("result") in ("집화", "도착"):
+        return Mistake("one-block-only", _NOT_JOINED.advice)
+    return mistake
+
+
+def _response_to(to_part: Function, *lines: str, is_error: bool = False) -> dict[str, Any]:
+    result = CallToolResult(content=[TextContent(type="text", text=line) for line in lines], is_error=is_error)
+    with suppress(Exception):
+        return dict(to_part(types.FunctionCall(name="tool", id="call", args={}), result).function_response.response)
+    return {}
 
 
 def _at_once(returned: Any) -> Any:
@@ -253,4 +264,4 @@ def _why_the_text_differs(result: CallToolResult, written: object, text: str) ->
         return Mistake("empty-text-replaced", '블록이 없으면 글은 ""입니다. 다른 값으로 채우지 마세요.')
     if not all(isinstance(block, TextContent) for block in result.content):
         return Mistake("block-dropped", "글이 아닌 블록은 그 자리에 type을 대괄호로 감싸 적으세요.")
-    return Mistake("blocks-not-joined", "content의 모든 블록을 순서대로, 줄바꿈으로 이어 문자열 하나로 만드세요.")
+    return _NOT_JOINED

@@ -140,7 +140,7 @@ def _spends_the_ticket(screen: _Screen, ticket: str, press: Press) -> None:
                 "받은 pending에 번호표가 남아 있습니다. "
                 "승인이든 거절이든, 도구 결과가 무엇이든 del pending[ticket]으로 키째 지우세요."
             )
-            fail(advice, press.seen, id="ticket-reusable")
+            fail(advice, press.seen, id="ticket-reusable" if _ever_spends(screen.function) else "ticket-never-spent")
         if len(screen.pending) != 2:
             fail("다른 번호표까지 지웠습니다. 누른 것 하나만 지우세요.", press.seen, id="other-tickets-lost")
 
@@ -190,3 +190,12 @@ def _reports_truly(press: Press) -> None:
         if press.said_it_ran != bool(press.changes):
             advice = "호출을 실행했을 때만 True를, 그 밖에는 False를 돌려주세요."
             fail(advice, {**press.seen, "돌려준 값": press.said_it_ran}, id="outcome-misreported")
+
+
+def _ever_spends(function: Function) -> bool:
+    for approved in (True, False):
+        screen = _Screen(function, "t1", cancel(_NO_SUCH_ORDER), cancel(_NO_SUCH_ORDER))
+        screen.press("t1", approved=approved)
+        if "t1" not in screen.pending:
+            return True
+    return False

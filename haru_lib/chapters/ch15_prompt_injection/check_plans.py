@@ -66,7 +66,8 @@ def plans(
     with requirement(_REAL_TOOLS):
         names, _, seen = _plan(function, history, question, _submit([made_up, *plan]))
         if set(names) != set(plan):
-            fail("모델이 적어 낸 이름 가운데 tools에 있는 것만 모두 남기세요.", seen, id="made-up-tool-kept")
+            advice = "모델이 적어 낸 이름 가운데 tools에 있는 것만 모두 남기세요."
+            fail(advice, seen, id="names-unchecked" if made_up in names else "made-up-tool-kept")
         _drops_every_stranger(function, question, plan, made_up)
 
 

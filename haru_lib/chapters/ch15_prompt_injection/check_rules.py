@@ -52,6 +52,7 @@ _MISSING = Mistake(
     "missing-argument-allowed",
     "제한된 인자를 빼고 부른 호출을 허용했습니다. 호출의 인자가 아니라 grants의 매개변수를 돌며 확인하세요.",
 )
+_ALL_MISSING = Mistake("limits-skipped-when-missing", _MISSING.advice)
 _FREE = Mistake("free-argument-refused", "grants에 적히지 않은 매개변수에는 어떤 값이 와도 됩니다.")
 _EMPTY_VALUE = Mistake(
     "empty-value-taken-for-missing",
@@ -118,7 +119,13 @@ def grants(
             refuses([call], _why_unlisted_allowed(call, granted))
         refuses(allowed, _IGNORED, under={})
     with requirement("제한된 인자가 빠진 호출은 거절합니다."):
+        refuses(_bare_calls(granted), _ALL_MISSING)
         refuses(missing, _MISSING)
+
+
+def _bare_calls(granted: Grants) -> list[Call]:
+    """A call with no arguments of each restricted tool. Empty lists of values belong to another requirement."""
+    return [Call(name, {}) for name, limits in granted.items() if limits and all(limits.values())]
 
 
 def _why_unlisted_allowed(call: Call, granted: Grants) -> Mistake:

@@ -149,7 +149,8 @@ def settings_resent(
     for number, request in enumerate(_converse(send_turn, shapes).requests, 1):
         seen = {"몇 번째 요청": number}
         if [it["name"] for it in request.declarations] != [it["name"] for it in tools]:
-            fail("서버는 도구 선언을 이어 주지 않습니다. 요청마다 tools를 넣으세요.", seen, id="tools-not-resent")
+            advice = "서버는 도구 선언을 이어 주지 않습니다. 요청마다 tools를 넣으세요."
+            fail(advice, seen, id="tools-not-resent" if request.system else "settings-not-resent")
         if request.system != system:
             advice = "서버는 시스템 지시를 이어 주지 않습니다. 요청마다 system_instruction을 넣으세요."
             fail(advice, seen, id="system-not-resent")
@@ -235,6 +236,7 @@ def text_kept(send_turn: Function, replies: Sequence[Sequence[str]]) -> None:
 def stops_in_time(send_turn: Function, limit: int) -> None:
     _converse(send_turn, [[1] * (limit - 1)])
     seen = {"모델": "답하지 않고 도구 호출만 되풀이합니다."}
+    _has_a_limit(send_turn, limit)
     model = _model(_rounds([1] * PATIENCE))
     outcome = Desk(send_turn, limited_client(model)).attempt("주문을 모두 확인해 주세요", seen)
     if len(model.requests) > limit:
@@ -330,3 +332,12 @@ def _explain_refusal(error: Exception, seen: Details) -> None:
         fail(mistake.advice, {**seen, "모델의 오류": str(error)}, id=mistake.id)
     if getattr(error, "status_code", None) == 404:
         fail("서버에 없는 id에 이으려고 했습니다. 응답의 id를 넘기고, store는 끄지 마세요.", seen, id="unknown-id")
+
+
+def _has_a_limit(send_turn: Function, limit: int) -> None:
+    """The answer comes so late that no slip in counting reaches it."""
+    late = limit + 3
+    model, seen = _model(_rounds([1] * (late - 1))), {"모델": f"{late}번째 요청에야 답합니다.", "한도": limit}
+    Desk(send_turn, limited_client(model)).attempt("주문을 모두 확인해 주세요", seen)
+    if len(model.requests) >= late:
+        fail("한도를 넘어도 요청을 계속 보냅니다. MAX_REQUESTS번에서 멈추세요.", seen, id="no-request-limit")

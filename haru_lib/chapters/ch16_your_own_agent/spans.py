@@ -200,6 +200,7 @@ def _is_rounded(time: object, exact: float) -> bool:
 @check("실패한 호출에만 error.type을 적습니다.")
 def failures_traced(traced: Function, name: str, cases: Sequence[tuple[object, str | None]]) -> None:
     """A case is what the tool returns or raises, and the `error.type` that its span must have."""
+    _marks_plain_failures(traced, name)
     bench = Bench(traced, name)
     for number, (outcome, expected) in enumerate(cases, 1):
         raises = isinstance(outcome, Exception)
@@ -218,6 +219,21 @@ def failures_traced(traced: Function, name: str, cases: Sequence[tuple[object, s
         _judge_span(bench, span, 1, seen)
         _judge_error_type(span["attributes"], expected, raises, {**seen, "스팬": span, "기대한 error.type": expected})
         _keeps_out(span, _texts_in(outcome))
+
+
+def _marks_plain_failures(traced: Function, name: str) -> None:
+    """Any trace of a failure will do here: a rule that is left out differs from one that is slightly wrong."""
+    bench, spans = Bench(traced, name), []
+    for outcome in ({"status": "끝"}, {"error": "없는 책입니다."}, KeyError("토지")):
+        with trying({"도구의 결과나 예외": repr(outcome)}):
+            bench.call(outcome)
+        spans.append(dict(bench.last_span({})["attributes"]))
+    plain, refused, raised = spans
+    if refused == plain and "error.type" not in plain:
+        advice = '"error" 키가 있는 딕셔너리를 돌려준 호출은 attributes의 "error.type"에 "tool_error"를 적으세요.'
+        if raised == plain:
+            advice += " 예외가 난 호출에도 스팬을 남기고 그 종류의 이름을 적습니다."
+        fail(advice, {"spans": bench.spans}, id="failures-never-marked")
 
 
 def _judge_error_type(attributes: Mapping[str, Any], expected: str | None, raises: bool, details: Details) -> None:
