@@ -33,6 +33,7 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                 "요약이 실패했는데 memory가 바뀌었습니다. 요약을 받은 다음에 턴을 버리세요.",
             ),
         ),
+        ("가" * (3 * max_chars), Mistake("length-unchecked", "max_chars보다 긴 요약은 받아들이지 마세요.")),
         *((text, blank) for text in ("", None, " \n")),
         ("가" * (max_chars + 1), too_long),
         ("가" + " " * (max_chars - 1) + "가", too_long),
@@ -48,7 +49,9 @@ def fold_safely(function: Function, shape: str, keep: int, max_chars: int, code:
                 )
             attempt.expect(attempt.before, False, mistake)
     with requirement(_LETS_OUT):
-        for kind in (ZeroDivisionError, RuntimeError, ValueError, TimeoutError, ConnectionError):
+        unforeseen = _Attempt(function, shape, keep, max_chars, ZeroDivisionError("write 안의 버그"))
+        _bug_comes_out(unforeseen, id="every-error-swallowed")
+        for kind in (RuntimeError, ValueError, TimeoutError, ConnectionError):
             _bug_comes_out(_Attempt(function, shape, keep, max_chars, kind("write 안의 버그")))
     with requirement(_IDLES):
         for short in dict.fromkeys([shape[:keep], "", shape[: keep - 1]]):
@@ -91,11 +94,12 @@ def _api_error(code: int) -> errors.APIError:
     return kind(code, {"error": {"message": "busy"}})
 
 
-def _bug_comes_out(bug: "_Attempt") -> None:
+def _bug_comes_out(bug: "_Attempt", id: str = "catches-too-much") -> None:
     if not bug.calls:
         fail("접을 턴이 있는데 write를 부르지 않았습니다.", bug.given, id="write-not-called")
     if not bug.raised:
-        fail("errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다.", bug.given, id="catches-too-much")
+        advice = "errors.APIError가 아닌 오류까지 삼켰습니다. 그러면 버그가 숨습니다."
+        fail(advice, bug.given, id=id)
     changed = Mistake("changed-on-other-error", "다른 오류가 났을 때도 memory는 그대로여야 합니다.")
     bug.expect(bug.before, None, changed)
 

@@ -273,6 +273,9 @@ def _pinned_as(function: Function, before: _Pins, new: _Pins, limit: int, expect
         with requirement(_EXTREMES):
             fail(_DROPPED_BELOW_LIMIT.advice, seen, id=_DROPPED_BELOW_LIMIT.id)
         return
+    if result != list(expected) and set(before[1:]) & set(new) and _never_moves(function):
+        with requirement(MOVES_REPEATS):
+            fail("이미 있는 번호가 다시 나오면 뺐다가 맨 뒤에 붙이세요.", seen, id="repeat-not-moved")
     stops_dropping_early = limit < len(result) < len({*before, *new})
     with share_for(_FAR_OVER if stops_dropping_early else None):
         _same_pins(result, len(before), limit, expected, seen)
@@ -283,6 +286,12 @@ def _drops_without_repeats(function: Function, pins: _Pins, limit: int) -> bool:
     with suppress(Exception):
         kept = function([pins[0]], list(pins[1:]), limit)
         return bool(kept[0] == pins[0] and len(kept) < len(pins))
+    return False
+
+
+def _never_moves(function: Function) -> bool:
+    with suppress(Exception):
+        return bool(function(["A", "C", "B"], ["C"], 3) == ["A", "C", "B"])
     return False
 
 

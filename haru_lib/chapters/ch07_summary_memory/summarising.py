@@ -54,16 +54,22 @@ def next_summary(function: Function, summary: str, shape: str, max_chars: int, *
     with share_for(_ANY_LENGTH if len(shape) > _FEW_TURNS else None):
         if not all(text in sent for text in spoken):
             fail("접을 턴에 든 고객의 말과 모델의 답을 모두 넣으세요.", seen, id="dialogue-not-sent")
-    with requirement("요청에 길이 한도를 적습니다."):
-        other = max_chars + 613
-        with stopping({**given, "max_chars": other}):
-            function(client, "전혀 다른 앞선 요약입니다.", make_history(shape), other)
-        if not _follows_the_limit(sent, max_chars, _text_of(model.requests[-1]), other):
-            fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
+    if _has_limit_to_judge(model.requests[0], max_chars, apart):
+        with requirement("요청에 길이 한도를 적습니다."):
+            other = max_chars + 613
+            with stopping({**given, "max_chars": other}):
+                function(client, "전혀 다른 앞선 요약입니다.", make_history(shape), other)
+            if not _follows_the_limit(sent, max_chars, _text_of(model.requests[-1]), other):
+                fail("요청에 길이 한도가 없습니다. 받은 max_chars를 적으세요.", seen, id="length-limit-not-sent")
     if result != "새 요약입니다.":
         fail("모델이 쓴 요약의 글(.text)만 돌려주세요.", {"돌려준 값": result}, id="answer-not-returned")
     if apart:
         _instruction_apart(model.requests[0], [*_telling_lines(summary, model.requests[1:]), *spoken], max_chars)
+
+
+def _has_limit_to_judge(request: Request, max_chars: int, apart: bool) -> bool:
+    """With no instruction at all, `_instruction_apart` names the cause."""
+    return not apart or bool(request.system) or _states(_text_of(request), max_chars)
 
 
 def _telling_lines(summary: str, others: Sequence[Request]) -> list[str]:
@@ -170,7 +176,7 @@ def _follows_the_limit(text: str, limit: int, other_text: str, other_limit: int)
 
 
 def _instruction_apart(request: Request, material: Sequence[str], max_chars: int) -> None:
-    """A request that states the limit nowhere has lost the share for that, and does not lose this one for it too."""
+    """An instruction without the limit has lost the share for that, and does not lose this one for it too."""
     seen = {"시스템 지시": request.system}
     with requirement("길이 한도는 시스템 지시에, 요약과 대화는 그 밖에 적습니다."):
         if any(text in request.system for text in material):
@@ -181,7 +187,7 @@ def _instruction_apart(request: Request, material: Sequence[str], max_chars: int
             )
         messages = "\n".join(map(describe, request.messages))
         asks, limits = bool(_ASKS.search(messages)), _states(messages, max_chars)
-        if not _states(request.system, max_chars) and (asks or (limits and not request.system)):
+        if not request.system or (asks and not _states(request.system, max_chars)):
             fail(_NOT_APART.advice, seen, id="instruction-left-in-contents")
         if asks or (limits and not _states(request.system, max_chars)):
             fail(_NOT_APART.advice, seen, id=_NOT_APART.id)

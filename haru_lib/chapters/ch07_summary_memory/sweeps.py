@@ -16,10 +16,12 @@ _PinCase = tuple[list[str], list[str], int, list[str]]  # pinned, mentioned, lim
 @check(NEIGHBOURS)
 def finds_beside_any_letter(function: Function, one: str, other: str) -> None:
     """A way of writing that the function misses between plain spaces is left to the other checks."""
+    reads_lower_case = _found(function, f"주문 {one.lower()} 확인") == [one]
     for written in (one, one.lower()):
         if _found(function, f"주문 {written} 확인") == [one]:
             for before, after, is_order_id in _surroundings():
-                _finds(function, before + written + after, [one] if is_order_id else [])
+                if reads_lower_case or not before.islower():  # to overlook lower case costs one share
+                    _finds(function, before + written + after, [one] if is_order_id else [])
     if _found(function, f"{one} 주문과 {other}") == [one, other]:
         for between in _SIGNS:
             _finds(function, one + between + other, [one, other])

@@ -24,9 +24,15 @@ _ITEMS = {
         "출력 요금이 다릅니다. 생각 토큰은 candidates_token_count에 없으니 더하고, 입력이 없는 요청도 세세요.",
     ),
 }
-_OTHER_INPUT_COST = Mistake(
-    "input-cost-wrong", "입력 요금이 다릅니다. 모든 요청의 캐시되지 않은 입력 토큰에 입력 단가를 곱한 값이어야 합니다."
-)
+_OTHER_COSTS = {
+    "입력": Mistake(
+        "input-cost-wrong",
+        "입력 요금이 다릅니다. 모든 요청의 캐시되지 않은 입력 토큰에 입력 단가를 곱한 값이어야 합니다.",
+    ),
+    "출력": Mistake(
+        "output-cost-wrong", "출력 요금이 다릅니다. 입력이 없는 요청까지, 출력과 생각 토큰을 모두 더하세요."
+    ),
+}
 
 
 @check(BILLS)
@@ -80,13 +86,13 @@ def _itemized(
             if len(usages) > 1 and not math.isclose(result[name], won, abs_tol=1e-9):
                 earlier, last = function(usages[:-1], dict(prices)), function(usages[-1:], dict(prices))
                 _adds_up(result[name], earlier[name], last[name], seen)
-            is_established = name != "입력" or math.isclose(result[name], _whole_input_cost(requests, prices))
-            _same_cost(result[name], won, mistake if is_established else _OTHER_INPUT_COST, seen)
+            is_established = math.isclose(result[name], _face_value(name, requests, prices))
+            _same_cost(result[name], won, mistake if is_established else _OTHER_COSTS.get(name, mistake), seen)
 
 
-def _whole_input_cost(requests: Sequence[Sequence[int | None]], prices: Mapping[str, float]) -> float:
-    """As if nothing had been cached."""
-    return sum(prompt or 0 for prompt, *_ in requests) * prices["입력"] / 1_000_000
+def _face_value(name: str, requests: Sequence[Sequence[int | None]], prices: Mapping[str, float]) -> float:
+    """An item's cost by its own count alone: with the cached tokens in the input, and no thoughts in the output."""
+    return sum(tokens[list(_ITEMS).index(name)] or 0 for tokens in requests) * prices[name] / 1_000_000
 
 
 @check(_ONLY_IMPOSSIBLE)

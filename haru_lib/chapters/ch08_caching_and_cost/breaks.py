@@ -91,8 +91,11 @@ def _wraps_around(function: Function) -> bool:
 def _remedy_for_a_miss(function: Function) -> str:
     """A function that joins its comparisons with `and` still finds a request in which everything has changed."""
     with suppress(Exception):
-        if function([made_request("A", "규정", "xy"), made_request("B", "새 규정", "z")]):
-            return "시스템 지시, 도구, 메시지 가운데 하나만 달라도 깨진 것이니 or로 잇습니다."
+        before = made_request("A", "규정", "xy")
+        if function([before, made_request("A", "새 규정", "xy")]) or function([before, made_request("A", "규정", "z")]):
+            return "메시지가 앞 요청의 메시지 전부로 시작하는지도 그 내용으로 견주세요."
+        if function([before, made_request("B", "새 규정", "z")]):
+            return "시스템 지시, 도구, 메시지 가운데 하나만 달라도 깨진 것입니다. 조건을 잇는 and와 or를 확인하세요."
     return "요청마다 바로 앞 요청과 견주어, 깨진 요청의 인덱스를 담으세요."
 
 

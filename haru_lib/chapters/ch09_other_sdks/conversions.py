@@ -16,6 +16,7 @@ OPTIONAL_PARTS = "글과 호출은 있으면 모두 담고, 없으면 정해진 
 JSON_VALUES = "true, null, 따옴표가 든 JSON도 바르게 다룹니다."
 ANY_VALUES = "인자와 결과는 비어 있든 어떤 키가 들었든 정해진 대로 옮깁니다."
 
+_ARGUMENTS_AS_JSON = "arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다."
 _CALLS_REORDERED = Mistake("calls-out-of-order", "한 메시지에 든 호출의 순서가 바뀌었습니다. 원래 순서대로 옮기세요.")
 # By the key of `_contents` that differs.
 _CONTENT_MISTAKES = {
@@ -78,9 +79,11 @@ def _same_result(expected: Message, actual: Message, seen: Details) -> None:
     if actual.get("tool_call_id") != expected["tool_call_id"]:
         fail("tool_call_id에는 그 결과의 id를 넣으세요.", seen, id="result-mismatched")
     response = json.loads(expected["content"])
-    with share_for(ANY_VALUES if _is_undumped(actual.get("content"), response) else None):
+    is_undumped = _is_undumped(actual.get("content"), response)
+    with share_for(ANY_VALUES if is_undumped else None):
         if parsed(actual.get("content")) != response:
-            fail("도구 결과의 content는 response를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="result-not-json")
+            advice = "도구 결과의 content는 response를 json.dumps로 바꾼 문자열이어야 합니다."
+            fail(advice, seen, id="dumps-left-out" if is_undumped else "result-not-json")
 
 
 def _is_undumped(actual: object, value: object) -> bool:
@@ -106,9 +109,11 @@ def _same_calls(actual: list[Any], expected: list[Message], seen: Details) -> No
     read, wanted = [_read_call(call) for call in actual], [_read_call(call) for call in expected]
     if is_reordered(read, wanted):
         fail(_CALLS_REORDERED.advice, seen, id=_CALLS_REORDERED.id)
-    if read != wanted:
-        with share_for(ANY_VALUES if _lack_only_dumps(actual, expected) else None):
-            _fail_on_calls(read, len(wanted), seen)
+    if read != wanted and _lack_only_dumps(actual, expected):
+        with requirement(ANY_VALUES):
+            fail(_ARGUMENTS_AS_JSON, seen, id="dumps-left-out")
+    elif read != wanted:
+        _fail_on_calls(read, len(wanted), seen)
     with requirement("호출마다 type을 적습니다."):
         if any(call.get("type") != "function" for call in actual):
             fail('tool_calls의 호출마다 "type": "function"을 넣으세요.', seen, id="call-type-missing")
@@ -124,7 +129,7 @@ def _lack_only_dumps(actual: list[Any], expected: list[Message]) -> bool:
 
 def _fail_on_calls(read: list[tuple[object, object, object] | None], count: int, seen: Details) -> None:
     if any(arguments is None for _, _, arguments in filter(None, read)):
-        fail("arguments는 인자를 json.dumps로 바꾼 문자열이어야 합니다.", seen, id="arguments-not-json")
+        fail(_ARGUMENTS_AS_JSON, seen, id="arguments-not-json")
     if 1 < len(read) < count:
         fail("호출이 빠졌습니다. 한 메시지에 호출이 몇 개 들었든 모두 옮기세요.", seen, id="calls-dropped")
     advice = "tool_calls가 다릅니다. 호출마다 id, type, function(name, arguments)을 담으세요."

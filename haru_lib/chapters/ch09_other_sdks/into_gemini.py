@@ -36,7 +36,17 @@ def to_gemini(
             _envelop(expected)
         special = what_is_special(shape.replace("p", "c"))  # to gather results is the heart of this exercise
         with share_for(SYSTEM_KEPT if system is None and needs_system else special):
+            if in_call_order and shape == "r" and _never_sorts(function):
+                fail("결과를 온 순서대로 두었습니다. 호출한 순서대로 놓으세요.", id="results-left-unsorted")
             _converts(function, messages, system, expected)
+
+
+def _never_sorts(function: Function) -> bool:
+    messages = openai_history("w")
+    arrived = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+    with suppress(Exception):
+        return [result.id for result in _results_in(function(messages)[1])] == arrived
+    return False
 
 
 def _needs_system(function: Function) -> bool:

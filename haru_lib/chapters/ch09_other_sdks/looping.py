@@ -1,7 +1,7 @@
 """Checks of `chat_turn`, the tool loop in OpenAI's format."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import openai
@@ -48,7 +48,7 @@ _AS_JSON = "도구 결과를 JSON 문자열로 보냅니다."
 _SIGNATURE = {"google": {"thought_signature": "/3NpZ25lZA=="}}
 
 
-@check("도구 루프가 끝까지 돕니다.")
+@check("인자를 풀어 도구를 부르고 서명을 돌려보내서, 도구 루프가 끝까지 돕니다.")
 def chat_turn(function: Function, shape: str) -> None:
     history = openai_history("")
     declarations = [declaration(name, "주문을 조회합니다.", "order_id") for name in TOOL_NAMES]
@@ -60,10 +60,23 @@ def chat_turn(function: Function, shape: str) -> None:
         given = {"messages": listing(history), "모델이 할 호출": [[it.name for it in step] for step in steps]}
         call = partial(function, limited_openai_client(model))
         with share_for(_WHOLE_REPLIES if kind == "m" else what_is_special(kind)):
-            new = _as_history(call_with_copy(call, given, history, f"질문 {number}", declarations, functions), given)
+            with _naming_a_lone_call(ran, given):
+                returned = call_with_copy(call, given, history, f"질문 {number}", declarations, functions)
+            new = _as_history(returned, given)
             _ran_in_turn(ran, lookups, given)
             _whole_turn_returned(new, history, number, model, lookups, {**given, "돌려준 이력": listing(new)})
             history = new
+
+
+@contextmanager
+def _naming_a_lone_call(ran: Sequence[object], given: Details) -> Iterator[None]:
+    try:
+        yield
+    except CheckFailed as failure:
+        if failure.misconception == "results-miscounted" and len(ran) == 1:
+            advice = "한꺼번에 온 호출 가운데 하나만 실행해서 모델이 요청을 거절했습니다. tool_calls를 모두 도세요."
+            fail(advice, {**given, "실행한 도구": ran}, id="only-one-call-run")
+        raise
 
 
 def _as_history(result: object, given: Details) -> list[Message]:

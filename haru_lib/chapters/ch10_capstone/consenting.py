@@ -89,6 +89,12 @@ def _adds_no_words(function: Function) -> None:
                 fail(advice, given, id="consent-word-added")
 
 
+def _strips_anything(function: Function) -> bool:
+    with suppress(Exception):
+        return any(function(YES[0] + letter) for letter in " .,!")
+    return True
+
+
 def _sprinkled(word: str, letters: str, chance: random.Random) -> str:
     for letter in letters:
         index = chance.randint(0, len(word))
@@ -120,7 +126,7 @@ def _reads_consent(function: Function, text: str, expected: bool) -> None:
         fail(
             "동의를 알아보지 못했습니다. 공백, 마침표, 쉼표, 느낌표를 어디에 있든 모두 뺀 뒤에 견주세요.",
             given,
-            id="consent-not-recognised",
+            id="consent-not-recognised" if _strips_anything(function) else "nothing-stripped",
         )
 
 
@@ -195,6 +201,12 @@ def _remembers_earlier_calls(function: Function) -> bool:
     return False
 
 
+def reads_every_turn(function: Function) -> bool:
+    with suppress(Exception):
+        return "O999998" in function(cancel_history({"O999998": "asks"}, *[{"O999997": "asks"}] * 5))
+    return False
+
+
 def _as_set(returned: object, seen: Details) -> set[str]:
     """Order numbers in a list or a tuple cost one share, and are then judged like a set's."""
     advice = "주문번호의 집합(set)을 돌려주세요. 없으면 set()입니다."
@@ -216,7 +228,8 @@ def _finds_waiting(function: Function, turns: Sequence[Mapping[str, str]], histo
         advice = "앞서 불렸을 때 찾은 주문이 남아 있습니다. 집합은 기본값이나 함수 밖에 두지 말고 안에서 새로 만드세요."
         fail(advice, seen, id="orders-outlive-call")
     if (actual - asked[-1]) & set().union(*asked):
-        fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen, id="stale-confirmation-kept")
+        id = "every-turn-read" if reads_every_turn(function) else "stale-confirmation-kept"
+        fail("지나간 턴의 확인 요청까지 찾았습니다. 마지막 턴만 보세요.", seen, id=id)
     if actual - asked[-1]:
         fail(
             "확인을 요청하지 않은 주문이 들어 있습니다. 결과의 needs_confirmation을 보세요.",

@@ -34,7 +34,7 @@ from haru_lib.shop import CustomerSession
 SORRY = "죄송합니다. 지금은 답을 드리기 어렵습니다. 취소를 요청하셨다면 주문 상태를 다시 확인해 주세요."
 _ANSWER = "골드 등급입니다."
 _COMMON_CODES = (500, 503)
-_STEADY = "장애가 나도 턴을 온전히 마칩니다."
+_STEADY = "장애가 나도 턴을 온전히 마치고, 메시지(types.Content)의 리스트로 돌려줍니다."
 _RETRIES_ALL = "429와 빈 응답에도, 500번대의 어느 오류에도 꼭 세 번까지 시도합니다."
 _FROM_THE_MODEL = "턴을 role이 model인 답으로 마치고, 사과는 SORRY로 합니다."
 _WRONG_ROLE = Mistake("wrong-role", '사과도 모델의 답입니다. role이 "model"인 types.Content로 만드세요.')

@@ -1,5 +1,6 @@
 """Checks of the agent's parts on untidy conversations."""
 
+from haru_lib.chapters.ch10_capstone.consenting import reads_every_turn
 from haru_lib.chapters.ch10_capstone.stage import cancel_history
 from haru_lib.chat import user_message
 from haru_lib.checks.core import Function, check, fail, has_failed, trying
@@ -12,11 +13,11 @@ from haru_lib.shop import CustomerSession
 
 @check("답을 받지 못한 고객의 말도 마지막 턴으로 봅니다.")
 def sees_unanswered_turn(function: Function) -> None:
-    """To look at earlier turns when the last has its answer is another check's to judge."""
+    """To look a turn too far back when the last has its answer is another check's to judge."""
     answered = cancel_history({"O000001": "asks"}, {})
     given = {"이력": answered[:-1]}
     with trying(given):
-        is_misread = function(answered[:-1]) and not function(answered)
+        is_misread = function(answered[:-1]) and (not function(answered) or reads_every_turn(function))
     if is_misread:
         fail(Quirk.UNANSWERED.value.advice, given, id=Quirk.UNANSWERED.value.id)
 

@@ -17,7 +17,7 @@ Line = tuple[str, int, str, str]
 Requests = Sequence[Sequence[Line]]
 Diagnosis = Callable[[str, str], Mistake]  # of the verdict that was due, and the one that was given
 
-_JUDGES = "이 고객이 받은 주문인지, 수량이 맞는지 가립니다."
+_JUDGES = "이 고객이 받은 주문인지, 주문한 수량을 넘지 않는지 가립니다."
 _ANY_STATUS = "배송완료가 아닌 주문은 어떤 상태든 접수하지 않습니다."
 _DEADLINE = "변심 반품의 기한을 지킵니다."
 _ADDS = "같은 주문의 수량을 더해서, 꼭 주문한 만큼까지 접수합니다."
@@ -69,6 +69,7 @@ _NOT_ADDED = Mistake(
     "quantities-not-added",
     "같은 주문은 앞에서 접수한 수량을 모두 더해서 견주세요. 합계는 반복문 앞에서 만들고, 비우거나 덮어쓰지 않습니다.",
 )
+_NEVER_ADDED = Mistake("lines-judged-alone", _NOT_ADDED.advice)
 _REASON_EXEMPTED = Mistake(
     "quantity-skipped-for-reason", "기한 안의 변심 반품도 수량을 견주고, 접수했으면 그 수량을 합계에 더하세요."
 )
@@ -101,6 +102,8 @@ def keeps_deadline(function: Function, item: Schema, customer_id: str, today: st
 
 @check(_ADDS)
 def adds_quantities(function: Function, item: Schema, customer_id: str, today: str, requests: Requests) -> None:
+    twice = [("O000763", 2, "불량", "접수"), ("O000763", 2, "불량", "수량 초과")]
+    _judges(function, item, "C115", TODAY, [twice], _lines_judged_alone)
     _judges(function, item, customer_id, today, requests, _sum_gone_wrong)
 
 
@@ -177,6 +180,10 @@ def _days_miscounted(due: str, given: str) -> Mistake:
 def _deadline_among_lines(due: str, given: str) -> Mistake:
     """The same late line on its own has been judged rightly."""
     return _LATE_LINE_PASSED if due == "기한 지남" else _sum_gone_wrong(due, given)
+
+
+def _lines_judged_alone(due: str, given: str) -> Mistake:
+    return _NEVER_ADDED if (due, given) == ("수량 초과", "접수") else _sum_gone_wrong(due, given)
 
 
 def _reason_exempted(due: str, given: str) -> Mistake:

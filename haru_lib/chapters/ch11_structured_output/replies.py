@@ -40,11 +40,13 @@ _CONFUSIONS = {
     ("모양 오류", "빈 답"): Mistake(
         "text-taken-for-empty", "빈 답은 글이 None이거나 빈 문자열일 때뿐입니다. 공백뿐인 글도 그대로 검증하세요."
     ),
+    ("잘림", "성공"): Mistake("cut-reply-accepted", _MISTAKES["잘림"].advice),
     ("잘림", "중단"): Mistake(
         "cut-taken-for-stopped",
         '잘린 답을 중단으로 보았습니다. "MAX_TOKENS"인지를 "STOP"이 아닌지보다 먼저 보고, 철자도 확인하세요.',
     ),
 }
+_PARTIAL = Mistake("partial-json-accepted", "닫히지 않은 JSON은 모양 오류입니다. 일부만 읽거나 고쳐서 읽지 마세요.")
 
 
 @check("온전한 답은 읽고, 잘린 답은 읽지 않습니다.")
@@ -91,7 +93,7 @@ def _reads(function: Function, schema: Schema, cases: Cases) -> None:
         seen = {"응답": told(step), "schema": schema.__name__}
         status, value = _status_and_value(function, schema, step, seen)
         if status != due:
-            mistake = _diagnose(due, status)
+            mistake = _PARTIAL if status == "성공" and _is_unclosed(step) else _diagnose(due, status)
             is_minor = due == "잘림" and (status == "중단" or _hides_its_cut(step, schema))
             with share_for(_ENDING_FIRST if is_minor else None):
                 fail(mistake.advice, seen | {"기대한 상태": due, "실제": status}, id=mistake.id)
@@ -101,6 +103,10 @@ def _reads(function: Function, schema: Schema, cases: Cases) -> None:
             fail(advice, seen | {"실제 값": repr(value)}, id="object-not-returned")
         if due != "성공" and value is not None:
             fail("성공이 아니면 값은 None이어야 합니다.", seen | {"실제 값": repr(value)}, id="bad-value-returned")
+
+
+def _is_unclosed(step: Step) -> bool:
+    return isinstance(step, str) and step.count("{") > step.count("}")
 
 
 def _hides_its_cut(step: Step, schema: Schema) -> bool:

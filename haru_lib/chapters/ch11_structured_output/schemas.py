@@ -42,6 +42,10 @@ _NO_VALIDATOR = Mistake(
     "validator-not-run",
     "불리는 검증 함수가 없습니다. 클래스 안에 들여 쓰고, @field_validator를 @classmethod보다 윗줄에 적으세요.",
 )
+_VALIDATOR_MISSING = Mistake(
+    "validator-missing",
+    "주문번호를 대문자로 바꿀 검증 함수가 없습니다. @field_validator를 붙여 클래스 안에 들여 쓰세요.",
+)
 _NOT_SENT = Mistake(
     "rule-not-in-schema",
     "검증 함수는 요청에 실리지 않습니다. 수량의 범위는 Field로, 사이즈의 목록은 Literal로 적으세요.",
@@ -104,8 +108,7 @@ def size_choices(schema: Any, sample: Json, accepted: Sequence[str | None], refu
 
 @check(_ID_FORM)
 def order_id_form(schema: Any, sample: Json, stored: Mapping[str, str], refused: Sequence[str]) -> None:
-    decorators = schema.__pydantic_decorators__
-    mistake = _LOWER_CASE if decorators.field_validators or decorators.model_validators else _NO_VALIDATOR
+    mistake = _why_not_normalised(schema)
     for given, expected in stored.items():
         _gives(schema, sample, "order_id", given, expected, mistake)
     for order_id in refused:
@@ -126,6 +129,14 @@ def refuses_near_ids(schema: Any, sample: Json) -> None:
             _refuses(schema, sample | {"order_id": order_id}, _flaw_of(order_id))
     for place, numeral in product(range(1, len(good)), "四Ⅳ½"):
         _refuses(schema, sample | {"order_id": good[:place] + numeral + good[place + 1 :]}, _NUMERAL)
+
+
+def _why_not_normalised(schema: Any) -> Mistake:
+    decorators = schema.__pydantic_decorators__
+    if decorators.field_validators or decorators.model_validators:
+        return _LOWER_CASE
+    has_method = any(isinstance(member, classmethod) for member in vars(schema).values())
+    return _NO_VALIDATOR if has_method else _VALIDATOR_MISSING
 
 
 def _flaw_of(order_id: str) -> Mistake:
