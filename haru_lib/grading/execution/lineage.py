@@ -54,12 +54,15 @@ def trace(steps: Sequence[Step], test: int, choose: Choice) -> Lineage:
 
 
 def buried_definitions(steps: Sequence[Step], test: int) -> dict[str, str]:
-    """Of each answer whose name was then used again, as in `reply = reply(...)`, or by a leftover stub."""
-    found = {}
-    for name in _read_by(steps[test]):
-        if _binders(steps[:test], name, "given"):
-            continue
+    """Of each answer whose name was then used again, as in `reply = reply(...)`, or by a leftover stub.
+
+    So too of a helper whose name was used again in its own cell. What another cell did to it is for `trace`.
+    """
+    found, tested = {}, _read_by(steps[test])
+    for name in sorted(trace(steps, test, nearest).names):
         binders = _binders(steps[:test], name, "answer", "added")
+        if name not in tested:
+            binders = binders[-1:]
         statements = [text for at in binders for text in code.statements_on(steps[at].code, name).values()]
         bindings = [text for text in statements if name in code.bound_names(text)]
         written = [text for text in bindings if _is_an_answer(text, bindings[-1])]
