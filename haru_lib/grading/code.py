@@ -5,6 +5,7 @@ import contextlib
 import functools
 import re
 import symtable
+import textwrap
 import threading
 import warnings
 from collections import defaultdict
@@ -154,6 +155,12 @@ def is_stub(definition: str) -> bool:
     raises = [node for node in nodes if isinstance(node, ast.Raise)]
     stubs = [node.lineno for node in raises if "NotImplementedError" in used_names(ast.unparse(node))]
     return bool(stubs) and not any(line < min(stubs) for line in returns)
+
+
+def is_end_of_a_function(code: str) -> bool:
+    """It is indented and ends in a `return`, so it cannot run as a cell."""
+    statements = _statements(textwrap.dedent(code))
+    return parse(code) is None and bool(statements) and isinstance(statements[-1], ast.Return)
 
 
 def is_table(code: str) -> bool:

@@ -255,6 +255,10 @@ CASES = {
         work(RIGHT, {"last": "final = final([1])"}, last=USES_FINAL),
         *("10", "repaired", "better counts: final"),
     ),
+    "helper-overwritten-in-its-own-cell": (
+        work(RIGHT, last=f"{USES_FINAL}\nfinal = last([1])"),
+        *("10", "repaired", "better counts: final"),
+    ),
     "helper-overwritten-and-wrong": (
         work(RIGHT, {"last": "del final"}, last=USES_FINAL.replace("-1", "0")),
         *("5", "repaired", "better counts: final"),
@@ -300,6 +304,11 @@ CASES = {
         split(work(RIGHT, last="def last(xs):\n    at = -1\n    return xs[at]"), "last", "    return"),
         *("10", "repaired", "copies of a cell"),
     ),
+    "function-ends-in-a-new-cell": (
+        work(RIGHT, {"last": "    return xs[at]"}, last="def last(xs):\n    at = -1"),
+        *("10", "repaired", "another cell: last"),
+    ),
+    "indented-scratch-below-the-answer": (work(RIGHT, {"last": "    last([1])"}), "10", "graded", ""),
     "split-between-two-steps": (
         split(work(RIGHT, last="last = reversed\nlast = lambda xs, f=last: next(f(xs))"), "last", "last = lambda"),
         *("10", "repaired", "copies of a cell"),

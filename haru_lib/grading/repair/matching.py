@@ -10,7 +10,7 @@ from dataclasses import replace
 from nbgrader.utils import is_grade, is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.code import additions, bound_names, builds_on, defined_names, is_same, parse
+from haru_lib.grading.code import additions, bound_names, builds_on, defined_names, is_end_of_a_function, is_same, parse
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
 from haru_lib.grading.repair.prose import Pictures, code_in
@@ -143,6 +143,9 @@ class Match:
             return
         if len(copies) > 1:
             self._note("duplicated", slot)
+        if self._goes_on_below(copies[-1]):
+            self._note("moved", slot)
+            copies = [*copies, copies[-1] + 1]
         copies = self._rejoined(copies)
         filled = [index for index in copies if self._texts[index] not in self._blanks]
         rivals = [index for index in filled if self._defines(index, slot)] if len(filled) > 1 else filled
@@ -151,6 +154,15 @@ class Match:
         chosen = self._last_before_test(slot, rivals or filled or copies)
         self._take(slot, chosen)
         self.own -= {index for index in copies if self._texts[index] == self._texts[chosen]}
+
+    def _goes_on_below(self, index: int) -> bool:
+        """The next cell is a new one, and holds the end of this one's function."""
+        if index + 1 not in self.own:
+            return False
+        upper, lower = self.cells[index], self.cells[index + 1]
+        if lower.grade_id or not upper.kind == lower.kind == "code":
+            return False
+        return is_end_of_a_function(lower.source) and bool(parse(f"{upper.source}\n{lower.source}"))
 
     def _rejoined(self, copies: list[int]) -> list[int]:
         """A cell that was split inside a function or a bracket is one again."""
