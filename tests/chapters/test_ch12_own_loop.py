@@ -1,6 +1,9 @@
 """The loop on which chapter 12's checks run an answer: it never waits for the wall clock, and it always ends."""
 
 import asyncio
+import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -81,6 +84,33 @@ def test_a_slip_ends_in_its_advice(function, misconception):
     with pytest.raises(CheckFailed) as caught:
         checks.switch_turn(function, 2)
     assert caught.value.misconception == misconception
+
+
+COLLECTING_ALL_THE_TIME = """
+import gc
+from haru_lib.chapters.ch12_streaming_async import checks, own_loop
+from haru_lib.checks import CheckFailed
+
+async def answer(running, start):
+    while True: pass
+
+own_loop.MOST_STEPS = 2000
+gc.freeze()
+gc.callbacks.append(eval("lambda phase, counts: None", {}))  # stands for any finaliser that is written in Python
+for allocations in range(1, 100):
+    gc.set_threshold(allocations, 1, 1)
+    try:
+        checks.switch_turn(answer, 2)
+    except CheckFailed as failure:
+        print(failure.misconception)
+"""
+
+
+@pytest.mark.slow
+def test_python_survives_a_garbage_collection_while_an_endless_loop_is_stopped():
+    env = {**os.environ, "PYTHONMALLOC": "debug"}  # so that using freed memory always crashes
+    run = subprocess.run([sys.executable, "-c", COLLECTING_ALL_THE_TIME], env=env, capture_output=True, text=True)
+    assert (run.returncode, run.stdout.split()) == (0, ["event-loop-blocked"] * 99)
 
 
 OWN_POOL = """

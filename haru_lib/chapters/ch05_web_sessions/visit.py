@@ -92,8 +92,9 @@ class Visit:
         return None
 
     def _run(self, work: Callable[[], Any]) -> None:
-        sys.settrace(self._on_line)
-        sys.setprofile(self._on_builtin)
+        on_line, on_builtin = self._on_line, self._on_builtin  # kept, as Python 3.11 may still call a hook it dropped
+        sys.settrace(on_line)
+        sys.setprofile(on_builtin)
         try:
             self.outcome.set_result(work())
         except BaseException as error:

@@ -98,8 +98,12 @@ class _Meter:
         self.steps_left = MOST_STEPS
         self.runaway: Runaway | None = None  # kept, because a task or `gather` may swallow it
         self._sleeps_left = MOST_SLEEPS
+        # Bound once, and kept. Python 3.11 crashes if a hook that it is about to call is freed by a garbage collection
+        # in which that hook is replaced.
+        self.trace = self._trace
+        self.profile = self._profile
 
-    def trace(self, frame: FrameType, event: str, argument: object) -> Any:
+    def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
         if not _is_the_notebooks(frame):
             return None
         frame.f_trace_opcodes = True  # `while True: pass` never reaches a new line
@@ -108,7 +112,7 @@ class _Meter:
             self._stop(_HOGGING)
         return self.trace
 
-    def profile(self, frame: FrameType, event: str, argument: object) -> None:
+    def _profile(self, frame: FrameType, event: str, argument: object) -> None:
         if self.runaway:
             sys.settrace(self.trace)  # Python drops a tracer that has raised, and other tasks may be as endless
         elif event == "c_call" and argument is time.sleep and _is_the_notebooks(frame):
