@@ -97,7 +97,7 @@ async def answer(running, start):
 own_loop.MOST_STEPS = 2000
 gc.freeze()
 gc.callbacks.append(eval("lambda phase, counts: None", {}))  # stands for any finaliser that is written in Python
-for allocations in range(1, 100):
+for allocations in list(range(1, 60)) * 4:
     gc.set_threshold(allocations, 1, 1)
     try:
         checks.switch_turn(answer, 2)
@@ -110,7 +110,7 @@ for allocations in range(1, 100):
 def test_python_survives_a_garbage_collection_while_an_endless_loop_is_stopped():
     env = {**os.environ, "PYTHONMALLOC": "debug"}  # so that using freed memory always crashes
     run = subprocess.run([sys.executable, "-c", COLLECTING_ALL_THE_TIME], env=env, capture_output=True, text=True)
-    assert (run.returncode, run.stdout.split()) == (0, ["event-loop-blocked"] * 99)
+    assert (run.returncode, run.stdout.split()) == (0, ["event-loop-blocked"] * 59 * 4)
 
 
 OWN_POOL = """
