@@ -77,7 +77,8 @@ def test_what_the_starter_meets_earns_nothing(tmp_path):
 
 @pytest.mark.slow
 def test_each_grave_mistake_halves_the_shares(tmp_path):
-    earned = graded(tmp_path, test=TEST.replace("### END", "### GRAVE raised-TypeError, empty-not-zero\n### END"))
+    grave = "### GRAVE raised-TypeError, empty-not-zero wrong-sum"
+    earned = graded(tmp_path, test=TEST.replace("### END", f"{grave}\n### END"))
     assert [earned[name] for name in ("right", "one-slip", "two-slips", "breaks-what-worked")] == [
         "3",
         "1.1",
@@ -86,6 +87,7 @@ def test_each_grave_mistake_halves_the_shares(tmp_path):
     ]
     assert feedback(tmp_path, "two-slips").count("절반으로") == 2
     assert "절반으로" not in feedback(tmp_path, "breaks-what-worked")
+    assert earned["junk"] == "0" and "절반으로" not in feedback(tmp_path, "junk")
 
 
 def test_verify_refuses_a_grave_mistake_that_the_bank_lacks(tmp_path, capsys):

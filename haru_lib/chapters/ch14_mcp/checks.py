@@ -2,22 +2,10 @@
 
 from mcp.server import MCPServer
 
-from haru_lib.chapters.ch14_mcp.hosting import (
-    awkward_turns,
-    calls_in_turn,
-    keeps_default_limit,
-    odd_names,
-    passes_empty_success,
-    passes_failures,
-    reads_every_part,
-    recorded_shop,
-    refuses_unknown,
-    routes_calls,
-    sends_as_called,
-    sends_repeats,
-    stops,
-    uses_every_step,
-)
+from haru_lib.chapters.ch14_mcp.host_calls import calls_in_turn, reads_every_part, sends_as_called, sends_repeats
+from haru_lib.chapters.ch14_mcp.host_failures import passes_empty_success, passes_failures, refuses_unknown
+from haru_lib.chapters.ch14_mcp.host_limits import keeps_default_limit, stops, uses_every_step
+from haru_lib.chapters.ch14_mcp.hosting import awkward_turns, odd_names, recorded_shop, routes_calls
 from haru_lib.chapters.ch14_mcp.listing import (
     finds_tools,
     passes_empty_cursor,

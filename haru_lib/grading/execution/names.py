@@ -113,7 +113,8 @@ class Given:
         names = Names({})
         names.update(self.values | self.for_a_test(free))
         for name, saved in self._pickles.items():
-            names[name] = pickle.loads(_pickled(self.values[name]) or saved)
+            current = _pickled(self.values[name]) if name in free else saved  # the others were just restored
+            names[name] = pickle.loads(current or saved)
         return names
 
     @contextlib.contextmanager
