@@ -2,16 +2,20 @@
 
 import asyncio
 import os
+import selectors
 import subprocess
 import sys
 import threading
+import time
+from multiprocessing.pool import ThreadPool
 
 import pytest
 
 from haru_lib.chapters.ch12_streaming_async import checks
 from haru_lib.chapters.ch12_streaming_async.busy_thread import after_long_work
-from haru_lib.chapters.ch12_streaming_async.own_loop import run_to_the_end
+from haru_lib.chapters.ch12_streaming_async.own_loop import PATIENCE_SECONDS, run_to_the_end
 from haru_lib.checks import CheckFailed
+from haru_lib.checks.runaway import Runaway
 
 SPIN_THRICE = "await asyncio.gather(spin(), spin(), spin(), return_exceptions=True)"
 
@@ -33,6 +37,25 @@ def test_hours_pass_on_its_own_clock_even_inside_a_running_loop():
         return run_to_the_end(time_after(asyncio.sleep(3600), asyncio.sleep(7200)))
 
     assert asyncio.run(cell()) == 7200
+
+
+def test_a_wait_that_nothing_can_end_is_given_up_soon(monkeypatch):
+    waits, select = [], selectors.SelectSelector.select
+    monkeypatch.setattr(selectors.SelectSelector, "select", lambda self, wait: waits.append(wait) or select(self, 0))
+    with pytest.raises(Runaway):
+        run_to_the_end(asyncio.Event().wait())
+    assert max(waits) == PATIENCE_SECONDS
+
+
+def test_a_worker_that_is_older_than_the_loop_may_wake_it():
+    async def scene():
+        loop = asyncio.get_running_loop()
+        done = loop.create_future()
+        pool.apply_async(time.sleep, [0.05], callback=lambda _: loop.call_soon_threadsafe(done.set_result, 7))
+        return await done
+
+    with ThreadPool(1) as pool:
+        assert run_to_the_end(scene()) == 7
 
 
 def test_work_on_a_thread_never_runs_into_a_time_limit():

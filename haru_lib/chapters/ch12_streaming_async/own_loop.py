@@ -1,7 +1,7 @@
 """Run a student's coroutine from a plain check, on an event loop whose clock is made up.
 
 The clock jumps to the next timer whenever nothing else can run. So `asyncio.sleep(60)` takes no time, events come in
-the same order on any machine, and a wait that nothing can end is seen at once.
+the same order on any machine, and a wait that nothing can end is seen in moments.
 """
 
 import asyncio
@@ -49,13 +49,17 @@ class _Clock(selectors.SelectSelector):
         self.rounds += 1
         if self.rounds > MOST_ROUNDS:
             raise Runaway(_ENDLESS)
-        may_be_woken = timeout is None and (self.has_handed_out_work or set(threading.enumerate()) - self._threads)
-        if ready := super().select(THREAD_SECONDS if may_be_woken else 0):
+        if ready := super().select(self._patience() if timeout is None else 0):
             return ready
         if timeout is None:
             raise Runaway(_STUCK, id="waits-forever")
         self.now += timeout if self.rounds <= FREE_ROUNDS else max(timeout, TICK_SECONDS)
         return []
+
+    def _patience(self) -> float:
+        """Real seconds in which a thread may wake the loop. Even with no sign of one, an older worker might."""
+        started = set(threading.enumerate()) - self._threads - {threading.current_thread()}
+        return THREAD_SECONDS if started or self.has_handed_out_work else PATIENCE_SECONDS
 
 
 class OwnLoop(asyncio.SelectorEventLoop):
