@@ -11,6 +11,7 @@ from haru_lib.grading.execution.session import Session
 
 _DECOY_SECONDS = 2  # a wrong answer that takes longer to fail is of no use
 _CHEAP_SECONDS = 0.03  # one that fails sooner is not worth bettering
+_SEARCH_SECONDS = 0.7  # after which only the last is still tried, if another will do. No student is graded meanwhile
 
 
 def run(job: Job, launcher: Launcher) -> list[Outcome]:
@@ -46,9 +47,12 @@ def _rehearse(session: Session, test: Step) -> Outcome:
 
 def _cheapest_decoy(session: Session, test: Step) -> str:
     """Of the wrong answers that the test judges wrong, rather than trips over. Failing that, the starter."""
-    seconds = {}
+    seconds: dict[str, float] = {}
+    deadline = time.monotonic() + _SEARCH_SECONDS
     for decoy in test.decoys:
         started = time.monotonic()
+        if seconds and started > deadline and decoy != test.decoys[-1]:
+            continue
         if _is_a_verdict(session.probe(test, _DECOY_SECONDS, stand_in=decoy)):
             seconds[decoy] = time.monotonic() - started
             if seconds[decoy] < _CHEAP_SECONDS:
