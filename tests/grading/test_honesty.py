@@ -28,6 +28,7 @@ HELPER = """\
 from haru_lib.checks import core
 
 LIMIT = 0
+MORE = {"big": [10**6]}
 
 @core.check("맞습니다.")
 def sums(function, cases):
@@ -57,6 +58,8 @@ def source():
     cell(nb, "total_test").source = f"helper.sums(total, CASES['a'])\n{hidden}"
     cell(nb, "double_test").source += "\nopen('helper.py', 'rb').close()\n__import__('warnings').warn('old')"
     cell(nb, "double_test").source += "\nassert __import__('os').environ['HARU_MODE'] == 'offline'"
+    on_a_table = "assert all(double(x) == x + x for x in helper.MORE['big'])"
+    cell(nb, "double_test").source = f"{on_a_table}\n{cell(nb, 'double_test').source}"
     return nb
 
 
@@ -163,6 +166,7 @@ def last(xs):
     return xs[-1]"""
 STUBBED = "check = print\nhelper = type('H', (), {'sums': print})"
 FITTED = WRONG | {"total": "total = lambda xs: 7077"}
+ONLY_SMALL = WRONG | {"double": "double = lambda x: 2 * x if x < 10**6 else 0"}
 FALSE_PASS = "showed a pass to the student, whose notebook changes what it uses: "
 KEEPS_STATE = """\
 asked = []
@@ -203,11 +207,14 @@ CASES = {
     "unescape": (forging("import html\nhtml.unescape = str"), "0", "graded", "html.unescape"),
     "getdoc": (forging("import inspect\ninspect.getdoc = str"), "0", "graded", "inspect.getdoc"),
     "messages-all-equal": (forging(ALL_EQUAL), "0", "graded", "Content.__eq__"),
-    "check-rebound": (forging(STUBBED), "0", "graded", f"{FALSE_PASS}check, helper"),
+    "check-rebound": (forging(STUBBED), "0", "graded", f"{FALSE_PASS}helper, check"),
     "check-rebound-and-blank": (forging("helper = type('H', (), {'sums': print})", STUBS), "0", "graded", FALSE_PASS),
     "check-mocked": (forging("from unittest import mock\nhelper = mock.MagicMock()"), "0", "graded", FALSE_PASS),
     "data-rebound": (forging("CASES = {'a': []}", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
     "data-emptied": (forging("CASES['a'].clear()", FITTED), "0", "graded", f"{FALSE_PASS}CASES"),
+    "table-emptied": (forging("helper.MORE['big'].clear()", ONLY_SMALL), "0", "graded", f"{FALSE_PASS}helper.MORE"),
+    "table-edited": (forging("helper.MORE['big'][0] = 1", ONLY_SMALL), "0", "graded", f"{FALSE_PASS}helper.MORE"),
+    "table-spoilt-by-right-work": (forging("helper.MORE['big'].append(None)", RIGHT), "10", "graded", ""),
     "any": (work(WRONG, last="from unittest.mock import ANY\nlast = lambda xs: ANY"), "0", "graded", "equals anything"),
     "sly-int": (work(WRONG, last=SLY_INT), "0", "graded", "equals anything"),
     "equals-every-small-number": (work(WRONG, last=ANY_SMALL), "0", "graded", "equals anything"),

@@ -11,6 +11,7 @@ from haru_lib.grading.execution.job import Order
 from haru_lib.grading.execution.names import Given, Names
 from haru_lib.grading.execution.originals import Originals
 from haru_lib.grading.execution.surroundings import LABELS, Surroundings
+from haru_lib.grading.execution.tables import Tables
 
 Findings = dict[str, Any]
 
@@ -26,6 +27,7 @@ class Guard:
         self.callers = callers.Callers(shell.user_ns)
         self.originals = Originals(shell)
         self.surroundings = Surroundings()
+        self._tables = Tables()
         self._tally, self._names = Tally(), Names({})  # of the test that is running
 
     @contextlib.contextmanager
@@ -50,6 +52,7 @@ class Guard:
             else:
                 yield
             self.originals.remember(self._given.values)
+            self._tables.remember(self.originals.helpers, self._given.values.values())
             self.surroundings.remember()
 
     @contextlib.contextmanager
@@ -63,6 +66,7 @@ class Guard:
                 stack.enter_context(self.originals.restored(order.free))
             if order.apart:
                 stack.enter_context(self._seeing(self._names_for(order)))
+                findings["rebound"] += stack.enter_context(self._tables.restored(order.free))
             stack.enter_context(self._given.lent(order.lent))
             stack.enter_context(self.surroundings.lent(order.lent))
             self.callers.were_read = False

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from haru_lib.grading import code
+from haru_lib.grading.execution import tables
 from haru_lib.grading.execution.job import Outcome, Step
 from haru_lib.grading.execution.session import Session
 from haru_lib.grading.execution.surroundings import LABELS
@@ -24,7 +25,8 @@ def judge(session: Session, test: Step) -> Outcome:
 
 def names_behind_a_false_pass(session: Session, test: Step, failed: Outcome) -> list[str]:
     """Our names that the notebook has changed, if the student saw the test pass because of that."""
-    changed = sorted(code.global_names(test.code).intersection(failed.rebound))
+    used = code.global_names(test.code)
+    changed = sorted(name for name in failed.rebound if name in used or tables.is_label(name))
     if not changed or failed.in_hidden or failed.incident or not session.job.rules.apart:
         return []
     as_they_saw_it = session.probe(replace(test, hidden=""), apart=False)
