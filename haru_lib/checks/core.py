@@ -258,7 +258,7 @@ def _explain(error: BaseException) -> tuple[Mistake, dict[str, object]]:
     details: dict[str, object] = {"오류": f"{type(error).__name__}: {error}"}
     # The last frame in a notebook cell, as opposed to a library.
     for frame in traceback.extract_tb(error.__traceback__):
-        if frame.line and ("ipykernel_" in frame.filename or frame.filename.startswith("<")):
+        if frame.line and re.search("ipykernel_|ipython-input-|^<", frame.filename):
             details["오류가 난 줄"] = frame.line
     return mistake_behind(error, str(details.get("오류가 난 줄", ""))), details
 

@@ -3,6 +3,7 @@
 import dis
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import TracebackType
 
 from haru_lib.checks.core import CheckFailed, Details, Mistake, fail
 
@@ -40,9 +41,21 @@ def not_replaced(kind: type[BaseException], given: Details) -> Iterator[None]:
         raise
 
 
+def is_the_answers_own(error: Exception) -> bool:
+    """A `raise` in the notebook made it, and not a stub's."""
+    last = _innermost(error)
+    is_in_the_notebook = last is not None and last.tb_frame.f_globals.get("__name__") == "__main__"
+    return is_in_the_notebook and _comes_from_a_raise(error) and not isinstance(error, NotImplementedError)
+
+
 def _comes_from_a_raise(error: Exception) -> bool:
     """As opposed to a slip inside `except` or `finally`, such as releasing a lock twice."""
+    last = _innermost(error)
+    return last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+
+
+def _innermost(error: Exception) -> TracebackType | None:
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    return last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return last

@@ -1,5 +1,7 @@
 """Advice for slips that any exercise can meet."""
 
+import linecache
+
 import pytest
 
 from haru_lib import GEMINI_MODEL
@@ -22,3 +24,19 @@ def test_a_missing_cassette_is_not_put_down_to_the_answer():
     with pytest.raises(CheckFailed) as failure:
         replay_client("ps99_unrecorded")
     assert failure.value.misconception == "cassette-missing"
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("def answer(history): pass", "def 줄의 매개변수와 기본값"),
+        ("def answer():\n    raise (lambda code, body: 0)(503)", "raise만 쓰세요"),
+        ("def answer():\n    return [(lambda order_id: 0)()]", "괄호를 떼세요"),
+    ],
+)
+def test_a_missing_argument_is_put_down_to_who_made_the_call(cell, words, monkeypatch):
+    name, names = "/tmp/ipython-input-7.py", {}  # as Colab names a cell
+    monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(True), name))
+    exec(compile(cell, name, "exec"), names)
+    with pytest.raises(CheckFailed, match=words), trying():
+        names["answer"]()

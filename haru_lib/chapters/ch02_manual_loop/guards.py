@@ -139,6 +139,9 @@ def _asked_about(expected: list[object], asked: list[object], given: Details) ->
             id="confirmation-skipped",
         )
     with requirement(_ASKS_ONCE):
+        if len(asked) == len(expected) and asked != expected:
+            advice = "confirm에는 주문번호만 넘기세요. 호출이나 인자 딕셔너리가 아니라 order_id의 값입니다."
+            fail(advice, {**given, "confirm이 받은 것": asked}, id="confirmed-something-else")
         if asked != expected:
             fail(
                 "confirm(order_id)는 이 고객의 주문을 취소할 때만 한 번 부릅니다.",

@@ -121,7 +121,7 @@ def never_retries(function: Function) -> None:
 
 
 @check(_RUNS_ONCE)
-def passes_by_name(function: Function, stock: int, sold: int | None) -> None:
+def passes_by_name(function: Function, stock: int, sold: int | str | None) -> None:
     """The call names its arguments in another order than the tool's parameters."""
     received = []
 
@@ -132,8 +132,8 @@ def passes_by_name(function: Function, stock: int, sold: int | None) -> None:
     given = {"call": described(call), "도구": "count_left(stock, sold)"}
     with trying(given):
         function(call, {"count_left": count_left})
-    if sold is None and received[:1] == [(stock, -1)]:
-        fail("값이 None인 인자도 빼지 말고 call.args를 모두 **로 풀어서 넘기세요.", given, id="arguments-dropped")
+    if sold in (None, "") and received[:1] == [(stock, -1)]:
+        fail(f"값이 {sold!r}인 인자도 빼지 말고 call.args를 모두 **로 풀어서 넘기세요.", given, id="arguments-dropped")
     if received[:1] != [(stock, sold)]:
         fail(UNPACK.advice, {**given, "도구가 받은 (stock, sold)": received}, id=UNPACK.id)
 
@@ -168,7 +168,8 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
         )
     expected, mistake = _right_outcome(case, actual, unknown, broken)
     if actual != expected:
-        is_hidden = expected == {"error": broken} and _hides_any_error(function, call, actual)
+        is_misfiled = actual == {"result": broken}
+        is_hidden = expected == {"error": broken} and (is_misfiled or _hides_any_error(function, call, actual))
         _report(mistake, is_hidden, {**given, "기대한 값": expected, "실제 값": actual})
     if len(ran) > 1:
         fail("도구를 두 번 이상 실행했습니다. 한 번 실행한 값을 변수에 담아 쓰세요.", given, id="tool-run-twice")

@@ -70,7 +70,7 @@ class _Log:
         return share_for(name if self.arguments else None)
 
     def lacks_the_turn(self) -> bool:
-        return bool(self.arguments) and len(self._messages) <= len(self._before)
+        return bool(self.arguments) and self._messages == self._before[: len(self._messages)]
 
     def holds(self, requests: list[Messages], given: Details, ends_in_a_call: bool = False) -> None:
         """The failed turn as far as it got. The results of a call that no request followed may be there or not."""
@@ -93,6 +93,9 @@ class _Log:
         self._before = list(self._messages)
 
     def _ends_with(self, expected: Messages, ends_in_a_call: bool, seen: Details) -> None:
+        if self._messages[: len(expected)] == expected and self._before[0] not in self._messages:
+            advice = "unfinished에 있던 메시지가 사라졌습니다. 통째로 바꾸지 말고 extend로 끝에 이으세요."
+            fail(advice, seen, id="failed-turns-erased")
         if len(expected) > 1 and self._messages == self._before + expected[:1]:
             advice = "unfinished에 고객의 말만 있어서 어느 도구까지 실행됐는지 모릅니다. 도구 호출과 결과도 이으세요."
             fail(advice, seen, id="tool-messages-not-logged")
@@ -289,6 +292,9 @@ def loop_intact(function: Function, max_steps: int, *, logged: bool = False) -> 
         fail(advice, {**given, "보낸 요청 수": len(model.requests)}, id="requests-miscounted")
     if history != make_history("t"):
         fail("한도에 닿은 턴이 이력에 남았습니다. 이것도 실패입니다.", {"남은 이력": history}, id="failed-turn-kept")
+    if has_raised and log.lacks_the_turn() and not has_failed():
+        advice = "한도에 닿은 턴만 unfinished에 없습니다. 맨 끝의 raise RuntimeError도 try 안에 두세요."
+        fail(advice, given, id="failed-turn-not-logged")
     if has_raised:  # or one slip would cost two shares
         log.holds(model.sent, given, ends_in_a_call=True)
 

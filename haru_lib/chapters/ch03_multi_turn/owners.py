@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -12,7 +13,7 @@ from haru_lib.chat import ChatSession
 from haru_lib.checks.core import CheckFailed, Details, Function, check, fail, has_failed, requirement, share_for
 from haru_lib.checks.histories import Messages
 from haru_lib.checks.runaway import limited_client, stopping
-from haru_lib.checks.wrapping import not_replaced
+from haru_lib.checks.wrapping import is_the_answers_own, not_replaced
 from haru_lib.model import Call, Fault, ScriptedModel
 from haru_lib.shop import CustomerSession
 
@@ -124,6 +125,11 @@ def passes_errors_on(function: Function) -> None:
     fail("턴의 오류를 삼켰습니다. 부른 쪽이 실패를 알 수 있게 그대로 올려 보내세요.", given, id="error-swallowed")
 
 
+@dataclass(frozen=True)
+class _OtherRefusal:
+    error: Exception
+
+
 class _Desk:
     """The student's `send_as` with its threads, and what those should hold."""
 
@@ -199,8 +205,12 @@ class _Desk:
     def turns_away(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> bool:
         """Whether it did so without a trace."""
         before = self._state()
-        answer, sent = self._send(login, thread_id, text, given)
-        if answer is PermissionError or isinstance(answer, PermissionError):
+        answer, sent = self._send(login, thread_id, text, given, may_refuse=True)
+        if isinstance(answer, _OtherRefusal):
+            with requirement(_REFUSES_FIRST):
+                advice = "거절은 했지만 오류의 종류가 다릅니다. PermissionError를 내세요."
+                fail(advice, {**given, "난 오류": repr(answer.error)}, id="wrong-error-type")
+        elif answer is PermissionError or isinstance(answer, PermissionError):
             with requirement(_REFUSES_FIRST):
                 fail("PermissionError를 return으로 돌려주었습니다. 오류는 raise로 내세요.", given, id="error-returned")
         elif answer is not self._REFUSED:
@@ -220,13 +230,19 @@ class _Desk:
                 )
         return is_untouched and not sent
 
-    def _send(self, login: CustomerSession, thread_id: str, text: str, given: Details) -> tuple[object, list[Messages]]:
+    def _send(
+        self, login: CustomerSession, thread_id: str, text: str, given: Details, may_refuse: bool = False
+    ) -> tuple[object, list[Messages]]:
         start = len(self.model.requests)
         with stopping(given):
             try:
                 answer = self.function(self.threads, self.client, login, thread_id, text)
             except PermissionError:
                 answer = self._REFUSED
+            except Exception as error:
+                if not (may_refuse and is_the_answers_own(error)):
+                    raise
+                answer = _OtherRefusal(error)
         return answer, [request.messages for request in self.model.requests[start:]]
 
     def _state(self) -> dict[str, tuple[object, str, Messages]]:

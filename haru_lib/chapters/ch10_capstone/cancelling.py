@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from haru_lib.chapters.ch10_capstone.scoring.judge import kind_of_result
-from haru_lib.checks.core import Details, Function, Mistake, check, fail, requirement, share_for, trying
+from haru_lib.checks.core import Details, Function, Mistake, check, fail, has_failed, requirement, share_for, trying
 from haru_lib.checks.runaway import Runaway, stopping
 from haru_lib.checks.waiting import without_waiting
 from haru_lib.shop import CustomerSession
@@ -17,6 +17,7 @@ from haru_lib.shop.practice import PracticeShop, Timeout
 _OPEN = ["결제완료", "상품준비중"]
 _REFUNDS_ONCE = "시간 초과가 나도 한 번만 환불합니다."
 _NOT_AGAIN = "이미 취소된 주문은 다시 환불하지 않습니다."
+_RETURNS_WHETHER = "끝에 주문이 취소되어 있는지를 True나 False로 돌려줍니다."
 _FOLLOWS_RULES = "취소 도구가 규칙을 지킵니다."
 _DECLARED = "도구는 독스트링이 있는 cancel_order(order_id)입니다."
 _OWNER = "없는 주문과 다른 고객의 주문에는 조회의 오류를 그대로 돌려줍니다."
@@ -79,7 +80,7 @@ def _cancels(
 
 
 def _says_whether_cancelled(returned: object, is_cancelled: bool, given: Details) -> None:
-    with requirement("끝에 주문이 취소되어 있는지를 True나 False로 돌려줍니다."):
+    with requirement(_RETURNS_WHETHER):
         if returned is not is_cancelled:
             fail(
                 "끝에 주문이 취소되어 있으면 True, 아니면 False입니다. 마지막 시도 뒤에도 확인하세요.",
@@ -109,6 +110,24 @@ def cancels_by_status(function: Function, customer_id: str, *, mine: str, cancel
             function(CustomerSession(customer_id, shop=shop), mine)
         if mine not in dict(shop.refunds):
             fail(f"취소되지 않은 주문을 그냥 두었습니다. {advice}", given, id="status-not-consulted")
+    for status in (_OPEN[0], "배송중", "배송완료"):
+        _fails_and_says_so(function, customer_id, mine, status, cancelled)
+
+
+def _fails_and_says_so(function: Function, customer_id: str, order_id: str, status: str, refunded: str) -> None:
+    """No try gets through. Neither another order's refund nor a later status is a cancellation."""
+    if has_failed():
+        return
+    shop = _CountingShop.open(["before"] * 3)
+    shop.orders.loc[shop.orders["order_id"] == order_id, "status"] = status
+    shop.refunds.append((refunded, 10_000))
+    given = {"주문": order_id, "상태": status, "앞서 환불한 주문": refunded, "시간 초과": "세 번 모두 처리 전"}
+    with requirement(_RETURNS_WHETHER):
+        with stopping(given), without_waiting(function):
+            returned = function(CustomerSession(customer_id, shop=shop), order_id)
+        if returned is not False:
+            advice = '취소되지 않았으면 False입니다. 받은 주문의 status가 "취소"인지만 보세요.'
+            fail(advice, {**given, "돌려준 값": returned}, id="status-not-consulted")
 
 
 @check(_FOLLOWS_RULES)
@@ -257,6 +276,8 @@ def asks_with_true(function: Function, customer_id: str, *, mine: str) -> None:
 
 def _as_tool(tool: Function) -> Function:
     advice, seen = "독스트링이 있는 cancel_order 함수를 괄호 없이 돌려주세요.", {"돌려준 값": tool}
+    if tool is None:
+        advice = "아무것도 돌려주지 않았습니다. return cancel_order는 안쪽 def와 같은 깊이로 들여 써서 맨 끝에 두세요."
     if not callable(tool):
         fail(advice, seen, id="function-not-returned")
     with requirement(_DECLARED):

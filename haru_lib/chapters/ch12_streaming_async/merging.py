@@ -18,9 +18,9 @@ Parts = Sequence[types.Part]
 Stream = Sequence[types.Part | list[types.Part]]
 Chunk = types.GenerateContentResponse
 
-_MERGES = "지금까지 온 글 전체를 보여 주고, 청크를 메시지 하나로 모읍니다."
+_MERGES = "글을 show로 보여 주면서, 청크를 메시지 하나로 모읍니다."
 _UNUSUAL = "청크에 조각이 여럿이거나 없어도, 어떤 조각이 이어 와도 그대로 모읍니다."
-_AT_ONCE = "글이 오면 다음 청크를 기다리지 않고 보여 줍니다."
+_AT_ONCE = "글이 오면 다음 청크를 기다리지 않고, 지금까지 온 글 전체를 보여 줍니다."
 _NO_PARTS = Mistake(
     "parts-none-not-handled",
     "청크의 candidates도, 그 안의 content와 parts도 None일 수 있습니다. chunk.parts or []를 도세요.",
@@ -254,7 +254,8 @@ def _showed_it_all(chunks: Sequence[Chunk], shown: Sequence[object], seen: Detai
     are_beginnings = all(isinstance(item, str) and whole.startswith(item) for item in shown)
     if not are_beginnings or (whole and shown[-1] != whole):
         mistake = _why_shown_wrongly(chunks, shown, whole)
-        fail(mistake.advice, seen, id=mistake.id)
+        with requirement(_AT_ONCE):
+            fail(mistake.advice, seen, id=mistake.id)
 
 
 def _why_shown_wrongly(chunks: Sequence[Chunk], shown: Sequence[object], whole: str) -> Mistake:

@@ -51,6 +51,9 @@ _IN_A_SUCCESS = {
     "string indices must be integers": _NOT_UNWRAPPED,
     "'str' object has no attribute 'get'": _NOT_UNWRAPPED,
     "should be a valid dictionary": Mistake("not-a-dictionary", "도구는 값을 표에 적힌 딕셔너리에 담아 돌려줍니다."),
+    "should be a valid string": Mistake(
+        "return-hint-mismatched", "돌려준 값이 -> 뒤의 타입 힌트와 맞지 않습니다. dict[str, Any]로 적으세요."
+    ),
     **{f"KeyError: '{key}'": _WRONG_LOOKUP for key in ("carrier", "tracking_no")},
 }
 _IN_A_FAILURE = {
@@ -86,6 +89,11 @@ def delivery_server(
             fail(advice, {"더 있는 도구": others}, id="unwanted-tools")
         for name, parameter in PARAMETERS.items():
             _only(parameter, list(tools[name].input_schema["properties"]), name)
+            if parameter not in tools[name].input_schema.get("required", []):
+                advice = (
+                    "매개변수에 기본값이 있으면 모델이 그 인자를 빼고 부를 수 있습니다. 표처럼 기본값 없이 적으세요."
+                )
+                fail(advice, {"도구": name, "매개변수": parameter}, id="parameter-optional")
     with requirement("도구마다 설명이 있습니다."):
         for name in PARAMETERS:
             if not (tools[name].description or "").strip():

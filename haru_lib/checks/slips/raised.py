@@ -81,6 +81,7 @@ _SLIPS = {
     ),
 }
 
+_TOO_FEW_ARGUMENTS = r"missing \d+ required"
 # These have many causes, so they say where to look and name no misconception.
 _HINTS = {
     r"NoneType": "값이 None입니다. 기본값, 없는 키의 get, return이 없는 함수에서 None이 오지 않는지 보세요.",
@@ -88,7 +89,7 @@ _HINTS = {
     r"^KeyError": "없는 키를 꺼냈습니다. 철자를 보고, 없을 수도 있는 키는 in이나 get으로 다루세요.",
     r"'list' object has no attribute": "그 값은 이미 리스트입니다. 무엇을 돌려받았는지 print해 보세요.",
     r"object has no attribute": "그 값에는 그런 이름이 없습니다. 오류에 적힌 타입이 생각한 것과 같은지 보세요.",
-    r"missing \d+ required": "오류에 적힌 인자 없이 함수를 불렀습니다. 부르려던 것이 아니면 괄호를 떼세요.",
+    _TOO_FEW_ARGUMENTS: "오류에 적힌 인자 없이 함수를 불렀습니다. 부르려던 것이 아니면 괄호를 떼세요.",
 }
 
 
@@ -102,6 +103,10 @@ def mistake_behind(error: BaseException, line: str) -> Mistake:
     advice = [f"코드를 실행하다가 {name} 오류가 났습니다."]
     if line.startswith(f"raise {name}"):
         advice.append("직접 쓴 raise가 실행됐습니다. 그 줄에 이르는 조건과 오류의 종류가 문제와 같은지 보세요.")
+    elif re.search(_TOO_FEW_ARGUMENTS, words) and not line:
+        advice.append("문제에 적힌 대로 불렀는데 인자가 모자랍니다. def 줄의 매개변수와 기본값을 문제와 견주어 보세요.")
+    elif re.search(_TOO_FEW_ARGUMENTS, words) and line.startswith("raise "):
+        advice.append("낼 오류를 만들다가 난 오류입니다. 잡은 오류를 다시 내려면 뒤에 아무것도 없이 raise만 쓰세요.")
     else:
         advice += [hint for pattern, hint in _HINTS.items() if re.search(pattern, words)][:1]
     return Mistake(f"raised-{name}", " ".join(advice))
