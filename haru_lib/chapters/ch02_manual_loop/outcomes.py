@@ -168,20 +168,20 @@ def _safe_outcome(function: Function, unknown: str, broken: str, case: object) -
         )
     expected, mistake = _right_outcome(case, actual, unknown, broken)
     if actual != expected:
-        is_misfiled = actual == {"result": broken}
-        is_hidden = expected == {"error": broken} and (is_misfiled or _hides_any_error(function, call, actual))
+        is_hidden = expected == {"error": broken} and _hides_any_error(function, call, actual, broken)
         _report(mistake, is_hidden, {**given, "기대한 값": expected, "실제 값": actual})
     if len(ran) > 1:
         fail("도구를 두 번 이상 실행했습니다. 한 번 실행한 값을 변수에 담아 쓰세요.", given, id="tool-run-twice")
 
 
-def _hides_any_error(function: Function, call: types.FunctionCall, actual: object) -> bool:
+def _hides_any_error(function: Function, call: types.FunctionCall, actual: object, broken: str) -> bool:
     """Whether `actual` is a report of failure that another error gets too, and so gives nothing away."""
 
     def look_up(order_id: str) -> None:
         raise ArithmeticError("다른 사정")
 
-    is_a_report = isinstance(actual, str) or (isinstance(actual, dict) and list(actual) == ["error"])
+    is_an_error = isinstance(actual, dict) and list(actual) == ["error"]
+    is_a_report = isinstance(actual, str) or is_an_error or actual == {"result": broken}
     try:
         return is_a_report and bool(function(call, {"look_up": look_up}) == actual)
     except Exception:
