@@ -1,7 +1,7 @@
 """Checks of functions that look at the model's calls and run none."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 
@@ -18,6 +18,7 @@ from haru_lib.chapters.ch01_tool_peek.stage import (
     used_client,
     watched_tools,
 )
+from haru_lib.chapters.ch01_tool_peek.verbatim import AS_IS
 from haru_lib.chat import SYSTEM, peek
 from haru_lib.checks.core import (
     CheckFailed,
@@ -73,12 +74,30 @@ def _calls_and_text(result: object, reply: Message, given: Details) -> None:
     if not all(isinstance(call, tuple | list) and len(call) == 2 for call in calls):
         fail("호출 하나하나를 (이름, 인자 딕셔너리)로 바꿔 담으세요.", given, id="calls-not-converted")
     if [tuple(call) for call in calls] != expected:
+        if _misses_an_edge(calls, reply, {**given, "기대한 calls": expected}):
+            return
         fail(
             "모델이 보낸 호출을 빠짐없이, 받은 순서대로 담으세요. 인자도 받은 그대로 둡니다.",
             {**given, "기대한 calls": expected},
             id="calls-skipped",
         )
     _text_only_without_calls(result[1], reply, given)
+
+
+def _misses_an_edge(calls: list[Sequence[object]], reply: Message, seen: Details) -> bool:
+    """Whether the wrong `calls` lack only those that came with text, or without arguments. Either costs a share."""
+    due = calls_in(reply)
+    if not calls and isinstance(reply, list) and any(isinstance(part, str) for part in reply):
+        with requirement(_NO_TEXT):
+            advice = "글과 함께 온 호출을 놓쳤습니다. 호출이 있는지는 글이 아니라 response.function_calls로 가리세요."
+            fail(advice, seen, id="calls-with-text-skipped")
+        return True
+    if [tuple(call) for call in calls] == [(call.name, call.args) for call in due if call.args]:
+        with requirement(AS_IS):
+            advice = "인자가 없는 호출이 빠졌습니다. call.args가 비어 있어도 그대로 담으세요."
+            fail(advice, seen, id="call-without-arguments-skipped")
+        return True
+    return False
 
 
 def _text_only_without_calls(text: object, reply: Message, given: Details) -> None:

@@ -255,6 +255,10 @@ def _result(tool: Function, arguments: Json, expected: Json | None) -> None:
         fail(_NOTHING.advice, seen, id=_why_nothing(_printed_by(tool, arguments)))
     if not isinstance(result, dict):
         fail("도구 결과는 딕셔너리로 돌려주세요. 키가 있어야 모델이 값의 뜻을 압니다.", seen, id="wrong-return-shape")
+    if expected is None and result.get("error") and len(result) > 1:
+        fail(
+            '오류 결과에는 "error" 키 하나만 담으세요. 다른 키가 함께 들어 있습니다.', seen, id="error-with-other-keys"
+        )
     if expected is None and not (set(result) == {"error"} and result["error"]):
         fail(
             '처리할 수 없는 인자에는 {"error": "이유"}를 돌려주세요. 이유는 비어 있으면 안 됩니다.',

@@ -7,11 +7,11 @@ from haru_lib.chat.describe import describe
 from haru_lib.checks.core import CheckFailed, Function, check, fail, has_failed, trying
 from haru_lib.model import Call, ScriptedModel
 
-_AS_IS = "받은 글을 다듬지 않고 그대로 전합니다."
+AS_IS = "받은 글을 다듬지 않고 그대로 전합니다."
 _PADDING = " Ab {}\n"
 
 
-@check(_AS_IS)
+@check(AS_IS)
 def peeks_verbatim(function: Function) -> None:
     _keeps_words(lambda *arguments: function(*arguments)[1])
 
@@ -25,12 +25,12 @@ def peeks_verbatim(function: Function) -> None:
         fail(advice, {"호출의 인자": {"color": None}}, id="arguments-dropped")
 
 
-@check(_AS_IS)
+@check(AS_IS)
 def asks_verbatim(function: Function) -> None:
     _keeps_words(lambda *arguments: function(*arguments, ["cancel_order"]))
 
 
-@check(_AS_IS)
+@check(AS_IS)
 def collects_verbatim(function: Function, order_ids: Sequence[str]) -> None:
     def collects(wanted: Sequence[str]) -> bool:
         calls: Message = [Call("get_order_status", {"order_id": order_id}) for order_id in wanted]

@@ -44,7 +44,7 @@ def messages_in(value: object, history: Messages | None, given: Details) -> Mess
 def whole_recent_turns(kept: Messages, history: Messages, seen: Details) -> None:
     if kept and kind_of(kept[0]) == "result":
         fail(
-            "남긴 이력이 도구 결과로 시작합니다. 도구 결과도 role이 user이지만 턴의 시작은 아닙니다.",
+            "남긴 이력이 도구 결과로 시작합니다. 메시지 개수나 role만 보지 말고 고객의 말 바로 앞에서 자르세요.",
             seen,
             id="result-taken-for-turn-start",
         )

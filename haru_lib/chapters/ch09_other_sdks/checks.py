@@ -50,7 +50,7 @@ from haru_lib.chapters.ch09_other_sdks.looping import (
     runs_equal_calls,
 )
 from haru_lib.chapters.ch09_other_sdks.predictions import count_prediction
-from haru_lib.chapters.ch09_other_sdks.remembering import make_chat
+from haru_lib.chapters.ch09_other_sdks.remembering import make_chat, outlasts_another_chat
 from haru_lib.chapters.ch09_other_sdks.stage import (
     agent,
     agent_answer,
@@ -112,6 +112,7 @@ __all__ = [
     "leaves_choice_to_model",
     "loops_verbatim",
     "make_chat",
+    "outlasts_another_chat",
     "recorded_chat",
     "refuses_early_result",
     "refuses_extra_result",

@@ -85,7 +85,18 @@ def _as_history(result: object, given: Details) -> list[Message]:
         with requirement(_WHOLE_REPLIES):
             as_dicts(result, given)
         result = [message.to_dict() if isinstance(message, openai.BaseModel) else message for message in result]
-    return as_dicts(result, given)
+    return [_with_plain_calls(message, given) for message in as_dicts(result, given)]
+
+
+def _with_plain_calls(message: Message, given: Details) -> Message:
+    """`dict(reply)` leaves the calls as the SDK's objects."""
+    calls = message.get("tool_calls")
+    if not isinstance(calls, list) or not any(isinstance(call, openai.BaseModel) for call in calls):
+        return message
+    with requirement(_WHOLE_REPLIES):
+        advice = "tool_calls 안에 SDK 객체가 남았습니다. 모델의 메시지는 to_dict()로 속까지 딕셔너리로 바꾸세요."
+        fail(advice, {**given, "이력에 넣은 tool_calls": calls}, id="messages-not-converted")
+    return {**message, "tool_calls": [call.to_dict() if isinstance(call, openai.BaseModel) else call for call in calls]}
 
 
 def _model_calling(steps: list[list[Lookup]], chatty: bool, answer: str) -> ScriptedModel:

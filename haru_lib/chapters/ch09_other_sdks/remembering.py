@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from haru_lib.chapters.ch09_other_sdks.stage import on_new_threads
 from haru_lib.chat import SYSTEM
-from haru_lib.checks.core import Details, Function, check, fail, requirement
+from haru_lib.checks.core import Details, Function, check, fail, has_failed, requirement
 from haru_lib.checks.runaway import limited_client, stopping
 from haru_lib.checks.untidy import AS_IS
 from haru_lib.model import ScriptedModel
@@ -27,6 +27,9 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_thre
         given = {"질문 1부터의 (고객, thread_id)": list(visits[:number])}
         with stopping(given):
             answer = chat(customer, thread, f"질문 {number}")
+        if not model.requests:
+            advice = "받은 model에 요청이 가지 않았습니다. 매개변수 model로 만든 에이전트에 질문을 보내세요."
+            fail(advice, given, id="model-not-used")
         if answer != f"답 {number}":
             fail(
                 "chat은 모델의 마지막 답을 문자열로 돌려줘야 합니다.",
@@ -37,6 +40,31 @@ def make_chat(function: Function, visits: Sequence[tuple[str, str]], *, new_thre
         with requirement(AS_IS):
             if model.requests[-1].system != SYSTEM:
                 fail("시스템 지시는 SYSTEM 그대로 두세요.", given, id="system-instruction-not-sent")
+
+
+@check("make_chat을 또 불러도 먼저 만든 chat이 대화를 기억합니다.")
+def outlasts_another_chat(function: Function) -> None:
+    """The second chat is never asked, so the two may share a checkpointer."""
+    from haru_lib.model.langchain_sdk import make_langchain_model  # slow to load, and only this check needs it
+
+    if has_failed():
+        return
+    model, [visit] = ScriptedModel("답 1", "답 2"), on_new_threads([("C007", "가")])
+    given = {"부른 순서": "chat = make_chat(model), chat(질문 1), make_chat(model), chat(질문 2)"}
+    with stopping(given):
+        langchain_model = make_langchain_model(limited_client(model))
+        chat = function(langchain_model)
+        chat(*visit, "질문 1")
+        function(langchain_model)
+        chat(*visit, "질문 2")
+    sent = [text_of(content) for content in model.requests[-1].contents]
+    if sent != ["질문 1", "답 1", "질문 2"]:
+        fail(
+            "make_chat을 또 부르자 먼저 만든 chat이 대화를 잊었습니다. "
+            "함수 밖(global)의 에이전트나 체크포인터를 덮어쓰지 말고 make_chat의 지역 변수에 두세요.",
+            {**given, "실제 요청": sent},
+            id="state-shared-between-chats",
+        )
 
 
 def warm_up() -> None:

@@ -1,6 +1,7 @@
 """The check of `trim_chat`."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import product
 
 from haru_lib.chapters.ch09_other_sdks.formats import Message, openai_turns
@@ -53,7 +54,7 @@ def _trims(function: Function, count: int, shape: str, limit: int, seed: int | N
         fail("맨 앞의 시스템 지시를 모두 남겨야 합니다.", seen, id="system-instruction-lost")
     rest = kept[count:]
     _starts_a_turn(rest, seen)
-    if not count and rest != recent and rest == [*messages[:1], *recent]:
+    if not count and rest != recent and (rest == [*messages[:1], *recent] or _keeps_first_message(function)):
         fail(
             "첫 메시지가 시스템 지시가 아닐 수도 있습니다. role을 확인하세요.",
             seen,
@@ -67,6 +68,15 @@ def _trims(function: Function, count: int, shape: str, limit: int, seed: int | N
         )
     if rest != recent:
         fail("남긴 턴이 다릅니다. 최근 max_turns턴을 남기고, 모자라면 전부 남기세요.", seen, id="turns-miscounted")
+
+
+def _keeps_first_message(function: Function) -> bool:
+    """Whether a first question is kept like a system message. In a short history that looks like a miscount."""
+    first, second, last = openai_turns("ttt")
+    expected = [first[0], *last]
+    with suppress(Exception):
+        return bool(function([*first, *second, *last], 1) == expected)
+    return False
 
 
 def _starts_a_turn(rest: list[Message], seen: Details) -> None:

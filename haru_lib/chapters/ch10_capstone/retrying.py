@@ -218,7 +218,19 @@ def recorded_chat(function: Function, questions: Sequence[str]) -> None:
         history += turn.messages
 
 
+def _with_question_as_message(messages: Any, question: str, given: Details) -> Any:
+    """An apology that starts with the bare question costs a share, and is then judged as if it had a message."""
+    match messages:
+        case list([str(first), types.Content() as reply]) if first == question and describe(reply) != _ANSWER:
+            with requirement(_FROM_THE_MODEL):
+                advice = "고객의 말도 메시지여야 합니다. 문자열 question을 user_message(question)으로 바꿔 담으세요."
+                fail(advice, {**given, "돌려준 값": messages}, id="question-not-a-message")
+            return [user_message(question), reply]
+    return messages
+
+
 def _whole(messages: Any, question: str, given: Details) -> list[types.Content]:
+    messages = _with_question_as_message(messages, question, given)
     if isinstance(messages, list) and messages == [user_message(question), user_message(SORRY)]:
         with requirement(_FROM_THE_MODEL):
             fail(_WRONG_ROLE.advice, given, id=_WRONG_ROLE.id)
