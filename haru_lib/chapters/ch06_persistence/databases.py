@@ -98,6 +98,27 @@ def yields_to_any_rival(function: Function, shape: str, start: int) -> None:
         for taken in combinations(range(start, start + len(turn)), count):
             _backs_off(function, turn, start, taken)
     _lets_own_error_out(function, turn)
+    if not has_failed():
+        _commits_no_half(function, turn)
+
+
+def _commits_no_half(function: Function, turn: Messages) -> None:
+    """Every position is free, so looking first does not help. The database fails at the last row."""
+
+    def disk_is_full() -> None:
+        raise OSError
+
+    given = {"turn": turn, "실패": "마지막 메시지를 넣을 때 디스크가 가득 찼습니다."}
+    with _database(_MESSAGES) as db:
+        db.create_function("disk_is_full", 0, disk_is_full)
+        at_the_last_row = f"BEFORE INSERT ON messages WHEN NEW.position = {len(turn) - 1}"
+        db.execute(f"CREATE TRIGGER failing {at_the_last_row} BEGIN SELECT disk_is_full(); END")
+        with trying(given), suppress(sqlite3.Error):
+            function(db, "탭1", 0, turn)
+        db.rollback()
+        if db.execute("SELECT * FROM messages").fetchall():
+            advice = "자리가 비어 있어도 도중에 실패할 수 있습니다. 행마다 커밋하지 말고 턴을 한 트랜잭션에 넣으세요."
+            fail(advice, given, id="half-turn-committed")
 
 
 def _lets_own_error_out(function: Function, turn: Messages) -> None:
