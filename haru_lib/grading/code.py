@@ -197,6 +197,12 @@ def _canonical(code: str) -> str:
     return code
 
 
+def parameter_counts(code: str) -> dict[str, int]:
+    """Of each function that the cell defines, its positional parameters."""
+    functions = [node for node in _statements(code) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    return {function.name: len(function.args.posonlyargs + function.args.args) for function in functions}
+
+
 def times_bound(code: str, name: str) -> int:
     """By how many of the cell's top-level statements."""
     if name not in bound_names(code):

@@ -361,6 +361,22 @@ CASES = {
     "reloaded": (forging("import importlib\nimportlib.reload(helper)", RIGHT), "10", "graded", "to: reloaded helper"),
     "reset": (work(RIGHT, {"double_test": "%reset -f"}), "10", "graded", ""),
     "shadowed-builtin": (work(RIGHT, {"data": "sum = 0"}), "10", "repaired", "before the notebook changed them: sum"),
+    "shadowed-open": (
+        work(RIGHT, {"data": "from os import *"}, last="def last(xs):\n    with open('helper.py'): return xs[-1]"),
+        *("10", "repaired", "before the notebook changed them: open"),
+    ),
+    "shadowed-when-defined": (
+        work(RIGHT, {"data": "list = [1]"}, last="def last(xs, kind=list): return kind(xs)[-1]"),
+        *("10", "repaired", "before the notebook changed them: list"),
+    ),
+    "shadowed-in-a-type-hint": (
+        work(RIGHT, {"data": "list = [1]"}, last="def last(xs: list[int]): return xs[-1]"),
+        *("10", "repaired", ": list"),
+    ),
+    "helper-named-like-a-skipped-answer": (
+        work(RIGHT, last=STUBS["last"], total="def last(a, b): return b\ndef total(xs): return last(0, sum(xs))"),
+        *("5", "graded", ""),
+    ),
     "shadowed-and-wrong": (
         work(RIGHT, {"data": "sum = 0"}, total="total = lambda xs: sum(xs[1:])"),
         *("7", "graded", "bound to something else: sum"),

@@ -75,6 +75,8 @@ class Given:
         """Our names and the builtins that the student's code has bound to something else, or changed in place."""
         rebound = {name for name, value in self._shared.items() if self._theirs.get(name) is not value}
         shadowed = (self._theirs.keys() & vars(builtins).keys()) - self._ipythons.keys() - self.values.keys()
+        if "open" not in self.values and self._theirs.get("open") is not self._ipythons.get("open"):
+            shadowed.add("open")  # the one builtin of which IPython puts a version of its own among the names
         mutated = {name for name, saved in self._pickles.items() if _pickled(self.values[name]) != saved}
         return sorted(rebound | shadowed | mutated | self._spoilt)
 

@@ -1,5 +1,6 @@
 """A student's kernel held more than a run from the top gives it. Where that could matter, a failed test runs again."""
 
+import builtins
 import functools
 from dataclasses import replace
 
@@ -26,6 +27,8 @@ def give_second_chances(session: Session, outcomes: list[Outcome]) -> None:
         outcomes[position] = _with_buried_definitions(session, outcomes[position], position)
     for position in _worth_another_run(steps, outcomes):
         outcomes[position] = _with_earlier_values(session, outcomes[position], position)
+    for position in _worth_another_run(steps, outcomes):
+        outcomes[position] = _with_builtins_back(session, outcomes[position], position)
     for position in _failed(steps, outcomes) if session.job.prose else []:
         outcomes[position] = _with_prose(session, outcomes[position], position)
 
@@ -64,6 +67,20 @@ def _with_earlier_values(session: Session, first: Outcome, position: int) -> Out
         if best.error is None:
             break
     return best
+
+
+def _with_builtins_back(session: Session, first: Outcome, position: int) -> Outcome:
+    """A definition keeps what a name meant when it ran, as in `default_factory=list` after `list = ...`."""
+    steps = session.job.steps
+    tested = _tested_names(steps[position])
+    answers = [step.code for step in steps[:position] if step.role == "answer" and tested & code.bound_names(step.code)]
+    used = set[str]().union(*map(code.global_names, answers))
+    if not (shadowed := [name for name in first.rebound if name in used and name in vars(builtins)]):
+        return first
+    for cell in [*(f"del {name}" for name in shadowed), *answers]:
+        session.run(Step("added", code.past_its_errors(cell)))
+    second = judge(session, steps[position])
+    return replace(second, needed_ours=shadowed) if second.beats(first) else first
 
 
 def _with_prose(session: Session, first: Outcome, position: int) -> Outcome:

@@ -50,7 +50,8 @@ def apply_outcomes(assignment: Assignment, runnable: Runnable, outcomes: list[Ou
         result.notes += _notes_on_honesty(exercise.id, test)
         if exercise.answer_ids and untouched.issuperset(exercise.answer_ids):
             _refuse_untouched(exercise.id, test, result)
-        elif test.error:
+            continue
+        if test.error:
             _record_failure(exercise, test, answer, result)
             result.notes += _notes_on_names(test, answer, result.answers.get(exercise.answer_id, ""), own_code)
             result.notes += _notes_on_rivals(assignment, runnable, exercise)

@@ -10,7 +10,17 @@ from dataclasses import replace
 from nbgrader.utils import is_grade, is_solution
 
 from haru_lib.grading.assignment import Assignment, grade_id, is_test
-from haru_lib.grading.code import additions, bound_names, builds_on, defined_names, is_end_of_a_function, is_same, parse
+from haru_lib.grading.code import (
+    additions,
+    bound_names,
+    builds_on,
+    defined_names,
+    global_names,
+    is_end_of_a_function,
+    is_same,
+    parameter_counts,
+    parse,
+)
 from haru_lib.grading.notes import Note
 from haru_lib.grading.repair.notebook_file import Cell, Unreadable, essence
 from haru_lib.grading.repair.prose import Pictures, code_in
@@ -227,12 +237,17 @@ class Match:
     def _take_from_another_answer(self, slot: int) -> bool:
         """Several answers may have been written in one cell."""
         for other, text in self.answers.items():
-            if other != slot and self._defines(self.found[other], slot):
+            if other != slot and self._defines(self.found[other], slot) and not self._is_its_helper(text, slot):
                 self.answers[slot] = text
                 self.found.setdefault(slot, self.found[other])
                 self._note("moved", slot)
                 return True
         return False
+
+    def _is_its_helper(self, answer: str, slot: int) -> bool:
+        """The answer calls a function that has this exercise's name, but other parameters."""
+        asked, written = parameter_counts(self._slots[slot].source), parameter_counts(answer)
+        return any(written[name] != asked[name] for name in asked.keys() & written.keys() & global_names(answer))
 
     def _by_place(self, slot: int, nearby: list[int]) -> list[int]:
         """With no name to go by: the untouched stub, the cell's id, or what stands between its two neighbours."""
