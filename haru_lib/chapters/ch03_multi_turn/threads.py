@@ -330,6 +330,11 @@ def answers_repeats(function: Function, events: Events) -> None:
     returned, openings = _run_events(function, events, {}, alike, _suffix_for(function, {}))
     if _sizes(returned, openings) != _sizes(*usual):
         fail(MIXED_UP.advice, {"events": events, "마지막 요청": openings[-1], "돌려준 값": returned}, id=MIXED_UP.id)
+    replies = [f"답 {number}" for number in range(len(events))]
+    returned, _ = _run_events(function, events, {}, ScriptedModel(*replies), _suffix_for(function, {}))
+    if usual[0] == replies and returned != replies:
+        advice = "같은 말에도 답은 그때마다 다를 수 있습니다. 답은 턴마다 차례로 리스트에 덧붙이세요."
+        fail(advice, {"events": events, "모델의 답": replies, "돌려준 값": returned}, id=MIXED_UP.id)
 
 
 @check(_FRESH_START)

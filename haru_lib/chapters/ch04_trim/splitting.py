@@ -11,7 +11,10 @@ from haru_lib.checks.histories import Messages, join, make_history, make_turns
 
 _SPLITS = "턴의 경계에서 나누어 (dropped, kept)의 순서로 돌려줍니다."
 _EDGES = "턴이 max_turns개 이하이면 전부 남기고, max_turns가 0이면 전부 버리며, 첫인사는 첫 턴과 함께 둡니다."
-_GREETING_LOST = "첫인사가 빠졌습니다. 첫 턴과 같은 쪽에 두세요. split_turns나 trim의 결과에는 첫인사가 없습니다."
+_GREETING_LOST = (
+    "첫인사가 첫 턴과 같은 쪽에 없습니다. 턴이 꼭 max_turns개일 때도 살펴보세요. "
+    "split_turns나 trim을 썼다면, 그 결과에는 첫인사가 없습니다."
+)
 
 
 @check(_SPLITS)

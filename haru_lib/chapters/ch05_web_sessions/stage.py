@@ -97,6 +97,9 @@ def _question_behind(expected: object) -> str:
 
 def returns_whole_answer(actual: object, parts: Sequence[str], given: Details) -> None:
     expected = describe(_answer_in(parts))
+    if actual != expected and isinstance(actual, str) and actual.split() == expected.split():
+        advice = "답의 빈칸이나 줄바꿈이 달라졌습니다. strip 등으로 다듬지 말고 그대로 돌려주세요."
+        fail(advice, {**given, "기대한 값": repr(expected), "실제 값": repr(actual)}, id="answer-tidied")
     if actual != expected:
         fail(
             "답의 글은 길거나 여러 조각일 수 있습니다. 마지막 메시지만 describe에 넣어 통째로 얻으세요.",

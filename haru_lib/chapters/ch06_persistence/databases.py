@@ -98,11 +98,11 @@ def yields_to_any_rival(function: Function, shape: str, start: int) -> None:
         for taken in combinations(range(start, start + len(turn)), count):
             _backs_off(function, turn, start, taken)
     _lets_own_error_out(function, turn)
-    if not has_failed():
-        _commits_no_half(function, turn)
+    with requirement("자리가 비어 있는데 데이터베이스가 오류를 내도 이번 턴의 행을 남기지 않습니다."):
+        _leaves_no_half(function, turn)
 
 
-def _commits_no_half(function: Function, turn: Messages) -> None:
+def _leaves_no_half(function: Function, turn: Messages) -> None:
     """Every position is free, so looking first does not help. The database fails at the last row."""
 
     def disk_is_full() -> None:
@@ -113,12 +113,17 @@ def _commits_no_half(function: Function, turn: Messages) -> None:
         db.create_function("disk_is_full", 0, disk_is_full)
         at_the_last_row = f"BEFORE INSERT ON messages WHEN NEW.position = {len(turn) - 1}"
         db.execute(f"CREATE TRIGGER failing {at_the_last_row} BEGIN SELECT disk_is_full(); END")
-        with trying(given), suppress(sqlite3.Error):
+        with suppress(Exception):  # which error comes out is judged elsewhere
             function(db, "탭1", 0, turn)
+        pending = db.execute("SELECT * FROM messages").fetchall()
         db.rollback()
-        if db.execute("SELECT * FROM messages").fetchall():
-            advice = "자리가 비어 있어도 도중에 실패할 수 있습니다. 행마다 커밋하지 말고 턴을 한 트랜잭션에 넣으세요."
-            fail(advice, given, id="half-turn-committed")
+        committed = db.execute("SELECT * FROM messages").fetchall()
+    if committed:
+        advice = "자리가 비어 있어도 도중에 실패할 수 있습니다. 커밋은 턴을 끝까지 넣었을 때만 하세요."
+        fail(advice, given, id="half-turn-committed")
+    if pending:
+        advice = "IntegrityError가 아닌 오류에도 넣다 만 행을 취소하세요. with db:는 어떤 오류에나 취소합니다."
+        fail(advice, given, id="not-rolled-back")
 
 
 def _lets_own_error_out(function: Function, turn: Messages) -> None:
