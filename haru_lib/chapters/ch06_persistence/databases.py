@@ -99,20 +99,21 @@ def yields_to_any_rival(function: Function, shape: str, start: int) -> None:
             _backs_off(function, turn, start, taken)
     _lets_own_error_out(function, turn)
     with requirement("자리가 비어 있는데 데이터베이스가 오류를 내도 이번 턴의 행을 남기지 않습니다."):
-        _leaves_no_half(function, turn)
+        for cause in (OSError, OverflowError):  # sqlite3 makes an OperationalError of one, and a DataError of the other
+            _leaves_no_half(function, turn, cause)
 
 
-def _leaves_no_half(function: Function, turn: Messages) -> None:
+def _leaves_no_half(function: Function, turn: Messages, cause: type[Exception]) -> None:
     """Every position is free, so looking first does not help. The database fails at the last row."""
 
-    def disk_is_full() -> None:
-        raise OSError
+    def refuse() -> None:
+        raise cause
 
-    given = {"turn": turn, "실패": "마지막 메시지를 넣을 때 디스크가 가득 찼습니다."}
+    given = {"turn": turn, "실패": "마지막 메시지를 넣을 때 데이터베이스가 오류를 냈습니다."}
     with _database(_MESSAGES) as db:
-        db.create_function("disk_is_full", 0, disk_is_full)
+        db.create_function("refuse", 0, refuse)
         at_the_last_row = f"BEFORE INSERT ON messages WHEN NEW.position = {len(turn) - 1}"
-        db.execute(f"CREATE TRIGGER failing {at_the_last_row} BEGIN SELECT disk_is_full(); END")
+        db.execute(f"CREATE TRIGGER failing {at_the_last_row} BEGIN SELECT refuse(); END")
         with suppress(Exception):  # which error comes out is judged elsewhere
             function(db, "탭1", 0, turn)
         pending = db.execute("SELECT * FROM messages").fetchall()
@@ -122,7 +123,7 @@ def _leaves_no_half(function: Function, turn: Messages) -> None:
         advice = "자리가 비어 있어도 도중에 실패할 수 있습니다. 커밋은 턴을 끝까지 넣었을 때만 하세요."
         fail(advice, given, id="half-turn-committed")
     if pending:
-        advice = "IntegrityError가 아닌 오류에도 넣다 만 행을 취소하세요. with db:는 어떤 오류에나 취소합니다."
+        advice = "오류의 종류를 가리지 말고 넣다 만 행을 취소하세요. with db:는 어떤 오류에나 취소합니다."
         fail(advice, given, id="not-rolled-back")
 
 

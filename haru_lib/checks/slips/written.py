@@ -63,8 +63,18 @@ def _own_names(function: ast.FunctionDef) -> set[str]:
 
 def _returns_in_first_round(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
     for loop in ast.walk(function):
-        if isinstance(loop, ast.For) and not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
+        if not isinstance(loop, ast.For) or _gives_up_on_an_error(loop):
+            continue
+        if not any(isinstance(node, ast.Continue) for node in ast.walk(loop)):
             yield from _closing_returns(loop.body)[-1:]
+
+
+def _gives_up_on_an_error(loop: ast.For) -> bool:
+    """A loop that should try again, but whose `except` leaves it. Its return is not to blame."""
+    match loop:
+        case ast.For(iter=ast.Call(func=ast.Name(id="range")), body=[*_, ast.Try(handlers=[handler]), ast.Return()]):
+            return isinstance(handler.body[-1], ast.Raise | ast.Break)
+    return False
 
 
 def _returns_in_first_try(function: ast.FunctionDef, names: Names) -> Iterator[ast.stmt]:
