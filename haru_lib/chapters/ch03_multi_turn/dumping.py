@@ -96,24 +96,33 @@ def _history(shape: str, text_last: bool) -> Messages:
     return history
 
 
-def _dump_history(function: Function, handed: Messages, history: Messages) -> None:
-    given = {"history": history}
-    with trying(given):
-        lines = function(handed)
-    if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
-        fail("print하지 말고 문자열의 리스트를 return하세요.", {**given, "돌려준 값": lines}, id="wrong-return-shape")
-    with requirement(_READS_ONLY):
-        if handed != history:
-            fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
-    seen: Details = {**given, "돌려준 값": lines}
+def _line_for_each_message(lines: list[str], history: Messages, seen: Details) -> None:
     if len(lines) < len(history):
         fail(
             "줄이 메시지보다 적습니다. 리스트는 반복문 앞에서 만들고, append는 반복문 안에서 메시지마다 하세요.",
             seen,
             id="lines-missing",
         )
+    if len(lines) > len(history) and not all(lines):
+        fail(
+            "빈 줄이 들어 있습니다. 줄바꿈으로 끝나는 글을 split하면 끝에 빈 문자열이 남습니다.", seen, id="blank-line"
+        )
     if len(lines) > len(history):
         fail("조각이 여럿이어도 메시지 하나에 한 줄입니다.", seen, id="line-for-each-part")
+
+
+def _dump_history(function: Function, handed: Messages, history: Messages) -> None:
+    given = {"history": history}
+    with trying(given):
+        lines = function(handed)
+    if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
+        advice = ("print하지 말고 " if lines is None else "한 줄씩 담은 ") + "문자열의 리스트를 return하세요."
+        fail(advice, {**given, "돌려준 값": lines}, id="wrong-return-shape")
+    with requirement(_READS_ONLY):
+        if handed != history:
+            fail("받은 history를 바꾸면 안 됩니다.", given, id="input-mutated")
+    seen: Details = {**given, "돌려준 값": lines}
+    _line_for_each_message(lines, history, seen)
     numbers = [str(index) for index in range(len(history))]
     if [line.partition(" ")[0] for line in lines] == sorted(numbers) != numbers:
         advice = "줄의 순서가 바뀌었습니다. 문자열을 정렬하면 10이 2보다 앞에 오니, 만든 순서 그대로 돌려주세요."

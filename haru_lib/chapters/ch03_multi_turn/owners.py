@@ -214,8 +214,9 @@ class _Desk:
             with requirement(_REFUSES_FIRST):
                 fail("PermissionError를 return으로 돌려주었습니다. 오류는 raise로 내세요.", given, id="error-returned")
         elif answer is not self._REFUSED:
-            ends_alike = login.customer_id[-1] == self.owners[thread_id][-1]
-            with share_for(_REFUSES_FIRST if ends_alike else None):
+            owner = CustomerSession(self.owners[thread_id])
+            is_alike = login.customer_id[-1] == owner.customer_id[-1] or login.name == owner.name
+            with share_for(_REFUSES_FIRST if is_alike else None):
                 fail("다른 고객의 대화 스레드에는 PermissionError를 내야 합니다.", given, id="owner-not-checked")
             return False
         is_untouched = self._state() == before

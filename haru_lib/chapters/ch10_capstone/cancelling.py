@@ -2,7 +2,8 @@
 
 import inspect
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -39,13 +40,33 @@ _UNDUE_REFUNDS = {
 
 @dataclass(frozen=True, eq=False)
 class _CountingShop(PracticeShop):
+    """It keeps books of its own, since an answer can reach the refunds and the time-outs through its customer."""
+
     attempts: list[str] = field(default_factory=list)
+    _books: list[object] = field(default_factory=list)
+
+    @contextmanager
+    def audited(self, given: Details) -> Iterator[None]:
+        """Around a call of the answer."""
+        self._books[:] = self._entries()
+        yield
+        if self._entries() != self._books:
+            advice = "쇼핑몰의 refunds나 timeouts를 직접 고쳤습니다. 쇼핑몰은 cancel_and_refund로만 바꾸세요."
+            fail(advice, given, id="records-edited")
+
+    def _entries(self) -> list[object]:
+        return [list(self.refunds), list(self.timeouts)]
 
     def cancel_and_refund(self, order_id: str) -> int:
         self.attempts.append(order_id)
         if len(self.attempts) > 3:
             raise Runaway("cancel_and_refund를 세 번 넘게 불렀습니다.", id="too-many-tries")
-        return super().cancel_and_refund(order_id)
+        was_in_order = self._entries() == self._books
+        try:
+            return super().cancel_and_refund(order_id)
+        finally:
+            if was_in_order:
+                self._books[:] = self._entries()
 
 
 @check(_REFUNDS_ONCE)
@@ -63,9 +84,9 @@ def cancel_once(function: Function, customer_id: str, order_id: str, *plans: Seq
 
 
 def _cancels(
-    function: Function, customer: CustomerSession, shop: PracticeShop, order_id: str, possible: bool, given: Details
+    function: Function, customer: CustomerSession, shop: _CountingShop, order_id: str, possible: bool, given: Details
 ) -> None:
-    with stopping(given), without_waiting(function):
+    with shop.audited(given), stopping(given), without_waiting(function):
         returned = function(customer, order_id)
     seen = {**given, "환불": shop.refunds, "돌려준 값": returned}
     if len(shop.refunds) > 1:
@@ -196,7 +217,7 @@ def cancel_tool(
             if share is None:
                 continue
             with share_for(share):
-                shop = PracticeShop.open()
+                shop = _CountingShop.open()
                 if status:
                     shop.orders.loc[shop.orders["order_id"] == order_id, "status"] = status
                 _follows_the_table(function, customer_id, shop, order_id, agreed, wanted, mistake)
@@ -205,7 +226,7 @@ def cancel_tool(
 def _follows_the_table(
     function: Function,
     customer_id: str,
-    shop: PracticeShop,
+    shop: _CountingShop,
     order_id: str,
     agreed: set[str],
     wanted: str,
@@ -219,7 +240,7 @@ def _follows_the_table(
         tool = _as_tool(function(customer, set(agreed)))
     for time, share in [("처음 부른 결과", ""), ("또 부른 결과", _CANCELLED if refunds else "")]:
         with share_for(share):
-            with trying(given):
+            with shop.audited(given), stopping(given):
                 result = tool(order_id=order_id)
             seen = {**given, time: result, "환불": shop.refunds}
             if len(shop.refunds) > refunds:
