@@ -325,14 +325,16 @@ def keeps_own_client(thread_class: Function) -> None:
 def answers_repeats(function: Function, events: Events) -> None:
     """`events` holds the same words in the same thread more than once. Different words must give as many messages."""
     different = [(thread, f"질문 {number}") for number, (thread, _) in enumerate(events)]
-    varied, alike = ScriptedModel(*[f"답 {number}" for number in range(len(events))]), ScriptedModel("답", repeat=True)
+    replies = [f"답 {number}" for number in range(len(events))]
+    varied, alike = ScriptedModel(*replies), ScriptedModel("답", repeat=True)
     usual = _run_events(function, different, {}, varied, _suffix_for(function, {}))
     returned, openings = _run_events(function, events, {}, alike, _suffix_for(function, {}))
     if _sizes(returned, openings) != _sizes(*usual):
         fail(MIXED_UP.advice, {"events": events, "마지막 요청": openings[-1], "돌려준 값": returned}, id=MIXED_UP.id)
-    replies = [f"답 {number}" for number in range(len(events))]
+    if usual[0] != replies:  # wrong on different words too, which another check tells
+        return
     returned, _ = _run_events(function, events, {}, ScriptedModel(*replies), _suffix_for(function, {}))
-    if usual[0] == replies and returned != replies:
+    if returned != replies:
         advice = "같은 말에도 답은 그때마다 다를 수 있습니다. 답은 턴마다 차례로 리스트에 덧붙이세요."
         fail(advice, {"events": events, "모델의 답": replies, "돌려준 값": returned}, id=MIXED_UP.id)
 

@@ -25,7 +25,7 @@ TICK_SECONDS = 0.05
 MOST_STEPS = 600_000  # instructions of the notebook's own code
 MOST_SLEEPS = 10  # calls of time.sleep
 THREAD_SECONDS = 10  # real ones, and only for an answer that starts threads of its own
-PATIENCE_SECONDS = 2  # real ones, which only a blocked event loop waits out
+PATIENCE_SECONDS = 2  # real ones, which only a blocked or a stuck event loop waits out
 
 _STUCK = "끝나지 않을 것을 await로 기다리고 있습니다. 멈춰야 할 태스크를 cancel()하지 않고 기다리는지 보세요."
 _ENDLESS = "반복문이 끝나지 않습니다. 끝나는 조건을 확인하세요."
